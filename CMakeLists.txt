@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(Brine VERSION 0.1.0 LANGUAGES CXX)
+
+option(BRINE_TESTS "Build the unit tests" ON)
+option(BRINE_FUZZ "Build the fuzz targets (needs clang)" OFF)
+set(BRINE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+include(cmake/Compiler.cmake)
+include(cmake/Libraries.cmake)
+include(cmake/Layer.cmake)
+
+add_subdirectory(src)
+if(BRINE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_library(UNISTRING unistring REQUIRED)
+
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
+pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
+
+# Headers only: these two are opened when a state needs them, which keeps them out of every program's start.
+pkg_check_modules(CURL REQUIRED libcurl)
+pkg_check_modules(ARCHIVE REQUIRED libarchive)
+
+find_path(SPDLOG_HEADERS spdlog/logger.h REQUIRED)
+find_path(RAPIDJSON_HEADERS rapidjson/reader.h REQUIRED)
+find_path(MSGPACK_HEADERS msgpack.hpp REQUIRED)

@@ -1,0 +1,37 @@
+# A layer may use only the layers above it here.
+brine_layer(base USES fmt::fmt OpenSSL::Crypto PkgConfig::PCRE2 ${UNISTRING} Threads::Threads)
+brine_layer(os USES brine_base ${CMAKE_DL_LIBS})
+brine_layer(formats USES brine_base PkgConfig::YAML)
+brine_layer(jinja USES brine_formats)
+brine_layer(config USES brine_os brine_formats)
+brine_layer(match USES brine_base)
+brine_layer(function USES brine_config brine_match)
+brine_layer(render USES brine_function brine_jinja)
+brine_layer(pillar USES brine_render)
+brine_layer(state USES brine_render)
+brine_layer(modules USES brine_state brine_pillar)
+brine_layer(wire USES brine_config PkgConfig::ZMQ)
+brine_layer(store USES brine_config SQLite::SQLite3 PkgConfig::PQ)
+brine_layer(master USES brine_modules brine_wire brine_store)
+brine_layer(minion USES brine_modules brine_wire)
+brine_layer(output USES brine_formats)
+brine_layer(inspect USES brine_modules)
+brine_layer(cli USES brine_master brine_minion brine_output brine_inspect CLI11::CLI11)
+
+execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+set_source_files_properties(base/version.cc PROPERTIES COMPILE_DEFINITIONS
+                            "BRINE_VERSION=\"${PROJECT_VERSION}\";BRINE_COMMIT=\"${commit}\"")
+
+# cli/salt_call_main.cc becomes bin/salt-call.
+file(GLOB mains CONFIGURE_DEPENDS cli/*_main.cc)
+add_custom_target(programs)
+foreach(main IN LISTS mains)
+  cmake_path(GET main STEM program)
+  string(REGEX REPLACE "_main$" "" program ${program})
+  string(REPLACE "_" "-" program ${program})
+  add_executable(${program} ${main})
+  target_link_libraries(${program} PRIVATE brine_cli)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_dependencies(programs ${program})
+endforeach()

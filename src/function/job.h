@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "function/context.h"
+
+namespace brine {
+
+/// Types one command-line argument as Salt does: numbers, booleans, null and bracketed collections.
+Value parse_argument(std::string_view text);
+
+/// Turns the words of a command line into a job's `arg` list. Words of the form name=value gather in one dict that is
+/// marked `__kwarg__`.
+List parse_job_arguments(const Strings& words);
+
+/// Reads a job's `arg` list, in which a name=value string is a keyword too.
+Args to_args(const List& job_arguments);
+
+struct JobResult {
+  Value value;
+  int retcode = 0;
+  bool success = false;    // the function returned, and with a return code of 0
+  bool available = true;   // false when there is no such function
+  bool threw = false;      // `value` is then the message
+  std::string outputter;   // empty: nested
+};
+
+/// Runs one function for a person, turning every failure into Salt's wording and return code.
+JobResult run_function(Context& context, std::string_view function, const List& job_arguments);
+
+}  // namespace brine

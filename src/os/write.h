@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/descriptor.h"
+
+/// Changing the file system. Every failure throws an Error that names the path.
+namespace brine::os {
+
+/// While one that forbids lives, every function of `os` that changes the machine throws on this thread. States are
+/// planned under one, which is why a dry run cannot write. Filling a cache allows writes again for a moment.
+class WriteAccess {
+ public:
+  enum Rule { forbidden, allowed };
+
+  explicit WriteAccess(Rule rule);
+  WriteAccess(const WriteAccess&) = delete;
+  WriteAccess& operator=(const WriteAccess&) = delete;
+  ~WriteAccess();
+
+ private:
+  Rule outer_;
+};
+
+/// What is left out stays as the file has it or, for a new file, as the umask and the process give it.
+struct Attributes {
+  std::optional<unsigned> mode{};
+  std::optional<unsigned> uid{};
+  std::optional<unsigned> gid{};
+};
+
+/// Replaces a file whole or not at all. The new one has its final owner and mode before it holds anything.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path, const Attributes& attributes = {});
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  /// Discards what was written, unless it was committed.
+  ~AtomicFile();
+
+  void write(std::string_view data);
+  /// With `durable`, the content and the rename have reached the disk on return.
+  void commit(bool durable = true);
+
+ private:
+  std::string path_;
+  std::string temporary_path_;
+  Descriptor file_;
+};
+
+/// Through an AtomicFile, durably.
+void write_file(const std::string& path, std::string_view data, const Attributes& attributes = {});
+/// Makes the folder and any missing parents; those that exist are left as they are.
+void make_directories(const std::string& path, const Attributes& attributes = {});
+/// False when there was nothing to remove.
+bool remove_file(const std::string& path);
+/// Follows no links.
+void remove_tree(const std::string& path);
+void rename_path(const std::string& from, const std::string& to);
+/// Returns the previous mask.
+unsigned set_umask(unsigned mask);
+
+/// A private folder under $TMPDIR, or under `parent`, that is removed with all that it holds.
+class TemporaryDirectory {
+ public:
+  explicit TemporaryDirectory(const std::string& parent = "");
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// An exclusive flock() on `path`, which is created if need be. It ends with the descriptor or the process, so it is
+/// never stale. Without `wait`, nothing when somebody else holds it.
+std::optional<Descriptor> lock_file(const std::string& path, bool wait);
+
+}  // namespace brine::os

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/value.h"
+
+namespace brine::output {
+
+struct Options {
+  std::string outputter{};  // --out; empty: the function's own, else nested
+  std::optional<int> indent{};
+  bool color = false;
+  std::string state_output = "full";
+  bool state_verbose = true;
+};
+
+/// The names that --out takes.
+Strings outputter_names();
+
+/// Formats `data`, usually a dict from minion id to return, with a final newline unless there is nothing to print.
+/// `preferred` is the outputter that the function asks for, and `failed` colours a nested return red.
+std::string format(const Value& data, const Options& options, std::string_view preferred = "", bool failed = false);
+
+}  // namespace brine::output

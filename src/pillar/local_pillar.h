@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "config/config.h"
+#include "function/context.h"
+#include "function/sources.h"
+
+namespace brine::pillar {
+
+/// Compiles pillar from `pillar_roots` and `ext_pillar`, on a master or a masterless minion. Threads may share one.
+class LocalPillar : public PillarSource {
+ public:
+  LocalPillar(config::Config config, const Registry& registry, Observer* observer = nullptr);
+  ~LocalPillar() override;
+
+  Value compile(const PillarRequest& request) override;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace brine::pillar

@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+
+# tests/LAYER/*.cc becomes the program LAYER_tests, which links that layer alone.
+get_property(layers GLOBAL PROPERTY BRINE_LAYERS)
+add_custom_target(unit_tests)
+foreach(layer IN LISTS layers)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${layer}_tests ${sources})
+  target_link_libraries(${layer}_tests PRIVATE brine_${layer} brine_os GTest::gtest_main ${RAPIDCHECK})
+  target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR})
+  # Tests spend their time in the layers; unoptimised, they compile in a third of the time.
+  target_compile_options(${layer}_tests PRIVATE -O0)
+  set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(unit_tests ${layer}_tests)
+endforeach()
