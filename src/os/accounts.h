@@ -30,6 +30,10 @@ std::optional<Group> find_group(unsigned gid);
 /// The primary group and all others.
 std::vector<unsigned> group_ids_of(const User& user);
 
+// Only one thread at a time may list accounts.
+std::vector<User> all_users();
+std::vector<Group> all_groups();
+
 /// The effective ids of this process.
 unsigned current_uid();
 unsigned current_gid();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace brine::os {
@@ -21,10 +22,16 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// Throws an Error such as "Cannot read /etc/shadow: Permission denied", from errno.
+/// Throws an Error such as "Cannot read /etc/shadow: Permission denied", from errno. `action` is a verb: "read".
 [[noreturn]] void throw_errno(std::string_view action, std::string_view subject);
 
 /// Writes all of `data`; `name` is for the error.
 void write_all(int descriptor, std::string_view data, std::string_view name);
+/// 0 at the end of the file.
+std::size_t read_some(int descriptor, char* buffer, std::size_t capacity, std::string_view name);
+std::string read_all(int descriptor, std::string_view name, std::size_t expected_size = 0);
+
+/// For a system call. Throws when `text` holds a NUL, which would cut it short and so name something else.
+const char* c_string(const std::string& text);
 
 }  // namespace brine::os

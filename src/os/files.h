@@ -48,6 +48,8 @@ std::optional<std::string> read_file_if_exists(const std::string& path);
 std::string read_range(const std::string& path, std::uint64_t offset, std::size_t length);
 /// Hands over the file in pieces, so that its size does not matter.
 void read_chunks(const std::string& path, const std::function<void(std::string_view)>& consume);
+/// Compares in pieces.
+bool same_content(const std::string& first, const std::string& second);
 /// The hash in hexadecimal.
 std::string hash_file(const std::string& path, std::string_view algorithm);
 

@@ -24,6 +24,9 @@ class WriteAccess {
   Rule outer_;
 };
 
+/// Throws while writes are forbidden; `subject` is for the error.
+void require_write_access(std::string_view subject);
+
 /// What is left out stays as the file has it or, for a new file, as the umask and the process give it.
 struct Attributes {
   std::optional<unsigned> mode{};
@@ -45,6 +48,8 @@ class AtomicFile {
   void commit(bool durable = true);
 
  private:
+  void take_attributes(const Attributes& attributes);
+
   std::string path_;
   std::string temporary_path_;
   Descriptor file_;
@@ -59,6 +64,19 @@ bool remove_file(const std::string& path);
 /// Follows no links.
 void remove_tree(const std::string& path);
 void rename_path(const std::string& from, const std::string& to);
+/// Changes a link itself, never what it points to; a link has no mode.
+void set_attributes(const std::string& path, const Attributes& attributes);
+/// Nanoseconds since 1970; what is left out becomes the present.
+void set_times(const std::string& path, std::optional<long long> accessed_ns, std::optional<long long> modified_ns);
+/// Replaces a file or link at `path` in one step.
+void make_symlink(const std::string& target, const std::string& path);
+void make_hard_link(const std::string& target, const std::string& path);
+/// In pieces, through an AtomicFile.
+void copy_file(const std::string& from, const std::string& to, const Attributes& attributes = {});
+/// The folder must be empty.
+void remove_directory(const std::string& path);
+/// For files that cannot be replaced, such as those of /proc. It creates none.
+void overwrite_in_place(const std::string& path, std::string_view data);
 /// Returns the previous mask.
 unsigned set_umask(unsigned mask);
 

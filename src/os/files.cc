@@ -1,0 +1,196 @@
+#include "os/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+
+#include "base/digest.h"
+#include "os/descriptor.h"
+#include "os/path.h"
+
+namespace brine::os {
+namespace {
+
+constexpr std::size_t chunk_size = 128 * 1024;
+constexpr int max_link_depth = 40;
+
+bool is_missing(int error) { return error == ENOENT || error == ENOTDIR; }
+
+std::int64_t nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000LL + time.tv_nsec; }
+
+FileStatus::Type type_of(mode_t mode) {
+  if (S_ISREG(mode)) return FileStatus::Type::regular;
+  if (S_ISDIR(mode)) return FileStatus::Type::directory;
+  return S_ISLNK(mode) ? FileStatus::Type::symlink : FileStatus::Type::other;
+}
+
+std::optional<FileStatus> examine(const std::string& path, int flags) {
+  struct stat raw {};
+  if (fstatat(AT_FDCWD, c_string(path), &raw, flags) != 0) {
+    if (is_missing(errno)) return std::nullopt;
+    throw_errno("examine", path);
+  }
+  return FileStatus{.type = type_of(raw.st_mode),
+                    .mode = raw.st_mode & ALLPERMS,
+                    .raw_mode = raw.st_mode,
+                    .uid = raw.st_uid,
+                    .gid = raw.st_gid,
+                    .size = static_cast<std::uint64_t>(raw.st_size),
+                    .inode = raw.st_ino,
+                    .device = raw.st_dev,
+                    .links = raw.st_nlink,
+                    .accessed_ns = nanoseconds(raw.st_atim),
+                    .modified_ns = nanoseconds(raw.st_mtim),
+                    .changed_ns = nanoseconds(raw.st_ctim)};
+}
+
+/// 0 for what cannot be looked at.
+mode_t mode_if_visible(const std::string& path) {
+  struct stat raw {};
+  return path.find('\0') == std::string::npos && stat(path.c_str(), &raw) == 0 ? raw.st_mode : 0;
+}
+
+Descriptor try_to_open(const std::string& path) { return Descriptor(open(c_string(path), O_RDONLY | O_CLOEXEC)); }
+
+Descriptor open_for_reading(const std::string& path) {
+  Descriptor file = try_to_open(path);
+  if (!file) throw_errno("read", path);
+  return file;
+}
+
+std::uint64_t size_of(const Descriptor& file) {
+  struct stat raw {};
+  return fstat(file.get(), &raw) == 0 ? raw.st_size : 0;
+}
+
+/// Shorter than `length` only at the end of the file.
+std::string read_up_to(const Descriptor& file, std::size_t length, const std::string& path) {
+  std::string data(length, '\0');
+  std::size_t filled = 0;
+  while (filled < length) {
+    const std::size_t count = read_some(file.get(), data.data() + filled, length - filled, path);
+    if (count == 0) break;
+    filled += count;
+  }
+  data.resize(filled);
+  return data;
+}
+
+std::string resolve(const std::string& absolute, int depth) {
+  char resolved[PATH_MAX];
+  if (realpath(c_string(absolute), resolved) != nullptr) return resolved;
+  const std::string parent = resolve(dir_name(absolute), depth);
+  std::string path = normalize_path(join_path(parent, base_name(absolute)));
+  struct stat raw {};
+  const bool dangles = lstat(path.c_str(), &raw) == 0 && S_ISLNK(raw.st_mode);
+  return dangles && depth < max_link_depth ? resolve(join_path(parent, read_link(path)), depth + 1) : path;
+}
+
+}  // namespace
+
+std::optional<FileStatus> status(const std::string& path) { return examine(path, 0); }
+std::optional<FileStatus> link_status(const std::string& path) { return examine(path, AT_SYMLINK_NOFOLLOW); }
+
+bool exists(const std::string& path) { return mode_if_visible(path) != 0; }
+bool is_file(const std::string& path) { return S_ISREG(mode_if_visible(path)); }
+bool is_directory(const std::string& path) { return S_ISDIR(mode_if_visible(path)); }
+
+std::string read_file(const std::string& path) {
+  const Descriptor file = open_for_reading(path);
+  return read_all(file.get(), path, size_of(file));
+}
+
+std::optional<std::string> read_file_if_exists(const std::string& path) {
+  const Descriptor file = try_to_open(path);
+  if (file) return read_all(file.get(), path, size_of(file));
+  if (is_missing(errno)) return std::nullopt;
+  throw_errno("read", path);
+}
+
+std::string read_range(const std::string& path, std::uint64_t offset, std::size_t length) {
+  const Descriptor file = open_for_reading(path);
+  const std::uint64_t size = size_of(file);
+  if (offset >= size) return {};
+  if (lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("read", path);
+  return read_up_to(file, std::min<std::uint64_t>(length, size - offset), path);
+}
+
+void read_chunks(const std::string& path, const std::function<void(std::string_view)>& consume) {
+  const Descriptor file = open_for_reading(path);
+  const auto buffer = std::make_unique_for_overwrite<char[]>(chunk_size);
+  while (const std::size_t count = read_some(file.get(), buffer.get(), chunk_size, path)) {
+    consume({buffer.get(), count});
+  }
+}
+
+bool same_content(const std::string& first, const std::string& second) {
+  const Descriptor left = open_for_reading(first);
+  const Descriptor right = open_for_reading(second);
+  const std::uint64_t size = size_of(left);
+  if (size != size_of(right)) return false;
+  const std::size_t length = std::min<std::uint64_t>(size + 1, chunk_size);
+  while (true) {
+    const std::string piece = read_up_to(left, length, first);
+    if (piece != read_up_to(right, length, second)) return false;
+    if (piece.size() < length) return true;
+  }
+}
+
+std::string hash_file(const std::string& path, std::string_view algorithm) {
+  Digest digest(algorithm);
+  read_chunks(path, [&](std::string_view piece) { digest.update(piece); });
+  return to_hex(digest.finish());
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(c_string(path)), closedir);
+  if (!folder) {
+    if (is_missing(errno)) return {};
+    throw_errno("list", path);
+  }
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::vector<std::string> glob_paths(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(c_string(pattern), GLOB_NOSORT | GLOB_NOESCAPE, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+std::string read_link(const std::string& path) {
+  char target[PATH_MAX];
+  const ssize_t length = readlink(c_string(path), target, sizeof target);
+  if (length < 0) throw_errno("read the link", path);
+  return {target, static_cast<std::size_t>(length)};
+}
+
+std::string real_path(const std::string& path) {
+  return resolve(is_absolute(path) ? path : join_path(current_directory(), path), 0);
+}
+
+std::string current_directory() {
+  char path[PATH_MAX];
+  if (getcwd(path, sizeof path) == nullptr) throw_errno("find", "the current folder");
+  return path;
+}
+
+}  // namespace brine::os
