@@ -15,6 +15,5 @@ pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(ARCHIVE REQUIRED libarchive)
 
-find_path(SPDLOG_HEADERS spdlog/logger.h REQUIRED)
 find_path(RAPIDJSON_HEADERS rapidjson/reader.h REQUIRED)
 find_path(MSGPACK_HEADERS msgpack.hpp REQUIRED)
