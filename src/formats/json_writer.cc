@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/data.h"
+#include "base/error.h"
+#include "base/object.h"
+#include "base/text.h"
+#include "formats/json.h"
+#include "formats/limits.h"
+
+namespace brine::formats {
+namespace {
+
+/// RapidJSON's writers cannot give Python's separators, floats or escapes, which end up in managed files.
+class Writer {
+ public:
+  explicit Writer(const JsonStyle& style) : style_(style) {}
+
+  std::string document(const Value& value) {
+    node(value, 0);
+    return std::move(text_);
+  }
+
+ private:
+  void node(const Value& value, int depth) {
+    check_written(text_.size(), depth);
+    if (value.is_string() || value.is_bytes()) {
+      string(value.as_string());
+    } else if (value.is_sequence()) {
+      array(value.as_list(), depth);
+    } else if (value.is_dict()) {
+      object(value.as_dict(), depth);
+    } else if (value.is_object()) {
+      node(value.as_object().to_data(), depth);
+    } else {
+      text_ += scalar(value);
+    }
+  }
+
+  static std::string scalar(const Value& value) {
+    if (value.is_none()) return "null";
+    if (value.is_bool()) return value.as_bool() ? "true" : "false";
+    if (!value.is_number()) throw Error(value.pos(), "a {} cannot be a key in JSON", value.type_name());
+    if (std::isnan(value.as_float())) return "NaN";
+    if (std::isinf(value.as_float())) return value.as_float() > 0 ? "Infinity" : "-Infinity";
+    return value.str();
+  }
+
+  void string(std::string_view text) {
+    const auto is_ordinary = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    text_ += '"';
+    for (std::size_t at = 0; at < text.size();) {
+      const std::size_t end = std::find_if_not(text.begin() + at, text.end(), is_ordinary) - text.begin();
+      text_ += text.substr(at, end - at);
+      at = end;
+      if (at < text.size()) special(next_character(text, at));
+    }
+    text_ += '"';
+  }
+
+  void special(char32_t character) {
+    constexpr std::u32string_view escaped = U"\"\\\b\f\n\r\t";
+    constexpr std::string_view letters = "\"\\bfnrt";
+    const auto code = static_cast<unsigned>(character);
+    if (const std::size_t index = escaped.find(character); index != std::u32string_view::npos) {
+      text_ += {'\\', letters[index]};
+    } else if (character >= ' ' && !style_.ensure_ascii) {
+      append_character(text_, character);
+    } else if (code <= 0xFFFF) {
+      text_ += fmt::format("\\u{:04x}", code);
+    } else {
+      text_ += fmt::format("\\u{:04x}\\u{:04x}", 0xD800 + ((code - 0x10000) >> 10U), 0xDC00 + (code & 0x3FFU));
+    }
+  }
+
+  void new_line(int depth) {
+    if (!style_.indent) return;
+    const std::size_t width = static_cast<std::size_t>(std::max(*style_.indent, 0)) * static_cast<std::size_t>(depth);
+    check_written(text_.size() + width, depth);
+    text_ += '\n';
+    text_.append(width, ' ');
+  }
+
+  void start_item(bool& first, int depth) {
+    if (!std::exchange(first, false)) text_ += style_.compact || style_.indent ? "," : ", ";
+    new_line(depth + 1);
+  }
+
+  void array(const List& items, int depth) {
+    text_ += '[';
+    bool first = true;
+    for (const Value& item : items) {
+      start_item(first, depth);
+      node(item, depth + 1);
+    }
+    if (!first) new_line(depth);
+    text_ += ']';
+  }
+
+  void object(const Dict& entries, int depth) {
+    text_ += '{';
+    bool first = true;
+    const auto write = [&](const Dict::Entry& entry) {
+      start_item(first, depth);
+      if (entry.key.is_string() || entry.key.is_bytes()) {
+        string(entry.key.as_string());
+      } else {
+        string(scalar(entry.key));
+      }
+      text_ += style_.compact ? ":" : ": ";
+      node(entry.value, depth + 1);
+    };
+    if (style_.sort_keys) {
+      for (const Dict::Entry* entry : sorted_entries(entries)) write(*entry);
+    } else {
+      for (const Dict::Entry& entry : entries) write(entry);
+    }
+    if (!first) new_line(depth);
+    text_ += '}';
+  }
+
+  const JsonStyle& style_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string write_json(const Value& value, const JsonStyle& style) { return Writer(style).document(value); }
+
+}  // namespace brine::formats
