@@ -107,5 +107,7 @@ class BoundArguments {
 
 /// "'x' is not an argument of 'f'", with a suggestion.
 std::string unknown_argument_message(const Signature& signature, std::string_view argument);
+/// Warns of each of `arguments.unknown()`.
+void log_unknown_arguments(const Signature& signature, const BoundArguments& arguments);
 
 }  // namespace brine

@@ -1,0 +1,240 @@
+#include "config/config.h"
+
+#include "base/data.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "config/identity.h"
+#include "config/settings.h"
+#include "config/unsupported.h"
+#include "formats/yaml.h"
+#include "os/files.h"
+#include "os/network.h"
+#include "os/path.h"
+#include "os/process.h"
+
+namespace brine::config {
+namespace {
+
+constexpr int deepest_include = 16;
+
+std::string role_name(Role role) { return role == Role::master ? "master" : "minion"; }
+
+std::span<const Setting> own_settings(Role role) {
+  return role == Role::master ? master_settings() : minion_settings();
+}
+
+/// Made by Brine rather than written by the operator.
+bool is_derived(std::string_view name) { return name == "conf_file" || name == "config_dir" || name.starts_with("__"); }
+
+Dict defaults(Role role) {
+  Dict values;
+  // One document for each table: starting the YAML parser costs more than reading a value.
+  for (const auto table : {tree_settings(), own_settings(role)}) {
+    std::string document;
+    for (const Setting& setting : table) document.append("- ").append(setting.fallback).append("\n");
+    const Value fallbacks = formats::parse_yaml(document);
+    for (std::size_t row = 0; row < table.size(); ++row) values.set(table[row].name, fallbacks.as_list().at(row));
+  }
+  return values;
+}
+
+void read_includes(Dict& settings, const Value& patterns, const std::string& folder, int depth);
+
+/// A later file replaces a setting whole, except that schedules add up.
+void read_file_into(Dict& settings, const std::string& path, int depth) {
+  if (depth > deepest_include) throw Error("{}: configuration files include each other without end", path);
+  const Value document = formats::parse_yaml_file(os::read_file(path), path);
+  if (document.is_none()) return;
+  if (!document.is_dict()) throw Error(document.pos(), "a configuration file must hold lines of 'name: value'");
+  for (const auto& [name, value] : document.as_dict()) {
+    const Value& earlier = settings.get(name.str());
+    if (name == Value("schedule") && earlier.is_dict() && value.is_dict()) {
+      earlier.as_dict().update(value.as_dict());
+    } else {
+      settings.set(name, value);
+    }
+  }
+  if (depth > 0) read_includes(settings, document["include"], os::dir_name(path), depth);
+}
+
+void read_includes(Dict& settings, const Value& patterns, const std::string& folder, int depth) {
+  for (const std::string& pattern : to_strings(patterns)) {
+    const Strings paths = os::glob_paths(os::join_path(folder, pattern));
+    if (paths.empty() && patterns.pos()) log::warning("{}: no file matches '{}'", to_string(patterns.pos()), pattern);
+    for (const std::string& path : paths) {
+      if (!os::is_directory(path)) read_file_into(settings, path, depth + 1);
+    }
+  }
+}
+
+std::string_view describe_type(Type type) {
+  constexpr std::string_view words[] = {"True or False", "a whole number", "a number",     "text",
+                                        "a path",        "a list",         "a dictionary", "anything"};
+  return words[static_cast<int>(type)];
+}
+
+/// An id such as 0123 or 1.10 must stay as it was written, though YAML reads a number.
+std::string as_written(const Value& scalar) {
+  const auto location = locate(scalar.pos());
+  if (!location) return scalar.str();
+  std::size_t offset = 0;
+  for (int column = 1; column < location->column; ++column) next_character(location->line_text, offset);
+  const std::string rest = location->line_text.substr(offset);
+  return rest.starts_with('*') || rest.starts_with('!') ? scalar.str() : rest.substr(0, rest.find_first_of(" \t,}"));
+}
+
+Value checked(const Setting& setting, const Value& value) {
+  const auto number = value.is_string() ? parse_int(value.as_string()) : std::nullopt;
+  switch (setting.type) {
+    case Type::flag:
+      if (value.is_bool() || value.is_int()) return value.truthy();
+      break;
+    case Type::integer:
+    case Type::number:
+      if (number) return *number;
+      if (value.is_int() || (setting.type == Type::number && value.is_float())) return value;
+      break;
+    case Type::text:
+    case Type::path:
+      if (value.is_string()) return value;
+      if (value.is_number() || value.is_bool()) return as_written(value);
+      break;
+    case Type::list:
+      if (value.is_list()) return value;
+      if (value.is_string()) return List{value};
+      break;
+    case Type::map:
+      if (value.is_dict()) return value;
+      break;
+    case Type::any:
+      return value;
+  }
+  throw Error(value.pos(), "the setting '{}' must be {}, not {}", setting.name, describe_type(setting.type),
+              value.repr());
+}
+
+void place_under_root(Dict& values, Role role) {
+  const std::string root = os::normalize_path(values.get("root_dir").as_string());
+  if (root == "/") return;
+  for (const Setting& setting : own_settings(role)) {
+    Value& path = *values.find(setting.name);
+    if (setting.type != Type::path || !path.is_string() || os::is_within(root, path.as_string())) continue;
+    path = os::join_path(root, lstrip(path.as_string(), "/"));
+  }
+}
+
+void check_roots(Dict& values, std::string_view name) {
+  Dict roots;
+  for (const auto& [saltenv, folders] : values.get(name).as_dict()) {
+    if (!folders.is_list() && !folders.is_string() && !folders.is_none()) {
+      throw Error(folders.pos(), "each environment of '{}' must be a list of folders", name);
+    }
+    roots.set(saltenv.str(), to_strings(folders));
+  }
+  values.set(name, std::move(roots));
+}
+
+void settle_id(Dict& values, Role role) {
+  if (!values.get("id").truthy()) {
+    if (role == Role::minion) values.set("__detected_id", detect_minion_id(values));
+    values.set("id", role == Role::minion ? values.get("__detected_id") : os::qualified_host_name() + "_master");
+  }
+  const std::string suffix = "." + values.get("append_domain").str();
+  if (values.get("append_domain").truthy() && !values.get("id").as_string().ends_with(suffix)) {
+    values.set("id", values.get("id").as_string() + suffix);
+  }
+}
+
+Strings setting_names(Role role) {
+  Strings names;
+  for (const auto table : {tree_settings(), own_settings(role)}) {
+    for (const Setting& setting : table) names.emplace_back(setting.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+const Setting* find_setting(Role role, std::string_view name) {
+  for (const auto table : {own_settings(role), tree_settings()}) {
+    for (const Setting& setting : table) {
+      if (setting.name == name) return &setting;
+    }
+  }
+  return nullptr;
+}
+
+Config Config::load(Role role, const std::string& folder, const Dict& overrides) {
+  const std::string absolute = os::normalize_path(os::join_path(os::current_directory(), folder));
+  const std::string main_file = os::join_path(absolute, role_name(role));
+  Dict settings;
+  if (os::status(main_file)) read_file_into(settings, main_file, 0);
+  const Value included = settings.get("include");
+  const Value drop_ins = settings.get("default_include");
+  read_includes(settings, drop_ins.is_none() ? role_name(role) + ".d/*.conf" : drop_ins.str(), absolute, 0);
+  read_includes(settings, included, absolute, 0);
+  settings.update(overrides);
+  settings.update({{"config_dir", absolute}, {"conf_file", main_file}});
+  return from(role, settings);
+}
+
+Config Config::from(Role role, const Dict& settings) {
+  Dict values = defaults(role);
+  for (const auto& [name, value] : settings) {
+    const std::string key = name == Value("environment") && !settings.contains("saltenv") ? "saltenv" : name.str();
+    if (const Setting* setting = find_setting(role, key)) {
+      // A name with nothing after it, as when its lines are commented out, keeps the default.
+      if (!value.is_none()) values.set(key, checked(*setting, value));
+    } else {
+      if (!value.is_none()) refuse_unenforced_restriction(role, name, value);
+      values.set(name, value);
+    }
+  }
+  place_under_root(values, role);
+  check_roots(values, "file_roots");
+  check_roots(values, "pillar_roots");
+  settle_id(values, role);
+  values.set("__role", role_name(role));
+
+  Config config;
+  config.role_ = role;
+  config.values_ = std::move(values);
+  return config;
+}
+
+Config Config::with(const Dict& changes) const {
+  Config changed = *this;
+  changed.values_ = values_.as_dict();
+  changed.values_.as_dict().update(changes);
+  return changed;
+}
+
+std::string Config::text(std::string_view name) const {
+  const Value& value = get(name);
+  return value.is_none() ? "" : value.str();
+}
+
+void Config::warn_about_unsupported(bool thorough) const {
+  for (const auto& [key, value] : values_.as_dict()) {
+    if (!key.pos()) continue;  // a default, or a key of the tables
+    const std::string name = key.str();
+    if (is_derived(name) || find_setting(role_, name)) continue;
+    const std::string place = to_string(key.pos());
+    if (is_salt_setting(name)) {
+      log::warning("{}: Brine's {} does not support the setting '{}'; it has no effect", place, role_name(role_), name);
+    } else if (const auto nearest = nearest_name(name, setting_names(role_))) {
+      log::warning("{}: '{}' is not a setting; did you mean '{}'?", place, name, *nearest);
+    } else if (thorough) {
+      log::warning("{}: '{}' is not a setting that Brine acts on; templates can read it with config.get", place, name);
+    }
+  }
+  for (const std::string& backend : to_strings(get("fileserver_backend"))) {
+    if (backend == "roots") continue;
+    log::warning("Brine does not support the fileserver_backend '{}'; only file_roots are served", backend);
+  }
+}
+
+std::string default_folder() { return os::get_env("SALT_CONFIG_DIR").value_or("/etc/salt"); }
+
+}  // namespace brine::config

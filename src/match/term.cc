@@ -1,0 +1,175 @@
+#include <algorithm>
+
+#include "base/data.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "match/node.h"
+
+namespace brine::match {
+namespace {
+
+/// Each step may end the key, so the work grows quickly with their number.
+constexpr std::size_t most_steps = 32;
+
+constexpr std::string_view prefixes[] = {"", "E", "L", "G", "P", "I", "J", "I", "S"};
+
+Regex checked_regex(const std::string& pattern, RegexFlags flags) {
+  if (pattern.empty()) throw Error("an empty regular expression would match every minion; write '.*' to mean that");
+  return Regex(pattern, flags);
+}
+
+IpNetwork checked_network(const std::string& text) {
+  const auto network = IpNetwork::parse(text);
+  if (!network) throw Error("'{}' is neither an IP address nor a subnet such as 10.0.0.0/24", text);
+  if (network->has_host_bits()) {
+    throw Error("the subnet '{}' has host bits set; did you mean '{}/{}'?", text, network->first().str(),
+                network->prefix);
+  }
+  return *network;
+}
+
+std::string abridged(const Value& value) {
+  constexpr std::size_t longest = 120;
+  const std::string text = value.repr();
+  return text.size() <= longest ? text : to_valid_utf8(text.substr(0, longest)) + "...";
+}
+
+}  // namespace
+
+Term::Term(Kind kind, std::string expression, std::string delimiter)
+    : kind_(kind), expression_(std::move(expression)), delimiter_(std::move(delimiter)) {
+  if (kind == Kind::pcre) {
+    id_regex_ = checked_regex(expression_, {});
+  } else if (kind == Kind::list) {
+    ids_ = sorted(split(expression_, ","));
+  } else if (kind == Kind::ipcidr) {
+    network_ = checked_network(expression_);
+  } else if (kind != Kind::glob) {
+    prepare_path();
+  }
+}
+
+Term::Term(Strings ids) : kind_(Kind::list), expression_(join(ids, ",")), ids_(sorted(std::move(ids))) {}
+
+void Term::prepare_path() {
+  if (delimiter_.empty()) throw Error("the delimiter of a target cannot be empty");
+  steps_ = split(expression_, delimiter_);
+  if (steps_.size() < 2) {
+    throw Error("'{}' has no '{}': write the {} as key{}value", expression_, delimiter_,
+                reads_grains() ? "grain" : "pillar", delimiter_);
+  }
+  if (steps_.size() > most_steps) throw Error("'{}' has more than {} parts", expression_, most_steps);
+
+  const bool by_regex = kind_ == Kind::grain_pcre || kind_ == Kind::pillar_pcre;
+  std::optional<Error> problem;
+  bool usable = false;
+  for (std::size_t step = 0; step < steps_.size(); ++step) {
+    const std::string text = path_between(step, steps_.size());
+    Tail& tail = tails_.emplace_back(Tail{text, to_lower(text), std::nullopt});
+    if (!by_regex || step == 0) continue;
+    // The delimiter may stand inside the expression, as in (?:a|b), so some tails are no expression at all.
+    try {
+      tail.regex = checked_regex(text, {.ignore_case = true});
+      usable = true;
+    } catch (const Error& error) {
+      if (!problem) problem = error;
+    }
+  }
+  const bool ends_empty = steps_.back().empty();
+  if (by_regex && (!usable || ends_empty)) throw Error(*problem);
+}
+
+std::string Term::path_between(std::size_t first_step, std::size_t end_step) const {
+  return join({steps_.begin() + first_step, steps_.begin() + end_step}, delimiter_);
+}
+
+bool Term::matches(const Subject& subject) const {
+  switch (kind_) {
+    case Kind::glob:
+      return glob_match(expression_, subject.id);
+    case Kind::pcre:
+      return id_regex_->match(subject.id).has_value();
+    case Kind::list:
+      return std::binary_search(ids_.begin(), ids_.end(), subject.id);
+    case Kind::ipcidr:
+      return matches_address(subject.grains);
+    default:
+      return matches_path(reads_grains() ? subject.grains : subject.pillar, 0);
+  }
+}
+
+/// Tries each way of reading the steps from `step` on as a key and then a value.
+bool Term::matches_path(const Value& data, std::size_t step) const {
+  if (steps_[step] == "*" && step + 1 < steps_.size() && matches_at_any_depth(data, step + 1, 0)) return true;
+  const Value* reached = &data;
+  for (; step + 1 < steps_.size(); ++step) {
+    reached = traverse(*reached, steps_[step], delimiter_);
+    if (!reached) return false;
+    if (matches_below(*reached, step + 1, 0)) return true;
+  }
+  return false;
+}
+
+/// Whether what a key has led to satisfies the steps from `step` on, without following them as keys of `value`.
+bool Term::matches_below(const Value& value, std::size_t step, int depth) const {
+  if (value.is_dict()) {
+    const Dict& entries = value.as_dict();
+    if (entries.empty()) return false;
+    if (tails_[step].text == "*" || entries.contains(tails_[step].text)) return true;
+    return steps_[step] == "*" && step + 1 < steps_.size() && matches_at_any_depth(value, step + 1, depth);
+  }
+  if (!value.is_sequence()) return matches_value(value, step);
+  return std::any_of(value.as_list().begin(), value.as_list().end(), [&](const Value& member) {
+    if (member.is_dict() && (matches_below(member, step, depth) || matches_path(member, step))) return true;
+    return matches_value(member, step);
+  });
+}
+
+/// After a step of "*", the rest may match at any depth.
+bool Term::matches_at_any_depth(const Value& value, std::size_t step, int depth) const {
+  if (!value.is_dict() || depth > max_value_depth) return false;
+  if (matches_below(value, step, depth + 1) || matches_path(value, step)) return true;
+  return std::any_of(value.as_dict().begin(), value.as_dict().end(), [&](const Dict::Entry& entry) {
+    return entry.value.is_dict() ? matches_at_any_depth(entry.value, step, depth + 1)
+                                 : matches_below(entry.value, step, depth + 1);
+  });
+}
+
+bool Term::matches_value(const Value& value, std::size_t step) const {
+  const Tail& tail = tails_[step];
+  if (kind_ == Kind::grain_pcre || kind_ == Kind::pillar_pcre) return tail.regex && tail.regex->match(value.str());
+  const std::string text = to_lower(value.str());
+  return kind_ == Kind::pillar_exact ? text == tail.lower_case : glob_match(tail.lower_case, text);
+}
+
+bool Term::matches_address(const Value& grains) const {
+  const Strings addresses = to_strings(grains[network_.address.v6 ? "ipv6" : "ipv4"]);
+  return std::any_of(addresses.begin(), addresses.end(), [&](const std::string& text) {
+    const auto address = IpAddress::parse(text);
+    return address && network_.contains(*address);
+  });
+}
+
+std::string Term::compared_with(const Subject& subject) const {
+  if (kind_ == Kind::ipcidr) {
+    const std::string_view grain = network_.address.v6 ? "ipv6" : "ipv4";
+    return fmt::format("grain {} is {}", grain, abridged(subject.grains[grain]));
+  }
+  if (steps_.empty()) return fmt::format("id is '{}'", subject.id);
+  const std::string_view source = reads_grains() ? "grain" : "pillar";
+  for (std::size_t end = steps_.size() - 1; end > 0; --end) {
+    const std::string key = path_between(0, end);
+    if (const Value* value = traverse(reads_grains() ? subject.grains : subject.pillar, key, delimiter_)) {
+      return fmt::format("{} {} is {}", source, key, abridged(*value));
+    }
+  }
+  return fmt::format("there is no {} {}", source, steps_.front());
+}
+
+std::string Term::word() const {
+  if (kind_ == Kind::glob) return expression_;
+  const bool own_delimiter = !steps_.empty() && delimiter_ != ":";
+  return fmt::format("{}{}@{}", prefixes[static_cast<int>(kind_)], own_delimiter ? delimiter_ : "", expression_);
+}
+
+}  // namespace brine::match
