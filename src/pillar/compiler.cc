@@ -1,0 +1,158 @@
+#include "pillar/compiler.h"
+
+#include "base/data.h"
+#include "base/text.h"
+#include "pillar/external.h"
+#include "render/sls_files.h"
+
+namespace brine::pillar {
+namespace {
+
+constexpr std::size_t deepest_include = 100;
+
+Value nested_under(const std::string& key, Value data, Pos pos) {
+  const Strings steps = split(key, ":");
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    Value name = *step;
+    name.set_pos(pos);
+    data = Dict{{name, data}};
+    data.set_pos(pos);
+  }
+  return data;
+}
+
+}  // namespace
+
+Compiler::Compiler(Context& context)
+    : context_(context), strategy_(context.config().text("pillar_source_merging_strategy")) {}
+
+Value Compiler::compile(const Value& overrides) {
+  Value pillar = overrides.is_none() ? Dict() : overrides.deep_copy();
+  // Templates and top entries see what came from outside the files, and not what other files have set.
+  if (context_.config().flag("ext_pillar_first")) {
+    context_.set_pillar(pillar);
+    add_external(pillar);
+    context_.set_pillar(pillar.deep_copy());
+    add_files(pillar);
+  } else {
+    context_.set_pillar(pillar.deep_copy());
+    add_files(pillar);
+    context_.set_pillar(pillar);
+    add_external(pillar);
+  }
+  merge(pillar, overrides);
+  return pillar;
+}
+
+void Compiler::add_files(Value& pillar) {
+  std::vector<render::Assignment> assignments;
+  try {
+    assignments = render::match_top(context_, render::read_pillar_top(context_)).assignments;
+  } catch (const Error& error) {
+    problems_.push_back({"Rendering Primary Top file failed.", error});
+  }
+  for (const render::Assignment& assignment : assignments) add_assignment(pillar, assignment);
+}
+
+void Compiler::add_assignment(Value& pillar, const render::Assignment& assignment) {
+  for (const std::string& name :
+       render::expand_sls_pattern(context_.files(), assignment.saltenv, assignment.sls.str())) {
+    if (assignment.ignore_missing && !render::find_sls(context_.files(), assignment.saltenv, name)) continue;
+    merge(pillar, load(assignment.saltenv, name, assignment.sls.pos(), {}));
+  }
+}
+
+void Compiler::add_external(Value& pillar) {
+  for (const Value& item : context_.config().get("ext_pillar").as_list()) {
+    if (!item.is_dict()) {
+      problems_.push_back({"The \"ext_pillar\" option is malformed.", Error(item.pos(), "expected 'name: options'")});
+      continue;
+    }
+    for (const auto& [name, options] : item.as_dict()) {
+      try {
+        merge(pillar, external_pillar(context_, name, options));
+      } catch (const Error& error) {
+        problems_.push_back({fmt::format("Failed to load ext_pillar {}.", name), error});
+      }
+    }
+  }
+}
+
+/// One file with all that it includes. None when it is empty or broken, or includes itself.
+Value Compiler::load(const std::string& saltenv, const std::string& name, Pos wanted_at, const Dict& defaults) {
+  const std::string key = fmt::format("{}:{}:{}", saltenv, name, Value(defaults));
+  if (const auto [known, is_new] = loaded_.try_emplace(key); !is_new) return known->second;
+
+  const std::size_t depth = includers_.size();
+  includers_.push_back({wanted_at, fmt::format("while rendering pillar '{}:{}'", saltenv, name)});
+  std::string summary = fmt::format("Rendering SLS '{}' failed.", name);
+  try {
+    auto source = render::find_sls(context_.files(), saltenv, name);
+    if (!source) {
+      summary =
+          fmt::format("Specified SLS '{}' in environment '{}' is not available on the salt master.", name, saltenv);
+      includers_.pop_back();
+      throw Error(wanted_at, "there is no pillar SLS '{}' in '{}'", name, saltenv)
+          .suggest(name, render::list_sls(context_.files(), saltenv));
+    }
+    if (depth > deepest_include) throw Error(wanted_at, "includes are nested more than {} deep", deepest_include);
+    source->variables = Value(defaults).deep_copy().as_dict();
+    const Value own = render::render_pipeline(context_, *source);
+    if (own.truthy() && !own.is_dict()) throw Error(own.pos(), "SLS '{}' does not render to a dictionary", name);
+    if (own.truthy()) loaded_[key] = with_includes(*source, own);
+  } catch (Error& error) {
+    for (auto note = includers_.rbegin(); note != includers_.rend(); ++note) error.note(note->pos, "{}", note->text);
+    problems_.push_back({summary, error});
+  }
+  includers_.resize(depth);
+  return loaded_[key];
+}
+
+Value Compiler::with_includes(const render::Template& source, const Value& own) {
+  const Value includes = own["include"];
+  if (!own.as_dict().erase("include")) return own;
+  if (!includes.is_list()) {
+    throw Error(includes.pos(), "Include Declaration in SLS '{}' is not formed as a list", source.sls);
+  }
+  const bool includes_win = context_.config().flag("pillar_includes_override_sls");
+  Value merged = Dict();
+  if (includes_win) merge(merged, own);
+  for (const Value& item : includes.as_list()) merge(merged, load_include(source, item));
+  if (!includes_win) merge(merged, own);
+  return merged;
+}
+
+/// An item is a name, or {name: {key: ..., defaults: ...}}.
+Value Compiler::load_include(const render::Template& including, const Value& item) {
+  if (item.is_dict() && item.as_dict().size() != 1) throw Error(item.pos(), "an include must name one SLS");
+  const Value& written = item.is_dict() ? item.as_dict().begin()->key : item;
+  const Value options = item.is_dict() ? item.as_dict().begin()->value : Value();
+  const Dict defaults = options["defaults"].is_none() ? Dict() : options["defaults"].as_dict();
+
+  std::string pattern = render::resolve_include(written, including);
+  // Salt also looks for a relative include at the top of the roots.
+  if (const std::string at_top(lstrip(written.str(), "."));
+      at_top != pattern && !render::find_sls(context_.files(), including.saltenv, pattern) &&
+      render::find_sls(context_.files(), including.saltenv, at_top)) {
+    pattern = at_top;
+  }
+  Value merged = Dict();
+  for (const std::string& name : render::expand_sls_pattern(context_.files(), including.saltenv, pattern)) {
+    merge(merged, load(including.saltenv, name, written.pos(), defaults));
+  }
+  const Value& key = options["key"];
+  return key.truthy() && merged.truthy() ? nested_under(key.str(), merged, key.pos()) : merged;
+}
+
+/// `target` is the caller's own; `incoming` may be used again, so it is copied.
+void Compiler::merge(Value& target, const Value& incoming) const {
+  if (!incoming.truthy()) return;
+  const bool merge_lists = context_.config().flag("pillar_merge_lists");
+  if (strategy_ == "smart" || strategy_ == "recurse" || !target.truthy()) {
+    merge_into(target.as_dict(), incoming.deep_copy().as_dict(), merge_lists);
+  } else {
+    target.as_dict() = merge_by_strategy(target, incoming.deep_copy(), strategy_, merge_lists).as_dict();
+  }
+}
+
+}  // namespace brine::pillar

@@ -1,0 +1,130 @@
+#include "pillar/external.h"
+
+#include <algorithm>
+
+#include "base/data.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/json.h"
+#include "formats/yaml.h"
+#include "match/target.h"
+#include "os/files.h"
+#include "os/path.h"
+#include "os/process.h"
+#include "render/render.h"
+
+namespace brine::pillar {
+namespace {
+
+constexpr double command_timeout_seconds = 50;
+constexpr int deepest_folder = 64;
+
+std::string command_output(Context& context, const Value& command) {
+  // The id is put in after the command is split, so that whatever it holds stays one argument.
+  Strings argv = shell_split(command.is_dict() ? command["command"].as_string() : command.as_string());
+  for (std::string& word : argv) word = replace_all(word, "%s", context.minion_id());
+  const os::CommandResult result = os::run({.argv = argv, .timeout_seconds = command_timeout_seconds});
+  if (result.timed_out) throw Error(command.pos(), "it did not end within {} seconds", command_timeout_seconds);
+  if (result.status != 0) throw Error(command.pos(), "it ended with status {}: {}", result.status, strip(result.err));
+  return decode_text(result.out, argv.front());
+}
+
+/// Folders become dicts, and files their contents.
+class FileTree {
+ public:
+  FileTree(Context& context, const Value& options) : context_(context), options_(options) {
+    const Strings known = {"root_dir", "follow_dir_links", "keep_newline", "template", "render_default", "debug"};
+    for (const auto& [name, value] : options.as_dict()) {
+      if (!contains(known, name.str())) throw Error(name.pos(), "file_tree has no option '{}'", name);
+    }
+    if (!options["root_dir"].is_string()) throw Error(options.pos(), "file_tree needs a root_dir");
+  }
+
+  Value read() {
+    Dict data;
+    for (const std::string& root : roots()) {
+      if (!os::is_directory(root)) throw Error(options_["root_dir"].pos(), "{} is not a folder", root);
+      const std::string groups = os::join_path(root, "nodegroups");
+      for (const std::string& group : os::list_directory(groups)) {
+        if (is_member(group)) merge_into(data, read_folder(os::join_path(groups, group), "", 0));
+      }
+      if (contains(os::list_directory(root + "/hosts"), context_.minion_id())) {
+        merge_into(data, read_folder(root + "/hosts/" + context_.minion_id(), "", 0));
+      }
+    }
+    return data;
+  }
+
+ private:
+  /// A relative root_dir lies under each pillar root of the chosen environment.
+  Strings roots() const {
+    const std::string& folder = options_["root_dir"].as_string();
+    if (os::is_absolute(folder)) return {folder};
+    const std::string pillarenv = context_.config().text("pillarenv");
+    Strings found = to_strings(context_.config().get("pillar_roots")[pillarenv.empty() ? "base" : pillarenv]);
+    for (std::string& root : found) root = os::join_path(root, folder);
+    std::erase_if(found, [](const std::string& root) { return !os::is_directory(root); });
+    return found;
+  }
+
+  bool is_member(const std::string& group) const {
+    const Value& groups = context_.config().get("nodegroups");
+    return groups.as_dict().contains(group) &&
+           match::Target::parse(group, "nodegroup", {.nodegroups = groups})
+               .matches({context_.minion_id(), context_.grains(), context_.pillar()});
+  }
+
+  Dict read_folder(const std::string& folder, const std::string& prefix, int depth) const {
+    if (depth > deepest_folder) throw Error("{} lies more than {} folders deep", folder, deepest_folder);
+    Dict data;
+    for (const std::string& name : os::list_directory(folder)) {
+      const std::string path = os::join_path(folder, name);
+      if (os::is_file(path)) {
+        data.set(name, read_leaf(path, prefix + name));
+      } else if (os::is_directory(path)) {
+        const bool enter = options_["follow_dir_links"].truthy() || !os::link_status(path).value().is_symlink();
+        data.set(name, enter ? read_folder(path, prefix + name + "/", depth + 1) : Dict());
+      }
+    }
+    return data;
+  }
+
+  Value read_leaf(const std::string& path, const std::string& relative) const {
+    std::string content = os::read_file(path);
+    if (content.ends_with('\n') && !keeps_newline(relative)) content.pop_back();
+    if (!options_["template"].truthy()) return Value::text_or_bytes(std::move(content));
+    const Value& pipeline = options_["render_default"];
+    return render::render_pipeline(context_, {.text = std::move(content)}, pipeline.truthy() ? pipeline.str() : "");
+  }
+
+  bool keeps_newline(const std::string& relative) const {
+    const Value& keep = options_["keep_newline"];
+    if (keep.is_bool()) return keep.truthy();
+    const Strings patterns = to_strings(keep);
+    return std::any_of(patterns.begin(), patterns.end(), [&](const auto& glob) { return glob_match(glob, relative); });
+  }
+
+  Context& context_;
+  const Value& options_;
+};
+
+}  // namespace
+
+Value external_pillar(Context& context, const Value& name, const Value& options) {
+  Value data;
+  if (name == Value("cmd_yaml")) {
+    data = formats::parse_yaml(command_output(context, options));
+  } else if (name == Value("cmd_json")) {
+    data = formats::parse_json(command_output(context, options));
+  } else if (name == Value("file_tree")) {
+    data = FileTree(context, options).read();
+  } else {
+    throw Error(name.pos(), "Brine does not support the external pillar '{}'; it has cmd_yaml, cmd_json and file_tree",
+                name);
+  }
+  if (data.is_none()) return Dict();
+  if (!data.is_dict()) throw Error(options.pos(), "it gave a {}, not a dictionary", data.type_name());
+  return data;
+}
+
+}  // namespace brine::pillar

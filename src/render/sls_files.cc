@@ -1,0 +1,54 @@
+#include "render/sls_files.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace brine::render {
+
+std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name) {
+  const std::string stem = replace_all(name, ".", "/");
+  for (const std::string& path : {stem + ".sls", stem + "/init.sls"}) {
+    if (auto local_path = files.fetch(saltenv, path)) {
+      return Template{.saltenv = saltenv, .path = path, .local_path = std::move(*local_path), .sls = name};
+    }
+  }
+  return std::nullopt;
+}
+
+Strings list_sls(FileSource& files, const std::string& saltenv) {
+  Strings names;
+  for (std::string_view path : files.list_files(saltenv, "")) {
+    if (!path.ends_with(".sls")) continue;
+    path.remove_suffix(std::string_view(path.ends_with("/init.sls") ? "/init.sls" : ".sls").size());
+    names.push_back(replace_all(path, "/", "."));
+  }
+  names = sorted(std::move(names));
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+Strings expand_sls_pattern(FileSource& files, const std::string& saltenv, const std::string& pattern) {
+  if (!has_glob_characters(pattern)) return {pattern};
+  Strings names = list_sls(files, saltenv);
+  std::erase_if(names, [&](const std::string& name) { return !glob_match(pattern, name); });
+  return names.empty() ? Strings{pattern} : names;
+}
+
+std::string resolve_include(const Value& written, const Template& including) {
+  std::string name = written.str();
+  if (!name.starts_with('.')) return name;
+  const std::size_t levels = name.size() - lstrip(name, ".").size();
+  Strings parts = split(replace_all(including.sls, "/", "."), ".");
+  if (including.path.ends_with("/init.sls") && parts.back() != "init") parts.emplace_back("init");
+  if (levels > parts.size()) {
+    throw Error(written.pos(), "the relative include '{}' in SLS '{}' goes beyond the top of the roots", name,
+                including.sls);
+  }
+  parts.resize(parts.size() - levels);
+  if (levels < name.size()) parts.push_back(name.substr(levels));
+  return join(parts, ".");
+}
+
+}  // namespace brine::render

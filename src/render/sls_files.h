@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "function/sources.h"
+#include "render/render.h"
+
+/// SLS names, such as "apache.config", and the files that they stand for.
+namespace brine::render {
+
+/// apache/config.sls, else apache/config/init.sls.
+std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name);
+
+/// Every SLS name of an environment, sorted.
+Strings list_sls(FileSource& files, const std::string& saltenv);
+
+/// The names that a pattern matches; the pattern itself when it is a plain name or matches nothing.
+Strings expand_sls_pattern(FileSource& files, const std::string& saltenv, const std::string& pattern);
+
+/// The full name of an include: ".x" lies beside `including`, and each further dot goes up one folder.
+std::string resolve_include(const Value& written, const Template& including);
+
+}  // namespace brine::render
