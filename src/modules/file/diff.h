@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace brine::modules {
+
+/// Larger files are replaced without showing how they differ.
+inline constexpr std::size_t max_diff_bytes = std::size_t{2} << 20;
+
+/// Whether a file that starts with these bytes is not text.
+bool looks_binary(std::string_view bytes);
+
+/// A unified diff with three lines of context, cut into the same hunks as Salt's. Empty when nothing differs.
+std::string unified_diff(std::string_view before, std::string_view after, std::string_view before_name = "",
+                         std::string_view after_name = "");
+
+/// unified_diff(), or one line for content that is binary or too large.
+std::string describe_change(std::string_view before, std::string_view after);
+
+}  // namespace brine::modules

@@ -1,0 +1,216 @@
+#include "modules/file/managed.h"
+
+#include "base/data.h"
+#include "base/text.h"
+#include "function/sources.h"
+#include "modules/file/diff.h"
+#include "modules/system/declare.h"
+#include "os/encoding.h"
+
+namespace brine::modules {
+namespace {
+
+bool keeps_source_mode(const ManagedArgs& args) { return args.mode.is_string() && to_lower(args.mode.str()) == "keep"; }
+
+int count_inline_contents(const ManagedArgs& args) {
+  return static_cast<int>(!args.contents.is_none()) + static_cast<int>(!args.contents_pillar.is_none()) +
+         static_cast<int>(!args.contents_grains.is_none());
+}
+
+void check_arguments(const ManagedArgs& args) {
+  constexpr std::string_view others = "in combination with 'contents', 'contents_pillar', or 'contents_grains'";
+  if (args.name.empty()) throw Error("Destination file name is required");
+  const int count = count_inline_contents(args);
+  if (count > 0 && args.source.truthy()) throw Error("'source' cannot be used {}", others);
+  if (count > 0 && keeps_source_mode(args)) throw Error("Mode preservation cannot be used {}", others);
+  if (count > 1) throw Error("Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted");
+}
+
+/// The value of one key, or the values of a list of keys as lines.
+Value look_up(const Value& data, const Value& keys, const std::string& delimiter, std::string_view kind) {
+  List found;
+  for (const std::string& key : to_strings(keys)) {
+    const Value* value = traverse(data, key, delimiter);
+    if (value == nullptr) throw Error("{} {} does not exist", kind, key);
+    found.push_back(*value);
+  }
+  return keys.is_sequence() ? Value(found) : found.front();
+}
+
+Value given_contents(Context& context, const ManagedArgs& args) {
+  if (!args.contents.is_none()) return args.contents;
+  if (!args.contents_pillar.is_none()) {
+    return look_up(context.pillar(), args.contents_pillar, args.contents_delimiter, "Pillar");
+  }
+  return look_up(context.grains(), args.contents_grains, args.contents_delimiter, "Grain");
+}
+
+std::string text_of(const Value& contents) {
+  if (contents.is_dict()) {
+    throw Error("Contents specified by contents/contents_pillar/contents_grains is not a string or list of strings, "
+                "and is not binary data. SLS is likely malformed.");
+  }
+  if (!contents.is_sequence()) return contents.is_none() ? "" : contents.str();
+  Strings lines;
+  for (const Value& line : contents.as_list()) lines.push_back(text_of(line));
+  return join(lines, "\n");
+}
+
+Dict variables_of(Context& context, const ManagedArgs& args, const std::string& source) {
+  Dict variables{{"name", args.name}, {"source", source}, {"user", args.user}, {"group", args.group}, {"attrs", {}}};
+  variables.set("mode", args.mode.is_none() || keeps_source_mode(args) ? args.mode : mode_text(*parse_mode(args.mode)));
+  variables.update(args.other_variables);
+  variables.update(template_variables(args.defaults, args.variables));
+  if (const Value* gathered = context.cache<Accumulators>().lines.find(args.name)) variables.set("accumulator", *gathered);
+  return variables;
+}
+
+std::string encoded(std::string text, const FileArgs& args) {
+  return args.encoding.empty() ? text : os::transcode(text, "utf-8", args.encoding, args.encoding_errors);
+}
+
+Content inline_content(Context& context, const ManagedArgs& args) {
+  const Value contents = given_contents(context, args);
+  if (!args.allow_empty && !contents.truthy()) {
+    const std::string origin = !args.contents_pillar.is_none()   ? "contents_pillar " + args.contents_pillar.str()
+                               : !args.contents_grains.is_none() ? "contents_grains " + args.contents_grains.str()
+                                                                 : "'contents'";
+    throw Error("{} value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.",
+                origin);
+  }
+  if (contents.is_bytes()) return {.text = contents.as_string()};
+  std::string text = text_of(contents);
+  if (args.contents_newline && !text.empty() && !text.ends_with('\n') && !looks_binary(text)) text += '\n';
+  if (!args.template_name.empty()) {
+    text = render_text(context, args.template_name, std::move(text), variables_of(context, args, ""));
+  }
+  return {.text = encoded(std::move(text), args)};
+}
+
+/// Fetches a source once, and drops the download with the last copy of the plan unless it is to be kept.
+class LazyDownload {
+ public:
+  LazyDownload(Context& context, SourceFile source, bool keep) : context_(context), source_(std::move(source)), keep_(keep) {}
+  LazyDownload(const LazyDownload&) = delete;
+  LazyDownload& operator=(const LazyDownload&) = delete;
+  ~LazyDownload() {
+    try {
+      if (!keep_) forget_download(context_, source_);
+    } catch (const Error&) {
+      // The file is in place, and a copy left in the cache does no harm.
+    }
+  }
+
+  const std::string& path() {
+    if (path_.empty()) path_ = fetch_source(context_, source_);
+    return path_;
+  }
+
+ private:
+  Context& context_;
+  SourceFile source_;
+  bool keep_;
+  std::string path_;
+};
+
+std::optional<unsigned> mode_of_source(Context& context, const SourceFile& source, const std::string& local_path) {
+  if (const auto url = SaltUrl::parse(source.url, context.saltenv())) return context.files().mode(url->saltenv, url->path);
+  return os::status(local_path)->mode;
+}
+
+void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) {
+  const SourceFile source = choose_source(context, args);
+  Content content;
+  if (source.is_remote()) {
+    const auto expected = expected_checksum(context, source);
+    if (expected && args.template_name.empty() && expected->matches(wanted.path)) return;
+    content.locate = [download = std::make_shared<LazyDownload>(context, source, args.keep_source)] { return download->path(); };
+  } else {
+    std::string path = fetch_source(context, source);
+    if (keeps_source_mode(args)) wanted.ownership.mode = mode_of_source(context, source, path);
+    content.locate = [path = std::move(path)] { return path; };
+  }
+  if (!args.template_name.empty()) {
+    const Dict variables = variables_of(context, args, source.url);
+    content.text = encoded(render_source(context, args.template_name, source, content.locate(), variables), args);
+  }
+  wanted.content = std::move(content);
+}
+
+/// The lines that count under the ignore_* arguments.
+Strings significant_lines(const std::string& text, const ManagedArgs& args) {
+  Strings lines;
+  for (std::string line : split_lines(text)) {
+    const std::size_t full_length = line.size();
+    for (const std::string& mark : args.ignore_comment_characters) line.resize(std::min(line.find(mark), line.size()));
+    const bool had_comment = line.size() != full_length;
+    if (had_comment) line = rstrip(line);
+    if (args.ignore_whitespace) line = join(split_words(line), " ");
+    if (!line.empty() || !(had_comment || args.ignore_whitespace)) lines.push_back(std::move(line));
+  }
+  return args.ignore_ordering ? sorted(lines) : lines;
+}
+
+Plan managed(Context& context, const ManagedArgs& args) {
+  Plan plan = plan_managed(context, args);
+  if (!args.template_name.empty()) return plan;
+  // With no template to read them, they are slips.
+  for (const std::string& name : args.other_variables.key_names()) {
+    plan.warnings.push_back(unknown_argument_message(context.registry().find_state("file.managed")->signature, name));
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan plan_managed(Context& context, const ManagedArgs& args) {
+  check_arguments(args);
+  WantedFile wanted{absolute_name(args.name), {args.user, args.group}};
+  if (!keeps_source_mode(args)) wanted.ownership.mode = parse_mode(args.mode);
+  if (!args.create && !os::is_file(wanted.path)) {
+    return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
+  }
+  if (!args.replace && os::exists(wanted.path)) return plan_file(context, args, std::move(wanted));
+
+  if (count_inline_contents(args) > 0) {
+    wanted.content = inline_content(context, args);
+  } else if (args.source.truthy()) {
+    try {
+      take_source(context, args, wanted);
+    } catch (const Error& error) {
+      throw Error("Unable to manage file: {}", error.report());
+    }
+  }
+  if (args.ignore_ordering || args.ignore_whitespace || !args.ignore_comment_characters.empty()) {
+    wanted.equivalent = [&args](const std::string& before, const std::string& after) {
+      return significant_lines(before, args) == significant_lines(after, args);
+    };
+  }
+  return plan_file(context, args, std::move(wanted));
+}
+
+void declare_file_managed(Module& module) {
+  using A = ManagedArgs;
+  auto state = module.state("file.managed", &managed, "Give a file its content, owner and mode.");
+  state.required("name", &A::name, "The absolute path.")
+      .optional("source", &A::source, "A salt://, http(s):// or local file, or a list of which the first that exists wins.")
+      .optional("contents", &A::contents, "The content, as text or a list of lines.")
+      .optional("contents_pillar", &A::contents_pillar, "The pillar key or keys that hold the content.")
+      .optional("contents_grains", &A::contents_grains, "The grain or grains that hold the content.")
+      .optional("contents_newline", &A::contents_newline, "End such content with a newline.")
+      .optional("contents_delimiter", &A::contents_delimiter, "Separates the parts of those keys.")
+      .optional("allow_empty", &A::allow_empty, "Accept empty content.")
+      .optional("replace", &A::replace, "Change the content of a file that exists.")
+      .optional("follow_symlinks", &A::follow_symlinks, "Write to a link's target rather than replace the link.")
+      .optional("new_file_diff", &A::new_file_diff, "Report a diff for a new file too.")
+      .optional("ignore_ordering", &A::ignore_ordering, "Leave a file that differs only in the order of lines.")
+      .optional("ignore_whitespace", &A::ignore_whitespace, "Leave a file that differs only in white space.")
+      .optional("ignore_comment_characters", &A::ignore_comment_characters, "Leave one that differs only after these marks.");
+  declare_file_options(declare_template_options(declare_source_options(state)));
+  declare_windows_permissions(state)
+      .unsupported({"attrs", "selinux"})
+      .keywords("kwargs", &A::other_variables, "More variables for the template.")
+      .example("/etc/motd:\n  file.managed:\n    - source: salt://motd.jinja\n    - template: jinja\n    - mode: '0644'");
+}
+
+}  // namespace brine::modules

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "function/declaration.h"
+#include "modules/file/content.h"
+#include "modules/file/source.h"
+
+namespace brine::modules {
+
+struct TemplateArgs {
+  std::string template_name;
+  Dict defaults;
+  Dict variables;
+};
+
+struct ManagedArgs : FileArgs, SourceArgs, TemplateArgs {
+  bool replace = true;
+  Value contents;
+  Value contents_pillar;
+  Value contents_grains;
+  bool contents_newline = true;
+  std::string contents_delimiter = ":";
+  bool allow_empty = true;
+  bool ignore_ordering = false;
+  bool ignore_whitespace = false;
+  Strings ignore_comment_characters;
+  Dict other_variables;
+};
+
+/// The state file.managed. `args` must outlive the plan.
+Plan plan_managed(Context& context, const ManagedArgs& args);
+
+/// What file.accumulated has gathered during this run.
+struct Accumulators {
+  Dict lines;    // by file, then by accumulator
+  Dict readers;  // the same way, the ids of the states that each is meant for
+};
+
+template <class A>
+Declaration<A>& declare_template_options(Declaration<A>& declaration) {
+  return declaration.optional("template", &A::template_name, "The template language of the source; only jinja.")
+      .optional("defaults", &A::defaults, "Default variables of the template.")
+      .optional("context", &A::variables, "Variables of the template, over the defaults.");
+}
+
+template <class A>
+Declaration<A>& declare_source_options(Declaration<A>& declaration) {
+  return declaration.optional("source_hash", &A::source_hash, "The source's digest, or the address of a checksum file.")
+      .optional("source_hash_name", &A::source_hash_name, "The entry to use in that checksum file.")
+      .optional("keep_source", &A::keep_source, "Keep a download in the minion's cache.")
+      .optional("skip_verify", &A::skip_verify, "Accept a download without a digest.")
+      .optional("verify_ssl", &A::verify_ssl, "Check the server's certificate.")
+      .optional("use_etag", &A::use_etag, "Download again only when the server's ETag changes; needs no digest.")
+      .unsupported({"signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"})
+      .inert({"sig_backend"}, "It matters only with a signature.");
+}
+
+template <class A>
+Declaration<A>& declare_file_options(Declaration<A>& declaration) {
+  return declaration.optional("user", &A::user, "The owner.")
+      .optional("group", &A::group, "The group.")
+      .optional("mode", &A::mode, "The permissions, in octal.")
+      .optional("makedirs", &A::makedirs, "Create missing parent folders.")
+      .optional("dir_mode", &A::dir_mode, "The permissions of folders that are created.")
+      .optional("backup", &A::backup, "`minion` keeps replaced contents in the minion's cache.")
+      .optional("show_changes", &A::show_changes, "Report a diff.")
+      .optional("create", &A::create, "Create the file when it is missing.")
+      .optional("check_cmd", &A::check_cmd, "A command that is given the new content in a file, and may refuse it.")
+      .optional("tmp_dir", &A::tmp_dir, "Where that file is put.")
+      .optional("tmp_ext", &A::tmp_ext, "How that file's name ends.")
+      .optional("encoding", &A::encoding, "The encoding to write text in.")
+      .optional("encoding_errors", &A::encoding_errors, "strict, ignore or replace.");
+}
+
+template <class A>
+Declaration<A>& declare_windows_permissions(Declaration<A>& declaration) {
+  return declaration.inert({"win_owner", "win_perms", "win_deny_perms", "win_inheritance", "win_perms_reset"},
+                           "Only Windows uses it.");
+}
+
+}  // namespace brine::modules

@@ -1,0 +1,21 @@
+#pragma once
+
+namespace brine::os {
+
+/// A shared library that is loaded on first use, so that programs which never need it do not pay for it at start.
+/// It stays loaded. Throws an Error that names what is missing.
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(const char* file_name);
+
+  void* symbol(const char* name) const;
+
+ private:
+  const char* file_name_;
+  void* handle_;
+};
+
+}  // namespace brine::os
+
+/// The function `name` of a SharedLibrary, with the type that the library's own header gives it.
+#define BRINE_IMPORT(library, name) reinterpret_cast<decltype(&::name)>((library).symbol(#name))
