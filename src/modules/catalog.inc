@@ -1,2 +1,17 @@
 // Every module: its name, and a function `void brine::modules::declare_x(Module&)` that declares some or all of it.
 // They are listed because a static library would drop a file that registered itself and that nothing referred to.
+BRINE_MODULE("cmd", declare_cmd_functions)
+BRINE_MODULE("cmd", declare_cmd_states)
+BRINE_MODULE("file", declare_file_directory)
+BRINE_MODULE("file", declare_file_links)
+BRINE_MODULE("file", declare_file_managed)
+BRINE_MODULE("file", declare_file_paths)
+BRINE_MODULE("file", declare_file_readers)
+BRINE_MODULE("pkg", declare_pkg_functions)
+BRINE_MODULE("pkg", declare_pkg_states)
+BRINE_MODULE("service", declare_service_functions)
+BRINE_MODULE("service", declare_service_states)
+BRINE_MODULE("apache", declare_apache)
+BRINE_MODULE("apache_site", declare_apache_site)
+BRINE_MODULE("apache_conf", declare_apache_conf)
+BRINE_MODULE("apache_module", declare_apache_module)

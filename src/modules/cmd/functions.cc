@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "function/registry.h"
 #include "modules/cmd/command.h"
-#include "modules/system/declare.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -92,11 +92,15 @@ void declare_cmd_functions(Module& module) {
   const std::string_view raise_doc = "Fail with an error when the command fails.";
   command("cmd.run", &run, "Run a command and return its output and errors.", "salt '*' cmd.run 'uptime'")
       .optional("raise_err", &RunArgs::raise_err, raise_doc);
-  command("cmd.shell", &shell, "Like cmd.run, but through a shell from templates too.", "salt '*' cmd.shell 'ls | wc -l'")
+  command("cmd.shell", &shell, "Like cmd.run, but through a shell from templates too.",
+          "salt '*' cmd.shell 'ls | wc -l'")
       .optional("raise_err", &RunArgs::raise_err, raise_doc);
-  command("cmd.run_stdout", &run_stdout, "Run a command and return its standard output.", "salt '*' cmd.run_stdout date");
-  command("cmd.run_stderr", &run_stderr, "Run a command and return its standard error.", "salt '*' cmd.run_stderr 'nginx -t'");
-  command("cmd.run_all", &run_all, "Run a command and return pid, retcode, stdout and stderr.", "salt '*' cmd.run_all 'df -h'");
+  command("cmd.run_stdout", &run_stdout, "Run a command and return its standard output.",
+          "salt '*' cmd.run_stdout date");
+  command("cmd.run_stderr", &run_stderr, "Run a command and return its standard error.",
+          "salt '*' cmd.run_stderr 'nginx -t'");
+  command("cmd.run_all", &run_all, "Run a command and return pid, retcode, stdout and stderr.",
+          "salt '*' cmd.run_all 'df -h'");
   command("cmd.retcode", &retcode, "Run a command and return its exit status.", "salt '*' cmd.retcode 'test -d /srv'");
   command("cmd.run_bg", &run_bg, "Start a command and return its pid.", "salt '*' cmd.run_bg 'updatedb'");
 
@@ -115,7 +119,8 @@ void declare_cmd_functions(Module& module) {
 
   const auto interpreted = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
     auto declaration = module.function(name, body, doc);
-    declaration.required("lang", &CodeArgs::language, "The interpreter.").required("code", &CodeArgs::code, "The program.");
+    declaration.required("lang", &CodeArgs::language, "The interpreter.")
+        .required("code", &CodeArgs::code, "The program.");
     declare_command_options(declaration).optional("args", &CodeArgs::args, "Its arguments.").example(example);
   };
   interpreted("cmd.exec_code", &exec_code, "Run code in any language and return its output.",

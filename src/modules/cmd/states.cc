@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "formats/json.h"
 #include "function/plan.h"
+#include "function/registry.h"
 #include "modules/cmd/command.h"
-#include "modules/system/declare.h"
 #include "os/files.h"
 
 namespace brine::modules {
@@ -36,7 +36,8 @@ Statement read_statement(const std::string& output) {
   Statement statement{{}, one_line ? "" : output.substr(0, last_break)};
   for (const std::string& word : shell_split(one_line ? output : output.substr(last_break + 1))) {
     const Strings pair = split(word, "=", 1);
-    if (pair.size() != 2) throw Error("Failed parsing script output! Stdout must be JSON or a line of name=value pairs.");
+    if (pair.size() != 2)
+      throw Error("Failed parsing script output! Stdout must be JSON or a line of name=value pairs.");
     statement.fields.set(pair[0], pair[1]);
   }
   return statement;
@@ -97,11 +98,12 @@ void run_and_report(Context& context, const CommandStateArgs& args, Runner runne
 Plan plan_command(Context& context, const CommandStateArgs& args, Runner runner, char quote) {
   check_command_options(args);
   const std::string subject = fmt::format("Command {0}{1}{0}", quote, args.name);
-  Plan plan = Plan::of(subject + " would have been executed", subject + " run",
-                       {.forecast = Dict{{"cmd", args.name}}, .apply = [&context, &args, runner, subject](Outcome& outcome) {
-                          outcome.comment = subject + " run";
-                          run_and_report(context, args, runner, args.name, outcome);
-                        }});
+  Plan plan =
+      Plan::of(subject + " would have been executed", subject + " run",
+               {.forecast = Dict{{"cmd", args.name}}, .apply = [&context, &args, runner, subject](Outcome& outcome) {
+                  outcome.comment = subject + " run";
+                  run_and_report(context, args, runner, args.name, outcome);
+                }});
   if (const std::string test_name = test_name_of(args.stateful); !test_name.empty()) {
     plan.rehearse = [&context, &args, runner, test_name](Outcome& outcome) {
       outcome.result = true;
@@ -161,11 +163,13 @@ void declare_cmd_states(Module& module) {
         .optional("defaults", &A::defaults, "Default variables of the template.")
         .optional("context", &A::variables, "Variables of the template.");
   };
-  state("cmd.run", &run, "Run a command.", "make install:\n  cmd.run:\n    - cwd: /opt/src\n    - creates: /opt/bin/app");
+  state("cmd.run", &run, "Run a command.",
+        "make install:\n  cmd.run:\n    - cwd: /opt/src\n    - creates: /opt/bin/app");
   state("cmd.wait", &wait, "Run a command when a watched state changes.",
         "newaliases:\n  cmd.wait:\n    - watch:\n      - file: /etc/aliases");
   module.state_alias("cmd.watch", "cmd.wait");
-  with_script(state("cmd.script", &script, "Fetch a script and run it.", "salt://setup.sh:\n  cmd.script:\n    - args: -v"));
+  with_script(
+      state("cmd.script", &script, "Fetch a script and run it.", "salt://setup.sh:\n  cmd.script:\n    - args: -v"));
   with_script(state("cmd.wait_script", &wait, "Run a script when a watched state changes.",
                     "salt://reindex.sh:\n  cmd.wait_script:\n    - watch:\n      - pkg: search"));
   with_script(state("cmd.mod_watch", &mod_watch, "Run the command or script after a watched change.",

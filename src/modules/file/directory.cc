@@ -1,7 +1,7 @@
 #include "base/text.h"
+#include "function/registry.h"
 #include "modules/file/managed.h"
 #include "modules/file/tree.h"
-#include "modules/system/declare.h"
 #include "os/path.h"
 
 namespace brine::modules {
@@ -29,7 +29,9 @@ void check_arguments(const DirectoryArgs& args) {
   if (args.max_depth && args.clean) throw Error("Cannot specify both max_depth and clean");
   for (const std::string& option : args.recurse) {
     if (!contains(Strings{"user", "group", "mode", "ignore_files", "ignore_dirs", "silent"}, option)) {
-      throw Error("Types for \"recurse\" limited to \"user\", \"group\", \"mode\", \"ignore_files\", \"ignore_dirs\", \"silent\"");
+      throw Error(
+          "Types for \"recurse\" limited to \"user\", \"group\", \"mode\", \"ignore_files\", \"ignore_dirs\", "
+          "\"silent\"");
     }
   }
   if (contains(args.recurse, "ignore_files") && contains(args.recurse, "ignore_dirs")) {
@@ -80,7 +82,8 @@ class DirectoryPlanner {
     const std::string kind = is_link ? "Symlink" : "File";
     if (!args_.backupname.empty()) {
       const std::string backup = os::join_path(os::dir_name(path_), args_.backupname);
-      if (os::link_status(backup) && !args_.force) throw Error("File exists where the backup target {} should go", backup);
+      if (os::link_status(backup) && !args_.force)
+        throw Error("File exists where the backup target {} should go", backup);
       plan_.steps.push_back({.forecast = Dict{{"backup", fmt::format("{} would be renamed to {}", path_, backup)}},
                              .apply = [path = path_, backup](Outcome&) {
                                os::remove_tree(backup);
@@ -96,10 +99,12 @@ class DirectoryPlanner {
   }
 
   void create() {
-    add(path_, {{"directory", "new"}}, [&context = context_, &args = args_, path = path_, ownership = ownership_](Outcome&) {
-      if (!provide_parent(context, path, args.makedirs, ownership)) throw Error("No directory to create {} in", path);
-      os::make_directories(path, ownership.resolve(context));
-    });
+    add(path_, {{"directory", "new"}},
+        [&context = context_, &args = args_, path = path_, ownership = ownership_](Outcome&) {
+          if (!provide_parent(context, path, args.makedirs, ownership))
+            throw Error("No directory to create {} in", path);
+          os::make_directories(path, ownership.resolve(context));
+        });
   }
 
   void correct(const os::FileStatus& status, bool is_link) {
@@ -114,16 +119,19 @@ class DirectoryPlanner {
     const std::size_t corrections = plan_.steps.size();
     if (args_.clean) clean();
     if (plan_.steps.empty()) return;
-    plan_.did = plan_.steps.size() > corrections ? fmt::format("Files cleaned from directory {}", path_)
-                                                 : fmt::format("Directory {}{} updated", path_, args_.children_only ? "/*" : "");
+    plan_.did = plan_.steps.size() > corrections
+                    ? fmt::format("Files cleaned from directory {}", path_)
+                    : fmt::format("Directory {}{} updated", path_, args_.children_only ? "/*" : "");
   }
 
-  Step* correct_entry(const std::string& path, const os::FileStatus& status, const Ownership& wanted, bool through_link) {
+  Step* correct_entry(const std::string& path, const os::FileStatus& status, const Ownership& wanted,
+                      bool through_link) {
     const Dict changes = wanted.differences(context_, status);
     if (changes.empty()) return nullptr;
-    return &add(path, changes, [&context = context_, wanted, target = through_link ? os::real_path(path) : path](Outcome&) {
-      wanted.apply(context, target);
-    });
+    return &add(path, changes,
+                [&context = context_, wanted, target = through_link ? os::real_path(path) : path](Outcome&) {
+                  wanted.apply(context, target);
+                });
   }
 
   void correct_children() {
@@ -181,11 +189,13 @@ Plan directory(Context& context, const DirectoryArgs& args) {
 
 void declare_file_directory(Module& module) {
   using A = DirectoryArgs;
-  auto state = module.state("file.directory", &directory, "Make a folder, and give it and what it holds an owner and mode.");
+  auto state =
+      module.state("file.directory", &directory, "Make a folder, and give it and what it holds an owner and mode.");
   state.required("name", &A::name, "The absolute path.")
       .optional("user", &A::user, "The owner.")
       .optional("group", &A::group, "The group.")
-      .optional("recurse", &A::recurse, "What to carry down the tree: user, group, mode; ignore_files, ignore_dirs, silent.")
+      .optional("recurse", &A::recurse,
+                "What to carry down the tree: user, group, mode; ignore_files, ignore_dirs, silent.")
       .optional("max_depth", &A::max_depth, "How many levels of subfolders to enter.")
       .optional("dir_mode", &A::dir_mode, "The permissions of folders.")
       .optional("file_mode", &A::file_mode, "The permissions of files, with `recurse`.")

@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "function/registry.h"
 #include "modules/file/managed.h"
-#include "modules/system/declare.h"
 #include "os/accounts.h"
 #include "os/path.h"
 
@@ -36,17 +36,20 @@ Ownership owner_of_link(Context& context, const LinkArgs& args, const std::strin
   return ownership;
 }
 
-Plan correct_owner(Context& context, const std::string& path, const os::FileStatus& status, const Ownership& ownership) {
+Plan correct_owner(Context& context, const std::string& path, const os::FileStatus& status,
+                   const Ownership& ownership) {
   const std::string owner = fmt::format("{}:{}", ownership.user, ownership.group);
   if (ownership.differences(context, status).empty()) {
     Plan plan = Plan::nothing(fmt::format("Symlink {} is present and owned by {}", path, owner));
     plan.rehearse = [path](Outcome& outcome) { outcome.comment = fmt::format("The symlink {} is present", path); };
     return plan;
   }
-  return Plan::of(fmt::format("The symlink {} is present, but the ownership of the symlink would be changed from {}:{} to {}",
-                              path, user_name_of(status.uid), group_name_of(status.gid), owner),
-                  fmt::format("Set ownership of symlink {} to {}", path, owner),
-                  {.changes = {{"ownership", owner}}, .apply = [&context, path, ownership](Outcome&) { ownership.apply(context, path); }});
+  return Plan::of(
+      fmt::format("The symlink {} is present, but the ownership of the symlink would be changed from {}:{} to {}", path,
+                  user_name_of(status.uid), group_name_of(status.gid), owner),
+      fmt::format("Set ownership of symlink {} to {}", path, owner),
+      {.changes = {{"ownership", owner}},
+       .apply = [&context, path, ownership](Outcome&) { ownership.apply(context, path); }});
 }
 
 /// Returns where a file or folder that has the link's name is to be moved; empty when it is to be removed.
@@ -98,7 +101,8 @@ Plan symlink(Context& context, const LinkArgs& args) {
     would = fmt::format("Link {} target is set to be changed to {}", path, args.target);
   } else if (is_obstacle) {
     step.forecast = Dict{};
-    would = fmt::format("The file or directory {} is set for removal to make way for a new symlink targeting {}", path, args.target);
+    would = fmt::format("The file or directory {} is set for removal to make way for a new symlink targeting {}", path,
+                        args.target);
   }
   return Plan::of(would, fmt::format("Created new symlink {} -> {}", path, args.target), std::move(step));
 }
@@ -117,14 +121,15 @@ Plan hardlink(Context& context, const LinkArgs& args) {
   }
   const bool is_link = status && status->links > 1;
   if (status && !is_link && !args.force) throw Error("File exists where the hard link {} should be", path);
-  return Plan::of(fmt::format("Hard link {} to {} is set for creation", path, target),
-                  fmt::format("{} hard link {} -> {}", is_link ? "Set target of" : "Created new", path, target),
-                  {.changes = {{"new", path}}, .apply = [&context, &args, path, target](Outcome&) {
-                     if (!provide_parent(context, path, args.makedirs, {args.user, args.group, parse_mode(args.dir_mode)})) {
-                       throw Error("Directory {} for hard link is not present", os::dir_name(path));
-                     }
-                     os::make_hard_link(target, path);
-                   }});
+  return Plan::of(
+      fmt::format("Hard link {} to {} is set for creation", path, target),
+      fmt::format("{} hard link {} -> {}", is_link ? "Set target of" : "Created new", path, target),
+      {.changes = {{"new", path}}, .apply = [&context, &args, path, target](Outcome&) {
+         if (!provide_parent(context, path, args.makedirs, {args.user, args.group, parse_mode(args.dir_mode)})) {
+           throw Error("Directory {} for hard link is not present", os::dir_name(path));
+         }
+         os::make_hard_link(target, path);
+       }});
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include "base/data.h"
 #include "base/text.h"
+#include "function/registry.h"
 #include "function/sources.h"
 #include "modules/file/diff.h"
-#include "modules/system/declare.h"
 #include "os/encoding.h"
 
 namespace brine::modules {
@@ -47,8 +47,9 @@ Value given_contents(Context& context, const ManagedArgs& args) {
 
 std::string text_of(const Value& contents) {
   if (contents.is_dict()) {
-    throw Error("Contents specified by contents/contents_pillar/contents_grains is not a string or list of strings, "
-                "and is not binary data. SLS is likely malformed.");
+    throw Error(
+        "Contents specified by contents/contents_pillar/contents_grains is not a string or list of strings, "
+        "and is not binary data. SLS is likely malformed.");
   }
   if (!contents.is_sequence()) return contents.is_none() ? "" : contents.str();
   Strings lines;
@@ -61,7 +62,8 @@ Dict variables_of(Context& context, const ManagedArgs& args, const std::string& 
   variables.set("mode", args.mode.is_none() || keeps_source_mode(args) ? args.mode : mode_text(*parse_mode(args.mode)));
   variables.update(args.other_variables);
   variables.update(template_variables(args.defaults, args.variables));
-  if (const Value* gathered = context.cache<Accumulators>().lines.find(args.name)) variables.set("accumulator", *gathered);
+  if (const Value* gathered = context.cache<Accumulators>().lines.find(args.name))
+    variables.set("accumulator", *gathered);
   return variables;
 }
 
@@ -75,8 +77,9 @@ Content inline_content(Context& context, const ManagedArgs& args) {
     const std::string origin = !args.contents_pillar.is_none()   ? "contents_pillar " + args.contents_pillar.str()
                                : !args.contents_grains.is_none() ? "contents_grains " + args.contents_grains.str()
                                                                  : "'contents'";
-    throw Error("{} value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.",
-                origin);
+    throw Error(
+        "{} value would result in empty contents. Set allow_empty to True to allow the managed file to be empty.",
+        origin);
   }
   if (contents.is_bytes()) return {.text = contents.as_string()};
   std::string text = text_of(contents);
@@ -90,7 +93,8 @@ Content inline_content(Context& context, const ManagedArgs& args) {
 /// Fetches a source once, and drops the download with the last copy of the plan unless it is to be kept.
 class LazyDownload {
  public:
-  LazyDownload(Context& context, SourceFile source, bool keep) : context_(context), source_(std::move(source)), keep_(keep) {}
+  LazyDownload(Context& context, SourceFile source, bool keep)
+      : context_(context), source_(std::move(source)), keep_(keep) {}
   LazyDownload(const LazyDownload&) = delete;
   LazyDownload& operator=(const LazyDownload&) = delete;
   ~LazyDownload() {
@@ -114,7 +118,8 @@ class LazyDownload {
 };
 
 std::optional<unsigned> mode_of_source(Context& context, const SourceFile& source, const std::string& local_path) {
-  if (const auto url = SaltUrl::parse(source.url, context.saltenv())) return context.files().mode(url->saltenv, url->path);
+  if (const auto url = SaltUrl::parse(source.url, context.saltenv()))
+    return context.files().mode(url->saltenv, url->path);
   return os::status(local_path)->mode;
 }
 
@@ -124,7 +129,9 @@ void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) 
   if (source.is_remote()) {
     const auto expected = expected_checksum(context, source);
     if (expected && args.template_name.empty() && expected->matches(wanted.path)) return;
-    content.locate = [download = std::make_shared<LazyDownload>(context, source, args.keep_source)] { return download->path(); };
+    content.locate = [download = std::make_shared<LazyDownload>(context, source, args.keep_source)] {
+      return download->path();
+    };
   } else {
     std::string path = fetch_source(context, source);
     if (keeps_source_mode(args)) wanted.ownership.mode = mode_of_source(context, source, path);
@@ -193,7 +200,8 @@ void declare_file_managed(Module& module) {
   using A = ManagedArgs;
   auto state = module.state("file.managed", &managed, "Give a file its content, owner and mode.");
   state.required("name", &A::name, "The absolute path.")
-      .optional("source", &A::source, "A salt://, http(s):// or local file, or a list of which the first that exists wins.")
+      .optional("source", &A::source,
+                "A salt://, http(s):// or local file, or a list of which the first that exists wins.")
       .optional("contents", &A::contents, "The content, as text or a list of lines.")
       .optional("contents_pillar", &A::contents_pillar, "The pillar key or keys that hold the content.")
       .optional("contents_grains", &A::contents_grains, "The grain or grains that hold the content.")
@@ -205,12 +213,14 @@ void declare_file_managed(Module& module) {
       .optional("new_file_diff", &A::new_file_diff, "Report a diff for a new file too.")
       .optional("ignore_ordering", &A::ignore_ordering, "Leave a file that differs only in the order of lines.")
       .optional("ignore_whitespace", &A::ignore_whitespace, "Leave a file that differs only in white space.")
-      .optional("ignore_comment_characters", &A::ignore_comment_characters, "Leave one that differs only after these marks.");
+      .optional("ignore_comment_characters", &A::ignore_comment_characters,
+                "Leave one that differs only after these marks.");
   declare_file_options(declare_template_options(declare_source_options(state)));
   declare_windows_permissions(state)
       .unsupported({"attrs", "selinux"})
       .keywords("kwargs", &A::other_variables, "More variables for the template.")
-      .example("/etc/motd:\n  file.managed:\n    - source: salt://motd.jinja\n    - template: jinja\n    - mode: '0644'");
+      .example(
+          "/etc/motd:\n  file.managed:\n    - source: salt://motd.jinja\n    - template: jinja\n    - mode: '0644'");
 }
 
 }  // namespace brine::modules

@@ -1,8 +1,8 @@
 #include "modules/file/paths.h"
 
 #include "base/text.h"
+#include "function/registry.h"
 #include "modules/file/content.h"
-#include "modules/system/declare.h"
 #include "modules/file/tree.h"
 #include "os/accounts.h"
 #include "os/path.h"
@@ -34,7 +34,8 @@ struct TransferArgs : PathArgs {
 
 std::optional<long long> nanoseconds_of(const Value& seconds) {
   if (seconds.is_none()) return std::nullopt;
-  const auto whole = parse_int(seconds.is_float() ? std::to_string(static_cast<long long>(seconds.as_float())) : seconds.str());
+  const auto whole =
+      parse_int(seconds.is_float() ? std::to_string(static_cast<long long>(seconds.as_float())) : seconds.str());
   if (!whole) throw Error("atime and mtime must be integers");
   return *whole * 1'000'000'000LL;
 }
@@ -45,7 +46,8 @@ Plan absent(Context&, const PathArgs& args) {
   const auto status = os::link_status(std::string(rstrip(path, "/")));
   if (!status) return Plan::nothing(fmt::format("File {} is not present", path));
   const std::string kind = status->is_directory() ? "Directory" : "File";
-  return Plan::of(fmt::format("{} {} is set for removal", kind, path), fmt::format("Removed {} {}", to_lower(kind), path),
+  return Plan::of(fmt::format("{} {} is set for removal", kind, path),
+                  fmt::format("Removed {} {}", to_lower(kind), path),
                   {.changes = {{"removed", path}}, .apply = [path](Outcome&) { os::remove_tree(path); }});
 }
 
@@ -133,13 +135,16 @@ Plan copy(Context& context, const TransferArgs& args) {
     if (args.group.is_none() && owner) ownership.group = group_name_of(owner->gid);
   }
   Dict changes{{path, source}};
-  changes.update(ownership.differences(context, {.mode = original->mode, .uid = os::current_uid(), .gid = os::current_gid()}));
+  changes.update(
+      ownership.differences(context, {.mode = original->mode, .uid = os::current_uid(), .gid = os::current_gid()}));
   const bool identical = original->is_file() && os::is_file(path) && os::same_content(source, path);
-  return Plan::of(fmt::format("File \"{}\" is set to be copied to \"{}\"", source, path),
-                  fmt::format("Copied \"{}\" to \"{}\"{}", source, path, identical ? " - files are identical but force flag is set" : ""),
-                  {.changes = changes, .forecast = Dict{}, .apply = [&context, &args, source, path, ownership](Outcome&) {
-                     copy_into_place(context, args, source, path, ownership);
-                   }});
+  return Plan::of(
+      fmt::format("File \"{}\" is set to be copied to \"{}\"", source, path),
+      fmt::format("Copied \"{}\" to \"{}\"{}", source, path,
+                  identical ? " - files are identical but force flag is set" : ""),
+      {.changes = changes, .forecast = Dict{}, .apply = [&context, &args, source, path, ownership](Outcome&) {
+         copy_into_place(context, args, source, path, ownership);
+       }});
 }
 
 Plan rename(Context& context, const TransferArgs& args) {
@@ -151,13 +156,14 @@ Plan rename(Context& context, const TransferArgs& args) {
   if (in_the_way && !args.force) return not_overwritten(path);
   refuse_overlap(source, path);
   const bool must_clear = in_the_way && (in_the_way->is_directory() || original->is_directory());
-  return Plan::of(fmt::format("File \"{}\" is set to be moved to \"{}\"", source, path),
-                  fmt::format("Moved \"{}\" to \"{}\"", source, path),
-                  {.changes = {{path, source}}, .forecast = Dict{}, .apply = [&context, &args, source, path, must_clear](Outcome&) {
-                     require_parent(context, path, args.makedirs, {});
-                     if (must_clear) os::remove_tree(path);
-                     move_tree(source, path);
-                   }});
+  return Plan::of(
+      fmt::format("File \"{}\" is set to be moved to \"{}\"", source, path),
+      fmt::format("Moved \"{}\" to \"{}\"", source, path),
+      {.changes = {{path, source}}, .forecast = Dict{}, .apply = [&context, &args, source, path, must_clear](Outcome&) {
+         require_parent(context, path, args.makedirs, {});
+         if (must_clear) os::remove_tree(path);
+         move_tree(source, path);
+       }});
 }
 
 }  // namespace
@@ -200,9 +206,13 @@ void touch_path(const std::string& path, const Value& accessed, const Value& mod
 
 void declare_file_paths(Module& module) {
   const auto simple = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
-    module.state(name, body, doc).required("name", &PathArgs::name, "The absolute path.").warns_of_unknown().example(example);
+    module.state(name, body, doc)
+        .required("name", &PathArgs::name, "The absolute path.")
+        .warns_of_unknown()
+        .example(example);
   };
-  simple("file.absent", &absent, "Remove a file, a link or a whole folder.", "/etc/nginx/sites-enabled/default:\n  file.absent");
+  simple("file.absent", &absent, "Remove a file, a link or a whole folder.",
+         "/etc/nginx/sites-enabled/default:\n  file.absent");
   simple("file.exists", &exists, "Fail unless a path exists.", "/etc/app/licence:\n  file.exists");
   simple("file.missing", &missing, "Fail if a path exists.", "/etc/nologin:\n  file.missing");
   module.state("file.touch", &touch, "Create an empty file, or set the times of one that exists.")
@@ -222,7 +232,8 @@ void declare_file_paths(Module& module) {
         .warns_of_unknown()
         .example(example);
   };
-  transfer("file.rename", &rename, "Move a file or folder.", "/etc/app.conf:\n  file.rename:\n    - source: /etc/app.cfg");
+  transfer("file.rename", &rename, "Move a file or folder.",
+           "/etc/app.conf:\n  file.rename:\n    - source: /etc/app.cfg");
   transfer("file.copy", &copy, "Copy one of the minion's own files or folders.",
            "/etc/app.conf:\n  file.copy:\n    - source: /usr/share/app/app.conf")
       .optional("preserve", &A::preserve, "Keep the source's owner and mode, whatever else is given.")

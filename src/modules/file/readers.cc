@@ -3,11 +3,11 @@
 
 #include "base/regex.h"
 #include "base/text.h"
+#include "function/registry.h"
 #include "modules/file/diff.h"
 #include "modules/file/ownership.h"
 #include "modules/file/source.h"
 #include "modules/file/tree.h"
-#include "modules/system/declare.h"
 #include "modules/system/tool.h"
 #include "os/accounts.h"
 #include "os/path.h"
@@ -60,8 +60,12 @@ std::string absolute_path(const ReadArgs& args) {
 Value file_exists(Context&, const ReadArgs& args) { return os::is_file(args.file()); }
 Value directory_exists(Context&, const ReadArgs& args) { return os::is_directory(args.file()); }
 Value path_exists_glob(Context&, const ReadArgs& args) { return !os::glob_paths(args.file()).empty(); }
-Value is_link(Context&, const ReadArgs& args) { return os::link_status(args.file()).value_or(os::FileStatus{}).is_symlink(); }
-Value is_hardlink(Context&, const ReadArgs& args) { return os::link_status(args.file()).value_or(os::FileStatus{}).links > 1; }
+Value is_link(Context&, const ReadArgs& args) {
+  return os::link_status(args.file()).value_or(os::FileStatus{}).is_symlink();
+}
+Value is_hardlink(Context&, const ReadArgs& args) {
+  return os::link_status(args.file()).value_or(os::FileStatus{}).links > 1;
+}
 Value get_mode(Context&, const ReadArgs& args) { return mode_text(status_of(args).mode); }
 Value get_uid(Context&, const ReadArgs& args) { return status_of(args).uid; }
 Value get_gid(Context&, const ReadArgs& args) { return status_of(args).gid; }
@@ -146,9 +150,14 @@ Value stats(Context&, const ReadArgs& args) {
 Value link_stats(Context&, const ReadArgs& args) {
   const auto status = os::link_status(absolute_path(args));
   if (!status) return Dict{};
-  return Dict{{"st_atime", seconds(status->accessed_ns)}, {"st_ctime", seconds(status->changed_ns)}, {"st_gid", status->gid},
-              {"st_mode", status->raw_mode}, {"st_mtime", seconds(status->modified_ns)}, {"st_nlink", status->links},
-              {"st_size", status->size}, {"st_uid", status->uid}};
+  return Dict{{"st_atime", seconds(status->accessed_ns)},
+              {"st_ctime", seconds(status->changed_ns)},
+              {"st_gid", status->gid},
+              {"st_mode", status->raw_mode},
+              {"st_mtime", seconds(status->modified_ns)},
+              {"st_nlink", status->links},
+              {"st_size", status->size},
+              {"st_uid", status->uid}};
 }
 
 Value diskusage(Context&, const ReadArgs& args) {
@@ -185,7 +194,9 @@ Value grep(Context&, const ReadArgs& args) {
   const Strings files = os::glob_paths(args.file());
   extend(argv, files.empty() ? Strings{args.file()} : files);
   const os::CommandResult result = os::run({.argv = argv});
-  return Dict{{"pid", result.pid}, {"retcode", result.status}, {"stdout", to_valid_utf8(rstrip(result.out))},
+  return Dict{{"pid", result.pid},
+              {"retcode", result.status},
+              {"stdout", to_valid_utf8(rstrip(result.out))},
               {"stderr", to_valid_utf8(rstrip(result.err))}};
 }
 
@@ -194,7 +205,8 @@ Value get_diff(Context& context, const DiffArgs& args) {
   const std::string second = fetch_source(context, {.url = args.second, .saltenv = args.saltenv, .skip_verify = true});
   if (os::same_content(first, second)) return "";
   if (!args.show_changes) return "<show_changes=False>";
-  std::string diff = describe_change(os::read_range(first, 0, max_diff_bytes + 1), os::read_range(second, 0, max_diff_bytes + 1));
+  std::string diff =
+      describe_change(os::read_range(first, 0, max_diff_bytes + 1), os::read_range(second, 0, max_diff_bytes + 1));
   constexpr std::string_view bare_header = "--- \n+++ \n";
   if (args.show_filenames && diff.starts_with(bare_header)) {
     diff.replace(0, bare_header.size(), fmt::format("--- {}\n+++ {}\n", first, second));
@@ -225,30 +237,38 @@ Declaration<A> reader(Module& module, std::string_view name, Value (*body)(Conte
 
 void declare_status_readers(Module& module) {
   const auto of_status = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
-    reader(module, name, body, doc, example).optional("follow_symlinks", &A::follow_symlinks, "Describe a link's target.");
+    reader(module, name, body, doc, example)
+        .optional("follow_symlinks", &A::follow_symlinks, "Describe a link's target.");
   };
   of_status("file.get_mode", &get_mode, "Return the permissions, in octal.", "salt '*' file.get_mode /etc/shadow");
   of_status("file.get_uid", &get_uid, "Return the owner's id.", "salt '*' file.get_uid /etc/shadow");
   of_status("file.get_gid", &get_gid, "Return the group's id.", "salt '*' file.get_gid /etc/shadow");
   of_status("file.get_user", &get_user, "Return the owner's name.", "salt '*' file.get_user /etc/shadow");
   of_status("file.get_group", &get_group, "Return the group's name.", "salt '*' file.get_group /etc/shadow");
-  reader(module, "file.stats", &stats, "Return the type, owner, mode, size and times.", "salt '*' file.stats /etc/hosts")
+  reader(module, "file.stats", &stats, "Return the type, owner, mode, size and times.",
+         "salt '*' file.stats /etc/hosts")
       .optional("hash_type", &A::stats_algorithm, "Add a digest of this kind.")
       .optional("follow_symlinks", &A::follow_symlinks, "Describe a link's target.");
   reader(module, "file.lstat", &link_stats, "Return the fields of lstat(2).", "salt '*' file.lstat /etc/localtime");
-  reader(module, "file.file_exists", &file_exists, "Return whether it is a file.", "salt '*' file.file_exists /etc/motd");
-  reader(module, "file.directory_exists", &directory_exists, "Return whether it is a folder.", "salt '*' file.directory_exists /srv");
+  reader(module, "file.file_exists", &file_exists, "Return whether it is a file.",
+         "salt '*' file.file_exists /etc/motd");
+  reader(module, "file.directory_exists", &directory_exists, "Return whether it is a folder.",
+         "salt '*' file.directory_exists /srv");
   reader(module, "file.path_exists_glob", &path_exists_glob, "Return whether a glob matches anything.",
          "salt '*' file.path_exists_glob '/etc/*.conf'");
-  reader(module, "file.is_link", &is_link, "Return whether it is a symbolic link.", "salt '*' file.is_link /etc/localtime")
+  reader(module, "file.is_link", &is_link, "Return whether it is a symbolic link.",
+         "salt '*' file.is_link /etc/localtime")
       .inert({"nostat"}, "It changes only how the answer is found.");
-  reader(module, "file.is_hardlink", &is_hardlink, "Return whether a file has several names.", "salt '*' file.is_hardlink /bin/gunzip");
+  reader(module, "file.is_hardlink", &is_hardlink, "Return whether a file has several names.",
+         "salt '*' file.is_hardlink /bin/gunzip");
   reader(module, "file.readlink", &readlink, "Return the target of a link.", "salt '*' file.readlink /etc/localtime")
       .optional("canonicalize", &A::canonicalize, "Resolve every link on the way.");
   reader(module, "file.readdir", &readdir, "List a folder.", "salt '*' file.readdir /etc");
-  reader(module, "file.access", &may_access, "Return whether the minion may use a path.", "salt '*' file.access /etc/shadow r")
+  reader(module, "file.access", &may_access, "Return whether the minion may use a path.",
+         "salt '*' file.access /etc/shadow r")
       .required("mode", &A::text, "f, r, w or x.");
-  reader(module, "file.diskusage", &diskusage, "Return the bytes that a tree holds.", "salt '*' file.diskusage /var/log");
+  reader(module, "file.diskusage", &diskusage, "Return the bytes that a tree holds.",
+         "salt '*' file.diskusage /var/log");
 }
 
 void declare_content_readers(Module& module) {
@@ -259,11 +279,14 @@ void declare_content_readers(Module& module) {
       .inert({"chunk_size"}, "The digest does not depend on it.");
   reader(module, "file.get_sum", &get_sum, "Return the digest of a file.", "salt '*' file.get_sum /etc/hosts md5")
       .optional("form", &A::algorithm, "The algorithm.");
-  reader(module, "file.check_hash", &check_hash, "Return whether a file has a digest.", "salt '*' file.check_hash /etc/hosts md5=DIGEST")
+  reader(module, "file.check_hash", &check_hash, "Return whether a file has a digest.",
+         "salt '*' file.check_hash /etc/hosts md5=DIGEST")
       .required("file_hash", &A::text, "The digest, with or without its type.");
-  reader(module, "file.contains", &contains_text, "Return whether a file holds a text.", "salt '*' file.contains /etc/hosts db1")
+  reader(module, "file.contains", &contains_text, "Return whether a file holds a text.",
+         "salt '*' file.contains /etc/hosts db1")
       .required("text", &A::text, "The text.");
-  reader(module, "file.contains_regex", &contains_regex, "Return whether a line matches.", "salt '*' file.contains_regex /etc/hosts '^10'")
+  reader(module, "file.contains_regex", &contains_regex, "Return whether a line matches.",
+         "salt '*' file.contains_regex /etc/hosts '^10'")
       .required("regex", &A::text, "The regular expression.")
       .optional("lchar", &A::line_prefix, "Characters to drop from the start of each line.");
   reader(module, "file.contains_glob", &contains_glob, "Return whether the content matches a glob.",
@@ -288,16 +311,20 @@ void declare_content_readers(Module& module) {
 void declare_file_readers(Module& module) {
   declare_status_readers(module);
   declare_content_readers(module);
-  reader(module, "file.basename", &basename, "Return the last part of a path.", "salt '*' file.basename /etc/hosts").self_contained();
-  reader(module, "file.dirname", &dirname, "Return a path without its last part.", "salt '*' file.dirname /etc/hosts").self_contained();
-  reader(module, "file.normpath", &normpath, "Resolve . and .. in a path.", "salt '*' file.normpath a/../b").self_contained();
+  reader(module, "file.basename", &basename, "Return the last part of a path.", "salt '*' file.basename /etc/hosts")
+      .self_contained();
+  reader(module, "file.dirname", &dirname, "Return a path without its last part.", "salt '*' file.dirname /etc/hosts")
+      .self_contained();
+  reader(module, "file.normpath", &normpath, "Resolve . and .. in a path.", "salt '*' file.normpath a/../b")
+      .self_contained();
   module.function("file.pardir", &pardir, "Return '..'.").self_contained().example("salt '*' file.pardir");
   module.function("file.join", &join_parts, "Join parts into a path.")
       .rest("args", &JoinArgs::parts, "The parts.")
       .self_contained()
       .example("salt '*' file.join /etc nginx");
 
-  const auto account = [&](std::string_view name, auto body, std::string_view parameter, std::string_view doc, std::string_view example) {
+  const auto account = [&](std::string_view name, auto body, std::string_view parameter, std::string_view doc,
+                           std::string_view example) {
     module.function(name, body, doc).required(parameter, &AccountArgs::account, "The account.").example(example);
   };
   account("file.user_to_uid", &user_to_uid, "user", "Return a user's id.", "salt '*' file.user_to_uid root");

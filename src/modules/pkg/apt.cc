@@ -1,0 +1,162 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "modules/pkg/listings.h"
+#include "modules/system/tool.h"
+#include "os/clock.h"
+#include "os/files.h"
+
+namespace brine::modules {
+namespace {
+
+/// Without it, a name that apt does not know is tried as a regular expression.
+constexpr const char* exact_names = "-oAPT::Cmd::Pattern-Only=true";
+
+os::Command unattended(Strings argv) {
+  os::Command command = tool(std::move(argv));
+  // Packages are set up in the machine's locale, as by hand: a database takes its encoding from it.
+  command.env = {{"LC_MESSAGES", "C"},
+                 {"LANGUAGE", "C"},
+                 {"DEBIAN_FRONTEND", "noninteractive"},
+                 {"APT_LISTBUGS_FRONTEND", "none"},
+                 {"APT_LISTCHANGES_FRONTEND", "none"},
+                 {"UCF_FORCE_CONFFOLD", "1"}};
+  return command;
+}
+
+const char* configuration_policy(const PackageOptions& options) {
+  return options.force_conf_new ? "--force-confnew" : "--force-confold";
+}
+
+Strings apt_get(const PackageOptions& options) {
+  Strings argv{"apt-get", "-q", "-y", exact_names, fmt::format("-oDPkg::Options::={}", configuration_policy(options))};
+  if (!options.force_conf_new) argv.push_back("-oDPkg::Options::=--force-confdef");
+  if (!options.fromrepo.empty()) extend(argv, {"-t", options.fromrepo});
+  if (options.skip_verify || options.force_yes) argv.push_back("--allow-unauthenticated");
+  if (options.force_yes) extend(argv, {"--allow-downgrades", "--allow-change-held-packages"});
+  if (options.downloadonly) argv.push_back("--download-only");
+  if (!options.install_recommends) argv.push_back("--no-install-recommends");
+  return argv;
+}
+
+class Apt : public PackageManager {
+ public:
+  using PackageManager::PackageManager;
+
+  VersionScheme scheme() const override { return VersionScheme::debian; }
+
+  std::string normalize(const std::string& name) const override {
+    // To apt-get, a minus at the end means "remove".
+    if (name.ends_with('-')) throw Error("The package name '{}' may not end with '-'", name);
+    const Strings parts = split(name, ":", 1);
+    return parts.size() == 2 && contains(Strings{"all", "any", architecture()}, parts[1]) ? parts[0] : name;
+  }
+
+  Versions installed() override { return listing().installed; }
+  Versions leftovers() override { return listing().leftovers; }
+  Strings held() override { return listing().held; }
+  bool is_provided(const std::string& name) override { return listing().provided.contains(name); }
+
+  Versions offered(const Strings& names, const PackageOptions&) override {
+    Strings argv{"apt-cache", exact_names, "madison"};
+    extend(argv, names.empty() ? split_lines(ask_output(tool({"apt-cache", "pkgnames"}))) : names);
+    return parse_apt_madison(ask_output(tool(argv)));
+  }
+
+  Versions candidates(const Strings& names, const PackageOptions& options) override {
+    Strings argv{"apt-cache", exact_names, "policy"};
+    if (!options.fromrepo.empty()) argv.push_back("-oAPT::Default-Release=" + options.fromrepo);
+    extend(argv, names);
+    return parse_apt_policy(ask_output(tool(argv)));
+  }
+
+  Versions upgrades(const PackageOptions& options) override {
+    Strings argv = apt_get(options);
+    extend(argv, {"--simulate", options.dist_upgrade ? "dist-upgrade" : "upgrade"});
+    return parse_apt_simulation(ask_output(tool(argv)), "Inst");
+  }
+
+  Package inspect_file(const std::string& path) override {
+    const Strings words = split_words(ask_output(tool({"dpkg-deb", "--show", "--", path})));
+    if (words.size() != 2) throw Error("Failed to parse metadata for {}", path);
+    return {words[0], words[1]};
+  }
+
+  std::string owner(const std::string& path) override {
+    for (const std::string& line : split_lines(ask({"dpkg-query", "--search", "--", path}).out)) {
+      if (!line.starts_with("diversion ")) return line.substr(0, line.find(':'));
+    }
+    return "";
+  }
+
+  Strings files(const std::string& name) override {
+    return split_lines(ask_output(tool({"dpkg-query", "--listfiles", name})));
+  }
+
+  Strings unneeded() override {
+    Strings names;
+    for (const auto& entry : parse_apt_simulation(ask_output(tool({"apt-get", "--simulate", "autoremove"})), "Remv")) {
+      names.push_back(entry.first);
+    }
+    return names;
+  }
+
+  Value refresh(const PackageOptions& options) override {
+    if (const auto lists = os::status("/var/lib/apt/lists"); lists && options.cache_valid_time > 0) {
+      const double age = os::unix_time() - static_cast<double>(lists->modified_ns) / 1e9;
+      if (age < static_cast<double>(options.cache_valid_time)) return Dict{};
+    }
+    return parse_apt_update(transact(tool({"apt-get", "-q", "update"})).out);
+  }
+
+  void install(const Packages& packages, const PackageOptions& options) override {
+    Strings argv = apt_get(options);
+    if (options.only_upgrade) argv.push_back("--only-upgrade");
+    if (options.reinstall) argv.push_back("--reinstall");
+    extend(argv, {"--allow-downgrades", "install"});
+    for (const auto& [name, version] : packages) argv.push_back(version.empty() ? name : name + "=" + version);
+    transact(unattended(argv));
+  }
+
+  void install_files(const Strings& paths, const PackageOptions& options) override {
+    Strings argv{"dpkg", "--install", configuration_policy(options)};
+    if (options.skip_verify) argv.push_back("--force-bad-verify");
+    extend(argv, paths);
+    transact(unattended(argv));
+  }
+
+  void remove(const Packages& packages, bool purge) override {
+    Strings argv{"apt-get", "-q", "-y", exact_names, purge ? "purge" : "remove"};
+    for (const Package& package : packages) argv.push_back(package.name);
+    transact(unattended(argv));
+  }
+
+  void remove_unneeded(bool purge) override {
+    transact(unattended({"apt-get", "-q", "-y", purge ? "autopurge" : "autoremove"}));
+  }
+
+  void upgrade(const PackageOptions& options) override {
+    Strings argv = apt_get(options);
+    argv.push_back(options.dist_upgrade ? "dist-upgrade" : "upgrade");
+    transact(unattended(argv));
+  }
+
+  void set_held(const std::string& name, bool held) override {
+    transact(tool({"apt-mark", held ? "hold" : "unhold", name}));
+  }
+
+ private:
+  std::string architecture() const { return context_.grains()["osarch"].str(); }
+
+  const DpkgListing& listing() {
+    auto& known = remembered<std::optional<DpkgListing>>(context_);
+    if (!known)
+      known = parse_dpkg_query(ask_output(tool({"dpkg-query", "--show", "-f", dpkg_query_format})), architecture());
+    return *known;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<PackageManager> make_apt(Context& context) { return std::make_unique<Apt>(context); }
+
+}  // namespace brine::modules

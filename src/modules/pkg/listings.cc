@@ -1,0 +1,100 @@
+#include "modules/pkg/listings.h"
+
+#include "base/regex.h"
+#include "base/text.h"
+
+namespace brine::modules {
+namespace {
+
+void add_version(Versions& versions, const std::string& name, std::string_view version) {
+  Strings& known = versions[name];
+  if (!contains(known, version)) known.emplace_back(version);
+}
+
+}  // namespace
+
+DpkgListing parse_dpkg_query(std::string_view text, std::string_view native_architecture) {
+  enum Field { status, package, version, architecture, provides, field_count };
+  DpkgListing listing;
+  for (const std::string& line : split_lines(text)) {
+    const Strings fields = split(line, "\t");
+    if (fields.size() != field_count) continue;
+    const bool is_native = fields[architecture] == "all" || fields[architecture] == native_architecture;
+    const std::string name = is_native ? fields[package] : fields[package] + ":" + fields[architecture];
+    if (fields[status].starts_with("hold ")) listing.held.push_back(name);
+    if (fields[status].ends_with(" config-files")) add_version(listing.leftovers, name, fields[version]);
+    if (!fields[status].ends_with(" installed") && !contains(fields[status], " triggers-")) continue;
+    add_version(listing.installed, name, fields[version]);
+    for (const std::string& item : split(fields[provides], ", "))
+      listing.provided.insert(item.substr(0, item.find(' ')));
+  }
+  return listing;
+}
+
+Versions parse_apt_policy(std::string_view text) {
+  Versions candidates;
+  std::string name;
+  for (const std::string& line : split_lines(text)) {
+    const Strings words = split_words(line);
+    if (!line.starts_with(' ') && line.ends_with(':')) name = line.substr(0, line.size() - 1);
+    if (words.size() == 2 && words[0] == "Candidate:" && words[1] != "(none)") candidates[name] = {words[1]};
+  }
+  return candidates;
+}
+
+Versions parse_apt_madison(std::string_view text) {
+  Versions offered;
+  for (const std::string& line : split_lines(text)) {
+    const Strings fields = split(line, "|");
+    if (fields.size() == 3 && !line.ends_with("Sources"))
+      add_version(offered, std::string(strip(fields[0])), strip(fields[1]));
+  }
+  return offered;
+}
+
+Versions parse_apt_simulation(std::string_view text, std::string_view action) {
+  static const Regex row(R"(^(\w+) (\S+)(?: \[\S+\])?(?: \((\S+))?)", {.multiline = true});
+  Versions packages;
+  for (const RegexMatch& match : row.find_all(text)) {
+    if (match[1] == action) packages[std::string(match[2])] = {std::string(match[3])};
+  }
+  return packages;
+}
+
+Dict parse_apt_update(std::string_view text) {
+  static const Regex row(R"(^(Get|Hit|Ign|Err):\d+ (.*?)(?: \[[\d.,]+ \w*B\])?$)", {.multiline = true});
+  Dict sources;
+  for (const RegexMatch& match : row.find_all(text))
+    sources.set(match[2], match[1] == "Hit" ? Value() : Value(match[1] == "Get"));
+  return sources;
+}
+
+Versions parse_yum_list(std::string_view text, std::string_view native_architecture) {
+  static const Regex row(R"(^(\S+)\.(\w+)\s+(?:0:)?(\S+-\S+)\s+\S+ *$)", {.multiline = true});
+  Versions packages;
+  for (const RegexMatch& match : row.find_all(text.substr(0, text.find("Obsoleting ")))) {
+    if (match[2] == "src") continue;
+    const bool is_native = match[2] == "noarch" || match[2] == native_architecture;
+    add_version(packages, is_native ? std::string(match[1]) : fmt::format("{}.{}", match[1], match[2]), match[3]);
+  }
+  return packages;
+}
+
+Strings parse_version_locks(std::string_view text) {
+  // yum: "0:NAME-1-1.*"; dnf: "NAME-0:1-1.*"; dnf 5: "Package name: NAME".
+  static const Regex row(R"(^(?:Package name: (\S+)|(?:\d+:)?([^\s!]\S*)-[^-\s]+-[^-\s]+)$)", {.multiline = true});
+  Strings names;
+  for (const RegexMatch& match : row.find_all(text)) names.emplace_back(match[1].empty() ? match[2] : match[1]);
+  return names;
+}
+
+Versions parse_columns(std::string_view text, std::size_t name_column, std::size_t version_column) {
+  Versions packages;
+  for (const std::string& line : split_lines(text)) {
+    const Strings words = split_words(line);
+    if (words.size() > version_column) add_version(packages, words[name_column], words[version_column]);
+  }
+  return packages;
+}
+
+}  // namespace brine::modules

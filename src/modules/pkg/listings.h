@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+
+#include "modules/pkg/manager.h"
+
+/// Reading what package managers print.
+namespace brine::modules {
+
+inline constexpr const char* dpkg_query_format =
+    "${Status}\\t${Package}\\t${Version}\\t${Architecture}\\t${Provides}\\n";
+
+struct DpkgListing {
+  Versions installed;
+  Versions leftovers;
+  Strings held;
+  std::set<std::string> provided;
+};
+
+/// Packages of a foreign architecture are named NAME:ARCH.
+DpkgListing parse_dpkg_query(std::string_view text, std::string_view native_architecture);
+/// The candidates of `apt-cache policy`.
+Versions parse_apt_policy(std::string_view text);
+Versions parse_apt_madison(std::string_view text);
+/// The packages on lines of `apt-get --simulate` that start with `action`, such as "Inst".
+Versions parse_apt_simulation(std::string_view text, std::string_view action);
+/// By source: true when it was fetched, None when it was current, false when it failed.
+Dict parse_apt_update(std::string_view text);
+
+/// Rows of NAME.ARCH, VERSION and a repository, which yum may wrap. A foreign architecture stays in the name.
+Versions parse_yum_list(std::string_view text, std::string_view native_architecture);
+/// The package names in `dnf versionlock list`.
+Strings parse_version_locks(std::string_view text);
+
+/// Rows of words, with a name and a version in the given columns.
+Versions parse_columns(std::string_view text, std::size_t name_column, std::size_t version_column);
+
+}  // namespace brine::modules

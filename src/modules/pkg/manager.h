@@ -1,0 +1,97 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "function/context.h"
+#include "modules/pkg/version.h"
+#include "os/process.h"
+
+namespace brine::modules {
+
+/// By package name. A package such as a kernel may be installed in several versions.
+using Versions = std::map<std::string, Strings>;
+
+struct Package {
+  std::string name{};
+  std::string version{};  // empty: any
+};
+
+using Packages = std::vector<Package>;
+
+/// What changes how a package manager works. Each manager reads those that it knows.
+struct PackageOptions {
+  std::string fromrepo;
+  bool skip_verify = false;
+  bool reinstall = false;
+  bool downloadonly = false;
+  bool install_recommends = true;
+  bool only_upgrade = false;
+  bool force_conf_new = false;
+  bool force_yes = false;
+  bool dist_upgrade = false;
+  bool sysupgrade = false;
+  std::int64_t cache_valid_time = 0;
+  Value enablerepo;
+  Value disablerepo;
+  std::string disableexcludes;
+  Strings setopt;
+};
+
+/// One package manager, driven through its own commands. Policy is in pkg/packages.h.
+class PackageManager {
+ public:
+  explicit PackageManager(Context& context) : context_(context) {}
+  virtual ~PackageManager() = default;
+
+  virtual VersionScheme scheme() const = 0;
+  /// The name under which installed() lists a package: without the machine's own architecture.
+  virtual std::string normalize(const std::string& name) const { return name; }
+
+  virtual Versions installed() = 0;
+  /// Removed packages whose configuration is still there.
+  virtual Versions leftovers() { return {}; }
+  /// Whether an installed package provides this name.
+  virtual bool is_provided(const std::string& name) = 0;
+  /// Every version that the repositories offer; of all packages without `names`.
+  virtual Versions offered(const Strings& names, const PackageOptions& options) = 0;
+  /// The one version of each that would be installed.
+  virtual Versions candidates(const Strings& names, const PackageOptions& options);
+  virtual Versions upgrades(const PackageOptions& options) = 0;
+  virtual Package inspect_file(const std::string& path) = 0;
+  /// Empty when no package owns the path.
+  virtual std::string owner(const std::string& path) = 0;
+  virtual Strings files(const std::string& name) = 0;
+  virtual Strings held() = 0;
+
+  /// Renews the package index, and returns what pkg.refresh_db does.
+  virtual Value refresh(const PackageOptions& options) = 0;
+  /// In one transaction. Versions are exact.
+  virtual void install(const Packages& packages, const PackageOptions& options) = 0;
+  virtual void install_files(const Strings& paths, const PackageOptions& options) = 0;
+  virtual void remove(const Packages& packages, bool purge) = 0;
+  virtual void remove_unneeded(bool purge) = 0;
+  virtual Strings unneeded() = 0;
+  virtual void upgrade(const PackageOptions& options) = 0;
+  virtual void set_held(const std::string& name, bool held) = 0;
+
+ protected:
+  /// Runs a command that changes packages, waiting while another process has the manager's lock.
+  os::CommandResult transact(os::Command command);
+
+  Context& context_;
+};
+
+std::unique_ptr<PackageManager> make_apt(Context& context);
+std::unique_ptr<PackageManager> make_dnf(Context& context);
+std::unique_ptr<PackageManager> make_pacman(Context& context);
+/// The one of this machine's `os_family`.
+std::unique_ptr<PackageManager> package_manager(Context& context);
+
+/// Empty when there is none.
+std::string newest_of(VersionScheme scheme, const Strings& versions);
+
+}  // namespace brine::modules
