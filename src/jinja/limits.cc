@@ -1,0 +1,83 @@
+#include "jinja/limits.h"
+
+#include <malloc.h>
+
+#include <limits>
+#include <utility>
+
+#include "base/error.h"
+
+namespace brine::jinja {
+namespace {
+
+constexpr int max_nesting = 2000;
+constexpr unsigned steps_between_checks = 64;
+constexpr std::size_t large_allocation = std::size_t{4} << 20U;
+constexpr std::chrono::milliseconds time_between_memory_checks{100};
+constexpr Limits default_limits;
+
+thread_local Budget* current = nullptr;
+thread_local int nesting = 0;
+
+std::size_t memory_in_use() {
+  const struct mallinfo2 usage = mallinfo2();
+  return usage.uordblks + usage.hblkhd;
+}
+
+}  // namespace
+
+Budget::Budget(const Limits& limits)
+    : limits_(limits),
+      outer_(std::exchange(current, this)),
+      deadline_(Clock::now() + limits.time),
+      next_memory_check_(Clock::now() + time_between_memory_checks) {}
+
+Budget::~Budget() { current = outer_; }
+
+void Budget::check() {
+  const Clock::time_point now = Clock::now();
+  if (now > deadline_) throw Error("the template ran for more than {} seconds", limits_.time.count() / 1000.0);
+  // Asking the allocator is slow, so an ordinary render never does.
+  if (now < next_memory_check_) return;
+  next_memory_check_ = now + time_between_memory_checks;
+  const std::size_t in_use = memory_in_use();
+  if (!memory_at_start_) memory_at_start_ = in_use;
+  if (in_use > *memory_at_start_ + limits_.memory_bytes) {
+    throw Error("the template took more than {} MiB of memory", limits_.memory_bytes >> 20U);
+  }
+}
+
+Unmetered::~Unmetered() {
+  if (current) current->deadline_ += Budget::Clock::now() - start_;
+}
+
+Nesting::Nesting() {
+  if (nesting >= max_nesting) {
+    throw Error("recursion is too deep: more than {} levels of macros, imports, statements and expressions", max_nesting);
+  }
+  ++nesting;
+}
+
+Nesting::~Nesting() { --nesting; }
+
+void spend_step() {
+  if (current && ++current->steps_ % steps_between_checks == 0) current->check();
+}
+
+void check_text_size(std::size_t bytes) {
+  const std::size_t limit = (current ? current->limits_ : default_limits).text_bytes;
+  if (bytes > limit) throw Error("the template makes a text of more than {} MiB", limit >> 20U);
+  if (current && bytes > large_allocation) current->check();
+}
+
+void check_list_size(std::size_t items) {
+  const std::size_t limit = (current ? current->limits_ : default_limits).list_items;
+  if (items > limit) throw Error("the template makes a list or range of more than {} items", limit);
+}
+
+std::size_t saturating_product(std::size_t left, std::size_t right) {
+  std::size_t product = 0;
+  return __builtin_mul_overflow(left, right, &product) ? std::numeric_limits<std::size_t>::max() / 2 : product;
+}
+
+}  // namespace brine::jinja
