@@ -25,6 +25,8 @@ std::span<const Setting> tree_settings() {
       {"jinja_trim_blocks", Type::flag, "False", "The older way to set Jinja's `trim_blocks` everywhere."},
       {"jinja_lstrip_blocks", Type::flag, "False", "The older way to set Jinja's `lstrip_blocks` everywhere."},
       {"allow_undefined", Type::flag, "False", "Let undefined names print as nothing in templates."},
+      {"gpg_decrypt_must_succeed", Type::flag, "True",
+       "Fail on a message that `gpg` cannot decrypt, instead of keeping it."},
       {"gpg_keydir", Type::text, "null",
        "The keys of the `gpg` renderer; `gpgkeys` beside the configuration without it."},
 

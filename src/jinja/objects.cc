@@ -63,7 +63,10 @@ std::optional<Value> Undefined::items() {
   return List();
 }
 
-bool is_undefined(const Value& value) { return object_cast<Undefined>(value) != nullptr; }
+bool is_undefined(const Value& value) {
+  auto* object = object_cast<TemplateObject>(value);
+  return object && !object->is_defined();
+}
 
 void require_defined(const Value& value) {
   if (const auto* undefined = object_cast<Undefined>(value)) undefined->fail();

@@ -22,6 +22,8 @@ class TemplateObject : public Object {
   virtual Strings attribute_names() { return {}; }
   /// Why `key` is missing; empty when there is nothing special to say.
   virtual std::string explain_missing(const Value& /*key*/) { return ""; }
+  /// What the test `defined` and the filter `default` ask.
+  virtual bool is_defined() { return true; }
   virtual bool is_callable() const { return false; }
   virtual Value call(Call& call);
   /// What a loop goes through, as a list; nothing when it cannot be iterated.
@@ -49,6 +51,7 @@ class Undefined final : public TemplateObject {
   [[noreturn]] void fail() const;
 
   std::string_view type_name() const override { return "Undefined"; }
+  bool is_defined() override { return false; }
   std::string repr() const override { return "Undefined"; }
   std::string str() const override;
   bool truthy() const override;

@@ -1,0 +1,129 @@
+#include "render/render.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/json.h"
+#include "formats/yaml.h"
+#include "os/files.h"
+#include "render/gpg.h"
+#include "render/salt_host.h"
+
+namespace brine::render {
+namespace {
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+std::string bytes_of(const Template& source) { return source.text ? *source.text : os::read_file(source.local_path); }
+
+/// Passes a file from one renderer to the next.
+class Pipeline {
+ public:
+  Pipeline(Context& context, const Template& source)
+      : context_(context),
+        source_(source),
+        name_(source_name(context, source)),
+        text_(decode_text(bytes_of(source), name_)) {}
+
+  Value run(const std::string& usual) {
+    if (strip(text_).empty()) return {};
+    has_own_line_ = text_.starts_with("#!") && !text_.starts_with("#!/");
+    for (const std::string& renderer : parse(has_own_line_ ? text_.substr(2, text_.find('\n') - 2) : usual))
+      apply(renderer);
+    return data_ ? *data_ : Value(std::move(text_));
+  }
+
+ private:
+  Pos line_position() const { return has_own_line_ ? register_source(name_, text_)->at(0) : Pos(); }
+
+  Strings parse(std::string_view line) const {
+    static const Strings supported = {"jinja", "yaml", "json", "gpg"};
+    line = strip(line);
+    if (line == "yaml_jinja" || line == "json_jinja") return {"jinja", std::string(line.substr(0, 4))};
+    Strings renderers;
+    for (const std::string& part : split(line, "|")) {
+      const Strings words = split_words(part);
+      const std::string renderer = words.empty() ? "" : words[0];
+      if (!contains(supported, renderer)) {
+        throw Error(line_position(), "the renderer '{}' is not supported; Brine has {}", renderer,
+                    join(supported, ", "))
+            .suggest(renderer, supported);
+      }
+      // -s tells Jinja that its input is a string, which it always is here.
+      if (words.size() > 1 && words != Strings{"jinja", "-s"}) {
+        throw Error(line_position(), "the renderer '{}' takes no option '{}'", renderer, words.back());
+      }
+      renderers.push_back(renderer);
+    }
+    return renderers;
+  }
+
+  const SourceMap& origin() {
+    if (!origin_) origin_ = SourceMap::identity(*register_source(name_, text_));
+    return *origin_;
+  }
+
+  void apply(const std::string& renderer) {
+    if (renderer == "gpg") return decrypt();
+    if (data_ && !data_->is_string())
+      throw Error("the renderer '{}' needs text, but is given data in {}", renderer, name_);
+    if (data_) set_text(data_->str(), data_->pos());
+    if (renderer == "jinja") {
+      jinja::Output output = SaltHost(context_, source_).render(std::move(text_));
+      text_ = std::move(output.text);
+      origin_ = std::move(output.origin);
+    } else if (renderer == "yaml") {
+      data_ = formats::parse_yaml(text_, origin());
+    } else {
+      origin();
+      if (text_.starts_with("#!")) std::fill(text_.begin(), std::find(text_.begin(), text_.end(), '\n'), ' ');
+      data_ = strip(text_).empty() ? Value() : formats::parse_json(text_, origin());
+    }
+  }
+
+  void decrypt() {
+    if (!data_) {
+      data_ = Value(text_);
+      data_->set_pos(origin().origin_of(0));
+    }
+    data_ = decrypt_messages(context_, *data_);
+  }
+
+  /// For text whose lines are no longer the author's.
+  void set_text(std::string text, Pos pos) {
+    text_ = std::move(text);
+    origin_.emplace().add(0, pos, false);
+    data_.reset();
+  }
+
+  Context& context_;
+  const Template& source_;
+  std::string name_;
+  std::string text_;
+  bool has_own_line_ = false;
+  std::optional<SourceMap> origin_;
+  std::optional<Value> data_;  // once a renderer has made data of the text
+};
+
+/// Images and archives lie among the templates of a folder. Text in another encoding is refused if it has tags.
+bool is_binary(std::string_view bytes) {
+  if (is_utf8(bytes) || bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return false;
+  return bytes.find('\0') != std::string_view::npos || !(contains(bytes, "{{") || contains(bytes, "{%"));
+}
+
+}  // namespace
+
+Value render_pipeline(Context& context, const Template& source, const std::string& default_pipeline) {
+  return Pipeline(context, source).run(default_pipeline.empty() ? context.config().text("renderer") : default_pipeline);
+}
+
+std::string render_jinja(Context& context, const Template& source) {
+  std::string bytes = bytes_of(source);
+  if (is_binary(bytes)) return bytes;
+  const bool has_mark = bytes.starts_with(byte_order_mark);
+  std::string text = SaltHost(context, source).render(std::move(bytes)).text;
+  return has_mark ? text.insert(0, byte_order_mark) : text;
+}
+
+}  // namespace brine::render

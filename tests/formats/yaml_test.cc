@@ -1,0 +1,61 @@
+#include "formats/yaml.h"
+
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/json.h"
+
+namespace brine::formats {
+namespace {
+
+std::string failure(const std::string& yaml) {
+  try {
+    parse_yaml_file(yaml, "f.sls");
+  } catch (const Error& error) {
+    return error.report();
+  }
+  return "no error";
+}
+
+TEST(Yaml, TypesScalarsAsSaltDoes) {
+  EXPECT_EQ(
+      parse_yaml("[0644, -010, 089, 0x1F, 22:22, 8080:80, 1.20, 1e3, no, n, ~, 2024-02-29, 99999999999999999999]")
+          .repr(),
+      "[644, -8, '089', 31, 1342, '8080:80', 1.2, '1e3', False, 'n', None, '2024-02-29', '99999999999999999999']");
+}
+
+TEST(Yaml, LetsTheFirstMergedMappingWin) {
+  EXPECT_EQ(parse_yaml("{a: &a {x: 1}, b: &b {x: 2, y: 2}, c: {<<: [*a, *b], y: 3}}")["c"].repr(), "{'x': 1, 'y': 3}");
+}
+
+TEST(Yaml, PlacesValuesAfterWideCharacters) {
+  const Value data = parse_yaml_file("größe: 日本\nnext: [é, x]\n", "f.sls");
+  EXPECT_EQ(to_string(data["next"].as_list()[1].pos()), "f.sls:2:11");
+}
+
+TEST(Yaml, RefusesWithTheCause) {
+  std::string bomb = "a0: &a0 [x, x]\n";
+  for (int i = 1; i < 40; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
+  const std::pair<std::string, std::string> examples[] = {
+      {"a: 1\na: 2", "f.sls:2:1: error: found conflicting ID 'a'"},
+      {"a: 1\na: 2", "f.sls:1:1: first given here"},
+      {"a:\n\tb: 1", "not tabs"},
+      {"a: &a [*a]", "inside the value"},
+      {"a: {{ b }}", "Jinja did not render"},
+      {"a: !vault x", "tag '!vault' is not supported"},
+      {std::string(500, '['), "nested more than 200"},
+      {bomb, "aliases expand to more than"},
+  };
+  for (const auto& [yaml, cause] : examples) EXPECT_TRUE(contains(failure(yaml), cause)) << failure(yaml);
+}
+
+TEST(Json, PlacesValuesAndRefusesDepth) {
+  const auto source = register_source("f.json", "{\"a\": [1,\n  {\"b\": null}]}");
+  const Value data = parse_json(source->text, SourceMap::identity(*source));
+  EXPECT_EQ(to_string(data["a"].as_list()[1]["b"].pos()), "f.json:2:9");
+  EXPECT_THROW(parse_json(std::string(100000, '[')), Error);
+}
+
+}  // namespace
+}  // namespace brine::formats
