@@ -17,3 +17,7 @@ foreach(layer IN LISTS layers)
   set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(unit_tests ${layer}_tests)
 endforeach()
+
+if(BRINE_FUZZ)
+  add_subdirectory(fuzz)
+endif()

@@ -7,6 +7,7 @@
 #include "jinja/objects.h"
 #include "jinja/operators.h"
 #include "render/filters/library.h"
+#include "render/jmespath/query.h"
 
 namespace brine::render {
 namespace {
@@ -228,6 +229,11 @@ Value from_entries(Call& call) {
   return result;
 }
 
+Value json_query(Call& call) {
+  const auto [data, expression] = call.bind({"data", "expr"});
+  return jmespath::evaluate(jmespath::parse(jinja::string_of(expression)), data.is_object() ? data.as_object().to_data() : data);
+}
+
 Value call_method(Call& call) {
   const Value owner = call.shift();
   const auto method = jinja::find_own_attribute(owner, jinja::string_of(call.shift("f_name")));
@@ -253,6 +259,7 @@ void add_collection_filters(jinja::NativeTable& filters) {
       {"is_iter", [](Call& call) -> Value { return is_container(call.only()); }},
       {"is_list", [](Call& call) -> Value { return call.only().is_list(); }},
       {"is_sorted", is_sorted},
+      {"json_query", json_query},
       {"max", extreme},
       {"method_call", call_method},
       {"min", extreme},
