@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -30,7 +31,8 @@ Value sum(Arguments given) {
 }
 
 Value average(Arguments given) {
-  return array_of(given[0]).empty() ? Value() : Value(number_of(sum(given)) / static_cast<double>(given[0].as_list().size()));
+  return array_of(given[0]).empty() ? Value()
+                                    : Value(number_of(sum(given)) / static_cast<double>(given[0].as_list().size()));
 }
 
 /// The keys are the last argument, which without a reference is the array itself.
@@ -107,7 +109,10 @@ struct Function {
 };
 
 constexpr Function functions[] = {
-    {"abs", 1, [](Arguments given) { return jinja::calculate(jinja::Operator::multiply, given[0], number_of(given[0]) < 0 ? -1 : 1); }},
+    {"abs", 1,
+     [](Arguments given) {
+       return jinja::calculate(jinja::Operator::multiply, given[0], number_of(given[0]) < 0 ? -1 : 1);
+     }},
     {"avg", 1, average},
     {"ceil", 1, [](Arguments given) -> Value { return jinja::truncate_to_int(std::ceil(number_of(given[0]))); }},
     {"contains", 2, has},
@@ -149,7 +154,8 @@ Value call_function(const Node& call, const Value& data) {
     given.push_back(i == function->reference ? Value(List()) : evaluate(call.parts[i], data));
   }
   if (const auto index = function->reference) {
-    if (call.parts[*index].kind != Node::Kind::reference) throw Error("JMESPath's {}() needs an &expression", call.value);
+    if (call.parts[*index].kind != Node::Kind::reference)
+      throw Error("JMESPath's {}() needs an &expression", call.value);
     for (const Value& item : array_of(given[1 - *index])) {
       given[*index].as_list().push_back(evaluate(call.parts[*index].parts[0], item));
     }
