@@ -63,8 +63,7 @@ std::span<const Setting> tree_settings() {
       {"output", Type::text, "null", "The outputter, when --out is not given."},
       {"output_indent", Type::any, "null", "The indentation, when --out-indent is not given."},
       {"color", Type::flag, "True", "Colour the output on a terminal."},
-      {"state_output", Type::text, "full",
-       "How states print: full, terse, mixed, changes or filter, each also with _id."},
+      {"state_output", Type::text, "full", "How states print: full, terse, mixed or changes, each also with _id."},
       {"state_verbose", Type::flag, "True", "Also print the states that succeeded without changes."},
   };
   return settings;

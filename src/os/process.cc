@@ -169,6 +169,17 @@ ForkedTask::ForkedTask(const std::function<std::string()>& work) {
   _exit(EXIT_SUCCESS);
 }
 
+std::size_t ForkedTask::wait_for_any(const std::vector<const ForkedTask*>& tasks) {
+  std::vector<pollfd> answers;
+  for (const ForkedTask* task : tasks) answers.push_back({task->answer_.get(), POLLIN, 0});
+  while (poll(answers.data(), answers.size(), -1) < 0) {
+    if (errno != EINTR) throw_errno("wait for", "a process");
+  }
+  std::size_t ready = 0;
+  while (answers[ready].revents == 0) ++ready;
+  return ready;
+}
+
 std::string ForkedTask::finish() {
   const std::string answer = read_all(answer_.get(), "the answer of a process");
   answer_.close();

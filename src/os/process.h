@@ -54,6 +54,8 @@ class ForkedTask {
 
   /// Waits for the end. Throws when the process died without an answer.
   std::string finish();
+  /// Waits until one of `tasks` has its answer ready, and says which.
+  static std::size_t wait_for_any(const std::vector<const ForkedTask*>& tasks);
 
  private:
   int pid_ = 0;

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "function/registry.h"
+#include "os/descriptor.h"
+
+namespace brine::modules {
+
+/// What the `state.*` functions that compile SLS files have in common.
+struct CompileArgs {
+  std::optional<bool> test;
+  Value queue;
+  Value pillar;
+  std::string saltenv;
+  std::string pillarenv;
+  bool concurrent = false;
+  bool force = false;
+  std::optional<bool> failhard;
+};
+
+/// A Context for compiling and running states: the master's settings, the chosen environments and a fresh pillar.
+Context make_run_context(Context& caller, const CompileArgs& args);
+void compile_fresh_pillar(Context& context, const Value& overrides);
+
+/// Lets one state run at a time change this machine. It ends with the process, so it cannot go stale.
+class RunLock {
+ public:
+  RunLock(Context& context, const CompileArgs& args);
+  RunLock(const RunLock&) = delete;
+  RunLock& operator=(const RunLock&) = delete;
+  ~RunLock();
+
+  /// Empty when the run may go ahead; else who holds the lock, in Salt's words.
+  const std::string& conflict() const { return conflict_; }
+
+ private:
+  Context& context_;
+  std::optional<os::Descriptor> lock_;
+  std::string conflict_;
+};
+
+/// Describes the state run that is under way on this machine, if one is.
+std::optional<std::string> running_state_run(const config::Config& config);
+
+}  // namespace brine::modules

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/value.h"
+#include "output/output.h"
+
+namespace brine::output {
+
+enum class Color { none, red, bright_red, green, yellow, bright_yellow, blue, magenta, cyan };
+
+/// Lines of output, coloured or not. What minions return is only ever text: their escape sequences are defused.
+class Page {
+ public:
+  explicit Page(bool colored) : colored_(colored) {}
+
+  /// Each line of `text` gets the indent.
+  void line(int indent, Color color, std::string_view text);
+  void append(const Page& other, int indent = 0);
+  bool colored() const { return colored_; }
+  std::string take() { return std::move(text_); }
+
+ private:
+  bool colored_;
+  std::string text_;
+};
+
+/// Salt's default form: keys sorted, four spaces a level.
+void write_nested(Page& page, const Value& data, int indent, bool failed);
+/// A dict from minion id to the return of a state run.
+void write_highstate(Page& page, const Value& data, const Options& options);
+
+}  // namespace brine::output

@@ -1,0 +1,261 @@
+#include "state/call.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "os/clock.h"
+#include "os/write.h"
+#include "state/guards.h"
+#include "state/requisite.h"
+#include "state/slots.h"
+
+namespace brine::state {
+namespace {
+
+/// The runner's alone.
+constexpr std::string_view run_options[] = {
+    "onlyif",   "unless",     "creates", "cmd_opts_exclude", "order",         "retry",         "parallel",
+    "failhard", "fire_event", "no_log",  "reload_modules",   "reload_grains", "reload_pillar", "aggregate"};
+/// The runner's, unless the state function declares them.
+constexpr std::string_view shared_options[] = {"check_cmd", "runas", "runas_password", "umask", "saltenv"};
+
+template <std::size_t Size>
+bool is_among(const std::string_view (&names)[Size], std::string_view name) {
+  return std::find(names, names + Size, name) != names + Size;
+}
+
+struct RetryPolicy {
+  bool until = true;
+  std::int64_t attempts = 1;
+  std::int64_t interval = 30;
+  std::int64_t splay = 0;
+
+  explicit RetryPolicy(const Value& retry) {
+    if (!retry.is_dict() && !retry.truthy()) return;
+    attempts = 2;
+    if (retry.is_bool()) return;
+    for (const auto& [key, value] : retry.as_dict()) {
+      const std::string name = key.str();
+      if (name == "until") {
+        until = value.as_bool();
+      } else if (name == "attempts" || name == "interval" || name == "splay") {
+        (name == "attempts" ? attempts : name == "interval" ? interval : splay) = value.as_int();
+      } else {
+        throw Error(key.pos(), "'retry' has no option '{}'", name)
+            .suggest(name, {"until", "attempts", "interval", "splay"});
+      }
+    }
+  }
+
+  double pause() const {
+    const std::int64_t chance = parse_int(to_hex(random_bytes(4)), 16).value_or(0);
+    return static_cast<double>(interval + (splay > 0 ? chance % (splay + 1) : 0));
+  }
+};
+
+/// What one state sets for its own duration.
+class StateScope {
+ public:
+  StateScope(Context& context, const LowState& state, const Signature& function) : context_(context) {
+    const Dict& arguments = state.arguments;
+    if (const Value& mask = arguments.get("umask"); !mask.is_none() && !function.find("umask")) {
+      const auto bits = parse_int(mask.str(), 8);
+      if (!bits || *bits < 0 || *bits > 0777) throw Error(mask.pos(), "Invalid umask: {}", mask);
+      outer_umask_ = os::set_umask(static_cast<unsigned>(*bits));
+    }
+    const bool chooses_saltenv = arguments.get("saltenv").truthy() && !context.config().flag("lock_saltenv");
+    outer_saltenv_ = context.set_saltenv(chooses_saltenv ? arguments.get("saltenv").str() : state.saltenv);
+    outer_runas_ =
+        std::exchange(context.default_runas, arguments.get("runas").truthy() ? arguments.get("runas").str() : "");
+  }
+  StateScope(const StateScope&) = delete;
+  StateScope& operator=(const StateScope&) = delete;
+
+  ~StateScope() {
+    if (outer_umask_) os::set_umask(*outer_umask_);
+    context_.set_saltenv(std::move(outer_saltenv_));
+    context_.default_runas = std::move(outer_runas_);
+  }
+
+ private:
+  Context& context_;
+  std::optional<unsigned> outer_umask_;
+  std::string outer_saltenv_;
+  std::string outer_runas_;
+};
+
+class Call {
+ public:
+  Call(Context& context, const LowState& state, const StateFunction& function, Args args, bool dry_run)
+      : context_(context), state_(state), function_(function), args_(std::move(args)), dry_run_(dry_run) {}
+
+  Result run(bool with_guards) {
+    const double started = os::unix_time();
+    Result result;
+    try {
+      const RetryPolicy retry(state_.arguments.get("retry"));
+      const StateScope scope(context_, state_, function_.signature);
+      result = dry_run_ ? attempt(with_guards) : attempt_until_done(retry, with_guards);
+      if (dry_run_ && retry.attempts > 1) {
+        result.outcome.comment += fmt::format(
+            "  The state would be retried every {} seconds (with a splay of up to {} seconds) a maximum of {} times or "
+            "until a result of {} is returned",
+            retry.interval, retry.splay, retry.attempts, Value(retry.until));
+      }
+    } catch (const std::exception& error) {
+      result.outcome.fail(describe(error));
+      result.malformed = true;
+    }
+    result.started = started;
+    result.duration_ms = (os::unix_time() - started) * 1000;
+    return result;
+  }
+
+ private:
+  Result attempt_until_done(const RetryPolicy& retry, bool with_guards) {
+    std::string history;
+    for (std::int64_t number = 1;; ++number) {
+      Result result = attempt(with_guards);
+      if (number >= retry.attempts || result.outcome.result == retry.until || result.malformed) {
+        result.outcome.comment.insert(0, history);
+        return result;
+      }
+      history += fmt::format("Attempt {}: Returned a result of \"{}\", with the following comment: \"{}\"\n", number,
+                             Value(!result.failed()), result.outcome.comment);
+      os::sleep_seconds(retry.pause());
+      context_.machine_may_have_changed();
+    }
+  }
+
+  Result attempt(bool with_guards) {
+    Result result;
+    try {
+      if (auto comment = with_guards ? check_guards(context_, state_.arguments) : std::nullopt) {
+        result.outcome.comment = std::move(*comment);
+        result.skipped_by_guard = true;
+      } else {
+        plan_and_finish(result);
+      }
+      if (!dry_run_ && !function_.signature.find("check_cmd")) {
+        apply_check_cmd(context_, state_.arguments.get("check_cmd"), result.outcome);
+      }
+    } catch (const std::exception& error) {
+      result.outcome.fail(describe(error));
+    }
+    return result;
+  }
+
+  void plan_and_finish(Result& result) {
+    std::optional<Args> filled;
+    for (const auto& [name, value] : args_.keywords) {
+      if (name.as_string().starts_with("__") || !has_slots(value)) continue;
+      if (!filled) filled = args_;
+      filled->keywords.set(name, fill_slots(context_, value));
+    }
+    result.malformed = true;
+    const BoundArguments arguments(function_.signature, filled ? *filled : args_);
+    result.malformed = false;
+
+    const Plan plan = [&] {
+      const os::WriteAccess planning(os::WriteAccess::forbidden);
+      return function_(context_, arguments);
+    }();
+    result.outcome = dry_run_ ? describe(plan) : perform(plan);
+    result.force_mod_watch = plan.force_mod_watch;
+    if (!dry_run_ && !plan.steps.empty()) context_.machine_may_have_changed();
+    for (const Value& name : arguments.unknown()) {
+      result.outcome.warnings.push_back(fmt::format("{}: {}; it was ignored", to_string(name.pos()),
+                                                    unknown_argument_message(function_.signature, name.str())));
+    }
+  }
+
+  Context& context_;
+  const LowState& state_;
+  const StateFunction& function_;
+  Args args_;
+  bool dry_run_;
+};
+
+Result not_found(const Registry& registry, const std::string& function, const LowState& state) {
+  Result result{.started = os::unix_time(), .malformed = true};
+  result.outcome.fail(
+      fmt::format("State '{0}' was not found in SLS '{1}'\nReason: '{0}' is not available.\n", function, state.sls));
+  if (const auto nearest = nearest_name(function, registry.state_names())) {
+    result.outcome.comment += fmt::format("{}: did you mean '{}'?\n", to_string(state.pos), *nearest);
+  }
+  return result;
+}
+
+}  // namespace
+
+const std::vector<LowState>* CurrentRun::set_states(const std::vector<LowState>* states) {
+  low_states_ = {};
+  return std::exchange(states_, states);
+}
+
+const Value& CurrentRun::low_states() {
+  if (low_states_.is_none()) {
+    low_states_ = List();
+    for (const LowState& state : *states_) low_states_.as_list().push_back(state.to_value());
+  }
+  return low_states_;
+}
+
+Args arguments_for(const LowState& state, const Signature& function) {
+  static const Value name_key = "name";
+  Args args;
+  args.keywords.set(name_key, state.name);
+  for (const auto& [key, value] : state.arguments) {
+    const std::string& name = key.as_string();
+    if (is_among(run_options, name) || lists_references(name)) continue;
+    if (!function.find(name) && (is_among(shared_options, name) || is_used_by_guards(state.arguments, name))) continue;
+    args.keywords.set(key, value);
+  }
+  for (const Parameter& parameter : function.parameters) {
+    if (!parameter.name.starts_with("__")) continue;
+    if (parameter.name == "__id__") args.keywords.set(parameter.name, state.id);
+    if (parameter.name == "__sls__") args.keywords.set(parameter.name, state.sls);
+    if (parameter.name == "__env__") args.keywords.set(parameter.name, state.saltenv);
+    if (parameter.name == "__low__") args.keywords.set(parameter.name, state.to_value());
+  }
+  return args;
+}
+
+Strings global_argument_names() {
+  Strings names(std::begin(run_options), std::end(run_options));
+  names.insert(names.end(), std::begin(shared_options), std::end(shared_options));
+  names.insert(names.end(), {"names", "use", "use_in"});
+  for (int kind = 0; kind <= static_cast<int>(Requisite::listen); ++kind) {
+    const std::string name(name_of(static_cast<Requisite>(kind)));
+    names.insert(names.end(), {name, name + "_in"});
+  }
+  return names;
+}
+
+Result call_state(Context& context, const LowState& state, bool dry_run) {
+  const StateFunction* function = context.registry().find_state(state.full_function());
+  if (!function) return not_found(context.registry(), state.full_function(), state);
+  Args args = arguments_for(state, function->signature);
+  if (function->signature.find("__lowstate__"))
+    args.keywords.set("__lowstate__", context.cache<CurrentRun>().low_states());
+  return Call(context, state, *function, std::move(args), dry_run).run(true);
+}
+
+Result call_mod_watch(Context& context, const LowState& state, const List& changed, bool dry_run, bool with_guards) {
+  const StateFunction* function = context.registry().find_state(state.module + ".mod_watch");
+  if (!function) return not_found(context.registry(), state.module + ".mod_watch", state);
+  const Signature& signature = function->signature;
+  const bool takes_any =
+      std::any_of(signature.parameters.begin(), signature.parameters.end(),
+                  [](const Parameter& parameter) { return parameter.role == Parameter::Role::keywords; });
+  Args args;
+  for (const auto& [name, value] : arguments_for(state, signature).keywords) {
+    if (takes_any || signature.find(name.as_string())) args.keywords.set(name, value);
+  }
+  if (signature.find("sfun")) args.keywords.set("sfun", state.function);
+  if (signature.find("__reqs__")) args.keywords.set("__reqs__", changed);
+  return Call(context, state, *function, std::move(args), dry_run).run(with_guards);
+}
+
+}  // namespace brine::state

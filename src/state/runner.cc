@@ -1,0 +1,218 @@
+#include "state/runner.h"
+
+#include <algorithm>
+#include <list>
+
+#include "base/log.h"
+#include "formats/msgpack.h"
+#include "function/sources.h"
+#include "os/clock.h"
+#include "os/process.h"
+#include "state/report.h"
+#include "state/verdict.h"
+
+namespace brine::state {
+namespace {
+
+class Runner {
+ public:
+  Runner(Context& context, const Graph& graph, const RunOptions& options)
+      : context_(context),
+        graph_(graph),
+        options_(options),
+        results_(graph.nodes.size()),
+        outer_states_(context.cache<CurrentRun>().set_states(&graph.states)) {}
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner() { context_.cache<CurrentRun>().set_states(outer_states_); }
+
+  Value run() {
+    for (const std::size_t node : graph_.run_order) {
+      if (stopped_) break;
+      take_turn(node);
+    }
+    while (!tasks_.empty()) wait_for_a_task();
+    call_listeners();
+    return std::move(report_);
+  }
+
+ private:
+  /// A `parallel` state at work in a process of its own.
+  struct Task {
+    std::size_t node;
+    os::ForkedTask process;
+  };
+
+  bool is_parallel(std::size_t node) const {
+    return !graph_.nodes[node].is_dry_run && graph_.state_of(node).arguments.get("parallel").truthy();
+  }
+
+  bool is_ready(std::size_t node) const {
+    const std::vector<Edge>& needs = graph_.nodes[node].needs;
+    const std::int64_t most_tasks = is_parallel(node) ? context_.config().integer("state_max_parallel") : 0;
+    return (most_tasks <= 0 || std::ssize(tasks_) < most_tasks) &&
+           std::all_of(needs.begin(), needs.end(), [&](const Edge& edge) { return results_[edge.node].has_value(); });
+  }
+
+  /// An ordinary state waits for the parallel ones that it needs; a parallel one lets later states go ahead.
+  void take_turn(std::size_t node) {
+    if (is_parallel(node) && !is_ready(node)) {
+      deferred_.push_back(node);
+      return;
+    }
+    while (!tasks_.empty() && !stopped_ && !is_ready(node)) wait_for_a_task();
+    if (!stopped_) start(node);
+  }
+
+  void start(std::size_t node) {
+    Verdict verdict = judge_requisites(graph_, node, results_);
+    if (verdict.skipped) {
+      finish(node, {.outcome = std::move(*verdict.skipped), .started = os::unix_time(), .ran = false});
+    } else if (graph_.nodes[node].is_dry_run) {
+      finish(node, call_state(context_, graph_.state_of(node), true));
+    } else if (is_parallel(node)) {
+      const auto work = [&] {
+        return formats::write_msgpack(pack(call(node, verdict)), formats::MsgpackDialect::typed);
+      };
+      tasks_.push_back({node, os::ForkedTask(work)});
+      reserve_place(graph_.state_of(node));
+    } else {
+      finish(node, call(node, verdict));
+    }
+  }
+
+  Result call(std::size_t node, const Verdict& verdict) {
+    const LowState& state = graph_.state_of(node);
+    Result own = call_state(context_, state, options_.dry_run);
+    const bool has_reacted = own.changed() && !own.force_mod_watch;
+    if (verdict.triggers.empty() || has_reacted || own.skipped_by_guard || own.malformed) return own;
+
+    Result reaction = call_mod_watch(context_, state, low_states(verdict.triggers), options_.dry_run, false);
+    own.outcome.changes.update(reaction.outcome.changes);
+    reaction.outcome.changes = std::move(own.outcome.changes);
+    reaction.outcome.warnings.insert(reaction.outcome.warnings.begin(), own.outcome.warnings.begin(),
+                                     own.outcome.warnings.end());
+    reaction.started = own.started;
+    reaction.duration_ms += own.duration_ms;
+    return reaction;
+  }
+
+  List low_states(const std::vector<std::size_t>& nodes) const {
+    List states;
+    for (const std::size_t node : nodes) states.push_back(graph_.state_of(node).to_value());
+    return states;
+  }
+
+  void wait_for_a_task() {
+    std::vector<const os::ForkedTask*> processes;
+    for (const Task& task : tasks_) processes.push_back(&task.process);
+    const auto task = std::next(tasks_.begin(), static_cast<long>(os::ForkedTask::wait_for_any(processes)));
+    const std::size_t node = task->node;
+    Result result{.started = os::unix_time()};
+    try {
+      result = unpack(formats::parse_msgpack(task->process.finish(), formats::MsgpackDialect::typed));
+    } catch (const Error& error) {
+      result.outcome.fail(fmt::format("The parallel process failed: {}", error.message()));
+    }
+    tasks_.erase(task);
+    context_.machine_may_have_changed();
+    finish(node, std::move(result));
+
+    for (auto waiting = deferred_.begin(); waiting != deferred_.end() && !stopped_;) {
+      if (!is_ready(*waiting)) {
+        ++waiting;
+        continue;
+      }
+      start(*waiting);
+      waiting = deferred_.erase(waiting);
+    }
+  }
+
+  void finish(std::size_t node, Result result) {
+    if (!graph_.nodes[node].is_dry_run) record(graph_.state_of(node), result, is_parallel(node));
+    results_[node] = std::move(result);
+  }
+
+  /// A parallel state is numbered by when it started.
+  void reserve_place(const LowState& state) { report_.set(state.tag(), report_.size()); }
+
+  void record(const LowState& state, const Result& result, bool parallel) {
+    const Value tag = state.tag();
+    const Dict::Entry* reserved = report_.find_entry(tag);
+    const std::int64_t number = reserved && reserved->value.is_int() ? reserved->value.as_int() : std::ssize(report_);
+    const Value& entry = report_.set(tag, report_entry(state, result, number, parallel));
+    if (result.failed()) log::info("State {} failed: {}", tag, entry["comment"]);
+    announce(state, entry);
+
+    const Value* failhard = state.arguments.find("failhard");
+    if (result.failed() && !options_.dry_run && (failhard ? failhard->truthy() : context_.config().flag("failhard"))) {
+      stopped_ = true;
+    }
+    if (result.ran && !options_.dry_run) reload_after(state, result);
+  }
+
+  void reload_after(const LowState& state, const Result& result) {
+    const bool modules = state.arguments.get("reload_modules").truthy() && result.changed();
+    if (modules) context_.machine_may_have_changed();
+    if (state.arguments.get("reload_grains").truthy() && context_.services().load_grains) {
+      context_.set_grains(context_.services().load_grains(context_.config()));
+    }
+    if (state.arguments.get("reload_pillar").truthy() && options_.reload_pillar) options_.reload_pillar();
+  }
+
+  /// `fire_event` and `state_events`.
+  void announce(const LowState& state, const Value& entry) const {
+    MasterLink* master = context_.services().master;
+    if (!master) return;
+    const Value& wanted = state.arguments.get("fire_event");
+    std::string tag;
+    Dict data{{"ret", entry}};
+    if (wanted.truthy()) {
+      tag = fmt::format("salt/state_result/{}/{}", context_.minion_id(), wanted.is_string() ? wanted : state.name);
+    } else if (context_.config().flag("state_events") && !context_.jid.empty()) {
+      tag = fmt::format("salt/job/{}/prog/{}/{}", context_.jid, context_.minion_id(), entry["__run_num__"]);
+      data.set("len", graph_.states.size());
+    } else {
+      return;
+    }
+    try {
+      master->request("_minion_event", {{"tag", tag}, {"data", data}});
+    } catch (const Error& error) {
+      log::warning("The event {} was not sent: {}", tag, error.message());
+    }
+  }
+
+  void call_listeners() {
+    for (const std::size_t node : graph_.run_order) {
+      std::vector<std::size_t> changed;
+      for (const Edge& edge : graph_.nodes[node].listens_to) {
+        const std::optional<Result>& result = results_[edge.node];
+        if (result && result->changed() && !result->failed()) changed.push_back(edge.node);
+      }
+      if (changed.empty() || stopped_) continue;
+      LowState listener = graph_.state_of(node);
+      const Result result = call_mod_watch(context_, listener, low_states(changed), options_.dry_run, true);
+      listener.id = "listener_" + listener.id.str();
+      listener.function = "mod_watch";
+      record(listener, result, false);
+    }
+  }
+
+  Context& context_;
+  const Graph& graph_;
+  const RunOptions& options_;
+  std::vector<std::optional<Result>> results_;
+  const std::vector<LowState>* outer_states_;  // of a run that started this one
+  std::list<Task> tasks_;
+  std::list<std::size_t> deferred_;
+  Dict report_;
+  bool stopped_ = false;  // by failhard
+};
+
+}  // namespace
+
+Value run_states(Context& context, const Graph& graph, const RunOptions& options) {
+  return Runner(context, graph, options).run();
+}
+
+}  // namespace brine::state

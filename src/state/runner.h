@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "function/context.h"
+#include "state/graph.h"
+
+namespace brine::state {
+
+struct RunOptions {
+  bool dry_run = false;
+  /// Renews the pillar after a state that has `reload_pillar`.
+  std::function<void()> reload_pillar{};
+};
+
+/// Runs the states of a graph that has no errors. Returns Salt's dict from each state's tag to its result.
+Value run_states(Context& context, const Graph& graph, const RunOptions& options);
+
+}  // namespace brine::state
