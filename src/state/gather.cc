@@ -89,11 +89,14 @@ class Gatherer {
       return Error(wanted_at, "No matching salt environment for environment '{}' found", saltenv)
           .suggest(saltenv, environments);
     }
-    Error error =
-        open_files_.empty()
-            ? Error(wanted_at, "No matching sls found for '{}' in env '{}'", name, saltenv)
-            : Error(wanted_at, "Specified SLS {} in saltenv {} is not available on the salt master", name, saltenv);
-    return error.suggest(name, render::list_sls(context_.files(), saltenv));
+    const Strings known = render::list_sls(context_.files(), saltenv);
+    if (!open_files_.empty()) {
+      return Error(wanted_at, "Specified SLS {} in saltenv {} is not available on the salt master", name, saltenv)
+          .suggest(name, known);
+    }
+    Error error("No matching sls found for '{}' in env '{}'", name, saltenv);
+    if (wanted_at) error.note(wanted_at, "the top file assigns it here");
+    return error.suggest(name, known);
   }
 
   void add_includes(const Value& includes, const render::Template& including) {
