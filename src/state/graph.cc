@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_set>
 
 #include "base/text.h"
 
@@ -101,7 +100,7 @@ class Linker {
     add_dry_runs();
     for (std::size_t node = 0; node < graph_.nodes.size(); ++node) {
       for (const Edge& edge : graph_.nodes[node].needs) {
-        graph_.nodes[edge.node].needed_by.push_back({node, edge.kind, edge.pos});
+        graph_.nodes[edge.node].needed_by.push_back({node, edge.kind, edge.pos, edge.through_include});
       }
     }
   }
@@ -112,18 +111,21 @@ class Linker {
       const auto kind = find_requisite(keyword.as_string());
       if (!kind) continue;
       auto& edges = kind == Requisite::listen ? graph_.nodes[number].listens_to : graph_.nodes[number].needs;
-      std::unordered_set<std::size_t> linked;
+      std::unordered_map<std::size_t, std::size_t> linked;  // each target's place in `edges`
       for (const Value& item : items.as_list()) {
         const auto reference = Reference::parse(item);
         if (!reference) continue;
         const auto& targets = resolver_.find(*reference);
         if (!targets) throw unresolved(graph_.states[number], *kind, *reference);
         // A pattern or a whole file that happens to cover the state itself means the others.
-        const bool is_broad = reference->module == "sls" || has_glob_characters(reference->name);
+        const bool names_sls = reference->module == "sls";
+        const bool is_broad = names_sls || has_glob_characters(reference->name);
         for (const std::size_t target : *targets) {
-          if ((target != number || !is_broad) && linked.insert(target).second) {
-            edges.push_back({target, *kind, reference->pos});
-          }
+          if (target == number && is_broad) continue;
+          const bool through_include = names_sls && !glob_match(reference->name, graph_.states[target].sls);
+          const auto [place, is_new] = linked.try_emplace(target, edges.size());
+          if (is_new) edges.push_back({target, *kind, reference->pos, through_include});
+          if (!through_include) edges[place->second].through_include = false;
         }
       }
     }
@@ -176,7 +178,9 @@ Graph build_graph(HighState high, const Registry& registry) {
   if (high.errors.empty()) graph.states = flatten(high, registry);
   graph.errors = std::move(high.errors);
   if (graph.errors.empty()) Linker(graph, high).link();
-  if (graph.errors.empty()) order_graph(graph);
+  if (!graph.errors.empty()) return graph;
+  drop_circular_include_edges(graph);
+  order_graph(graph);
   return graph;
 }
 

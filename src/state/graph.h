@@ -13,6 +13,8 @@ struct Edge {
   std::size_t node;  // at the other end
   Requisite kind;
   Pos pos;  // of the requisite's item
+  /// The requisite names an SLS, and the other state is only in a file that this SLS includes.
+  bool through_include = false;
 };
 
 /// One turn in a run: a state or, for the target of a `prereq`, its dry run beforehand.
@@ -42,6 +44,10 @@ struct Graph {
 
 /// Flattens `high`, resolves the requisites and orders the states. With any `errors`, there is no order.
 Graph build_graph(HighState high, const Registry& registry);
+
+/// Drops each `through_include` edge that lies on a cycle. When two files include each other and one requires the
+/// other as a whole, it would otherwise wait for itself.
+void drop_circular_include_edges(Graph& graph);
 
 /// Fills `run_order` and gives each state its final `order` argument, or adds an Error that shows a cycle.
 void order_graph(Graph& graph);

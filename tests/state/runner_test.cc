@@ -101,6 +101,14 @@ TEST_F(Engine, ACycleIsShownAsItsPath) {
   EXPECT_TRUE(mentions(report, "main.sls:3:22: [t: b] in SLS 'main' waits for [t: c] by watch"));
 }
 
+TEST_F(Engine, FilesThatIncludeEachOtherMayWatchEachOther) {
+  roots_.write("service.sls",
+               "include: [main]\n"
+               "daemon: {t.step: [watch: [sls: main]]}\n"
+               "reload: {t.step: [require: [daemon], watch: [sls: main]]}");
+  EXPECT_EQ(run("include: [service]\nconfig: {t.step: [changes: true]}"), "config:changed daemon:reacted reload:reacted");
+}
+
 TEST_F(Engine, AMissingRequisiteGetsASuggestion) {
   EXPECT_TRUE(mentions(run("nginx: t.step\na: {t.step: [require: [t: ngnix]]}"), "did you mean 'nginx'"));
   EXPECT_TRUE(mentions(run("nginx: t.step\na: {t.step: [require: [pkg: nginx]]}"), "write 't: nginx'"));
