@@ -1,0 +1,42 @@
+// Brine's own commands, which Salt does not have.
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/command_line.h"
+#include "cli/reference.h"
+
+namespace brine::cli {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  int (*run)(const Strings& arguments);
+  std::string_view summary;
+};
+
+constexpr Subcommand subcommands[] = {
+    {"defaults", &print_defaults, "Print a configuration file with every setting at its default"},
+    {"reference", &write_reference, "Write the reference pages of functions, states and settings"},
+};
+
+int brine_command(const Strings& arguments) {
+  std::string listing = "Commands:\n";
+  Strings names;
+  for (const Subcommand& subcommand : subcommands) {
+    if (!arguments.empty() && arguments.front() == subcommand.name)
+      return subcommand.run({arguments.begin() + 1, arguments.end()});
+    listing += fmt::format("  {:12}{}\n", subcommand.name, subcommand.summary);
+    names.emplace_back(subcommand.name);
+  }
+  CommandLine line("brine", "<command> [arguments]", "Brine is SaltStack in C++. These are its commands beyond Salt's.",
+                   listing + "\nEach has its own --help.");
+  // What follows an unknown command is that command's, so only the first word is read.
+  const Strings words = line.parse(arguments.empty() ? Strings{"--help"} : Strings{arguments.front()});
+  const std::string written = join(words, " ");
+  line.fail(Error("'{}' is not a command", written).suggest(written, names).message());
+}
+
+}  // namespace
+}  // namespace brine::cli
+
+int main(int argc, char** argv) { return brine::cli::run_command(argc, argv, &brine::cli::brine_command); }

@@ -1,0 +1,105 @@
+#include "cli/reference.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/command_line.h"
+#include "config/settings.h"
+#include "function/documentation.h"
+#include "modules/catalog.h"
+#include "os/path.h"
+#include "os/write.h"
+
+namespace brine::cli {
+namespace {
+
+constexpr std::string_view generated_note =
+    "<!-- Made by `./dev docs` from the declarations in src/. Do not edit. -->\n\n";
+
+/// An index by module, then a section for each signature. They come sorted by name.
+std::string signatures_page(std::string_view heading, const std::vector<const Signature*>& signatures) {
+  std::string index;
+  std::string sections;
+  std::string module;
+  for (const Signature* signature : signatures) {
+    const Strings parts = split(signature->name, ".", 1);
+    index += parts[0] == module ? ", " : fmt::format("{}| `{}` | ", module.empty() ? "" : " |\n", parts[0]);
+    index += fmt::format("[{}](#{}{})", parts[1], parts[0], to_lower(parts[1]));
+    module = parts[0];
+    sections += "\n" + markdown_documentation(*signature);
+  }
+  return fmt::format("{}{}\n\n| Module | Functions |\n|---|---|\n{} |\n{}", generated_note, heading, index, sections);
+}
+
+std::vector<const Signature*> functions_of(const Registry& registry) {
+  std::vector<const Signature*> signatures;
+  for (const std::string& name : registry.function_names())
+    signatures.push_back(&registry.find_function(name)->signature);
+  return signatures;
+}
+
+std::vector<const Signature*> states_of(const Registry& registry) {
+  std::vector<const Signature*> signatures;
+  for (const std::string& name : registry.state_names()) signatures.push_back(&registry.find_state(name)->signature);
+  return signatures;
+}
+
+std::string settings_section(std::string_view heading, std::span<const config::Setting> settings) {
+  std::string text = fmt::format("\n## {}\n\n| Setting | Default | Meaning |\n|---|---|---|\n", heading);
+  for (const config::Setting& setting : settings) {
+    const std::string fallback =
+        setting.fallback == "null" ? "" : fmt::format("`{}`", replace_all(setting.fallback, "|", "\\|"));
+    text += fmt::format("| `{}` | {} | {} |\n", setting.name, fallback, replace_all(setting.doc, "|", "\\|"));
+  }
+  return text;
+}
+
+std::string settings_page() {
+  return fmt::format(
+      "{}# Settings\n\nThe master reads `/etc/salt/master` and `master.d/*.conf`, and the minion `/etc/salt/minion` "
+      "and "
+      "`minion.d/*.conf`.\nA Salt setting that is not listed here gets a warning; if it restricts access, Brine "
+      "refuses "
+      "to start.\n{}{}{}",
+      generated_note, settings_section("Master", config::master_settings()),
+      settings_section("Minion", config::minion_settings()), settings_section("Both", config::tree_settings()));
+}
+
+}  // namespace
+
+int write_reference(const Strings& arguments) {
+  CommandLine line("brine reference", "<folder>", "Write the reference pages, as Markdown.", "");
+  const Strings words = line.parse(arguments);
+  if (words.size() != 1) line.fail("name the folder to write them in");
+  const std::pair<std::string_view, std::string> pages[] = {
+      {"functions.md",
+       signatures_page("# Execution functions\n\nRun them with `salt` or `salt-call`, or call them from a template.",
+                       functions_of(modules::catalog()))},
+      {"states.md",
+       signatures_page("# States\n\nEach also takes the [requisites and options of every state](../states.md).",
+                       states_of(modules::catalog()))},
+      {"settings.md", settings_page()}};
+  os::make_directories(words[0]);
+  for (const auto& [name, text] : pages) os::write_file(os::join_path(words[0], name), text);
+  return 0;
+}
+
+int print_defaults(const Strings& arguments) {
+  CommandLine line("brine defaults", "master|minion", "Print a configuration file with every setting commented out.",
+                   "");
+  const Strings words = line.parse(arguments);
+  if (words != Strings{"master"} && words != Strings{"minion"}) line.fail("name master or minion");
+  std::string text = fmt::format(
+      "# The settings of Brine's {0}, each at its default. Files in {0}.d that end in .conf are read after this one.\n",
+      words[0]);
+  for (const auto table :
+       {words[0] == "master" ? config::master_settings() : config::minion_settings(), config::tree_settings()}) {
+    for (const config::Setting& setting : table) {
+      text += fmt::format("\n# {}\n#{}: {}\n", setting.doc, setting.name, setting.fallback);
+    }
+  }
+  os::write_all(STDOUT_FILENO, text, "standard output");
+  return 0;
+}
+
+}  // namespace brine::cli
