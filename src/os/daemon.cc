@@ -1,0 +1,99 @@
+#include "os/daemon.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "os/accounts.h"
+#include "os/descriptor.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "os/sockets.h"
+
+namespace brine::os {
+namespace {
+
+void close_all_but_files() {
+  for (const std::string& name : list_directory("/proc/self/fd")) {
+    const int number = std::stoi(name);
+    struct stat status {};
+    if (number > STDERR_FILENO && ::fstat(number, &status) == 0 && !S_ISREG(status.st_mode)) ::close(number);
+  }
+}
+
+}  // namespace
+
+void detach() {
+  if (::daemon(0, 0) != 0) throw_errno("go into", "the background");
+}
+
+void become_user(const std::string& name) {
+  const auto user = find_user(name);
+  if (!user) throw Error("The user '{}' does not exist", name);
+  if (user->uid == current_uid()) return;
+  if (::initgroups(name.c_str(), user->gid) != 0 || ::setgid(user->gid) != 0 || ::setuid(user->uid) != 0) {
+    throw_errno("become the user", name);
+  }
+  ::setenv("HOME", user->home.c_str(), 1);
+  ::setenv("USER", name.c_str(), 1);
+  ::setenv("LOGNAME", name.c_str(), 1);
+}
+
+void notify_service_manager(std::string_view state) {
+  const auto socket = get_env("NOTIFY_SOCKET");
+  if (!socket) return;
+  try {
+    send_datagram(*socket, state);
+  } catch (const Error& error) {
+    log::warning("{}", error.message());
+  }
+}
+
+std::uint64_t raise_open_file_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) throw_errno("read", "the limit on open files");
+  limit.rlim_cur = limit.rlim_max;
+  if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) throw_errno("raise", "the limit on open files");
+  return limit.rlim_cur;
+}
+
+int fork_session(const std::function<int()>& work) {
+  const int pid = ::fork();
+  if (pid < 0) throw_errno("start", "a process");
+  if (pid > 0) return pid;
+  int status = EXIT_FAILURE;
+  try {
+    ::setsid();
+    close_all_but_files();
+    status = work();
+  } catch (const std::exception& error) {
+    log::error("{}", describe(error));
+  }
+  ::_exit(status);  // the parent's objects must not be destroyed here
+}
+
+std::optional<int> reap_child(int pid, bool wait) {
+  int status = 0;
+  const auto ended = TEMP_FAILURE_RETRY(::waitpid(pid, &status, wait ? 0 : WNOHANG));
+  if (ended < 0) throw_errno("wait for", "a child process");
+  if (ended == 0) return std::nullopt;
+  return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+bool signal_group(int pid, int number) {
+  if (pid <= 1) throw Error("{} is not the id of a process that may be signalled", pid);
+  if (::kill(-pid, number) == 0 || ::kill(pid, number) == 0) return true;
+  if (errno == ESRCH) return false;
+  throw_errno("signal the process", std::to_string(pid));
+}
+
+}  // namespace brine::os

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+/// What a long-running process needs of the system.
+namespace brine::os {
+
+/// Goes on in the background, in a session of its own, with its standard streams on /dev/null.
+void detach();
+/// Takes on a user's ids and groups for good.
+void become_user(const std::string& name);
+/// Tells systemd, if it started this process with Type=notify.
+void notify_service_manager(std::string_view state);
+/// Raises the soft limit on open files to the hard one, and returns it.
+std::uint64_t raise_open_file_limit();
+
+/// Runs `work` in a copy of this process that leads a session of its own and ends with the status that `work` gives.
+/// The copy keeps only the standard streams and regular files open. Returns its process id.
+int fork_session(const std::function<int()>& work);
+/// The exit status of a child, or minus the signal that ended it. Without `wait`, nothing while it runs.
+std::optional<int> reap_child(int pid, bool wait);
+/// Signals a process and the rest of its process group. False when there is no such process.
+bool signal_group(int pid, int number);
+
+}  // namespace brine::os

@@ -1,0 +1,114 @@
+#include "os/sockets.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <memory>
+
+#include "base/error.h"
+
+namespace brine::os {
+namespace {
+
+struct UnixAddress {
+  explicit UnixAddress(const std::string& path) : size(offsetof(sockaddr_un, sun_path) + path.size()) {
+    if (path.size() >= sizeof address.sun_path) {
+      throw Error("The socket path {} is longer than {} bytes; choose a shorter sock_dir", path,
+                  sizeof address.sun_path - 1);
+    }
+    path.copy(address.sun_path, path.size());
+    if (path.starts_with('@')) address.sun_path[0] = '\0';
+  }
+
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t size;
+};
+
+Descriptor make_socket(int family, int type) {
+  Descriptor socket(::socket(family, type | SOCK_CLOEXEC, 0));
+  if (!socket) throw_errno("create", "a socket");
+  return socket;
+}
+
+}  // namespace
+
+Descriptor listen_unix(const std::string& path, unsigned mode) {
+  const UnixAddress address(path);
+  Descriptor listener = make_socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK);
+  ::unlink(path.c_str());
+  // Nobody can connect before listen(), so the mode is in force from the first connection.
+  if (::bind(listener.get(), address.get(), address.size) != 0 || ::chmod(path.c_str(), mode) != 0 ||
+      ::listen(listener.get(), SOMAXCONN) != 0) {
+    throw_errno("listen on", path);
+  }
+  return listener;
+}
+
+std::optional<Descriptor> accept_connection(const Descriptor& listener) {
+  Descriptor connection(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (connection) return connection;
+  if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR) return std::nullopt;
+  throw_errno("accept", "a connection");
+}
+
+std::optional<Descriptor> connect_unix(const std::string& path) {
+  const UnixAddress address(path);
+  Descriptor connection = make_socket(AF_UNIX, SOCK_STREAM);
+  if (::connect(connection.get(), address.get(), address.size) == 0) return connection;
+  if (errno == ENOENT || errno == ECONNREFUSED) return std::nullopt;
+  throw_errno("connect to", path);
+}
+
+unsigned peer_uid(const Descriptor& connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) throw_errno("identify", "a client");
+  return peer.uid;
+}
+
+void send_datagram(const std::string& path, std::string_view message) {
+  const UnixAddress address(path);
+  const Descriptor socket = make_socket(AF_UNIX, SOCK_DGRAM);
+  if (::sendto(socket.get(), message.data(), message.size(), MSG_NOSIGNAL, address.get(), address.size) < 0) {
+    throw_errno("write to", path);
+  }
+}
+
+IpAddress resolve_host(const std::string& host, bool prefer_v6) {
+  if (const auto literal = IpAddress::parse(host)) return *literal;
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* first = nullptr;
+  if (const int status = ::getaddrinfo(host.c_str(), nullptr, &hints, &first); status != 0) {
+    throw Error("Cannot resolve '{}': {}", host, ::gai_strerror(status));
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, &::freeaddrinfo);
+  const addrinfo* chosen = first;
+  while (chosen != nullptr && chosen->ai_family != (prefer_v6 ? AF_INET6 : AF_INET)) chosen = chosen->ai_next;
+  if (chosen == nullptr) chosen = first;
+  std::array<char, NI_MAXHOST> text{};
+  ::getnameinfo(chosen->ai_addr, chosen->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  if (const auto address = IpAddress::parse(text.data())) return *address;
+  throw Error("Cannot use the address '{}' of '{}'", text.data(), host);
+}
+
+int free_loopback_port() {
+  const Descriptor socket = make_socket(AF_INET, SOCK_STREAM);
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (::bind(socket.get(), generic, size) != 0 || ::getsockname(socket.get(), generic, &size) != 0) {
+    throw_errno("find", "a free port");
+  }
+  return ntohs(address.sin_port);
+}
+
+}  // namespace brine::os

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/value.h"
+#include "os/descriptor.h"
+
+namespace brine::wire {
+
+/// The other end of a LocalChannel has gone.
+class ChannelClosed : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Messages between a daemon and the commands on its machine, over a Unix stream socket: each is a four-byte length
+/// and typed msgpack. It uses neither ZeroMQ nor cryptography.
+class LocalChannel {
+ public:
+  explicit LocalChannel(os::Descriptor socket) : socket_(std::move(socket)) {}
+
+  const os::Descriptor& socket() const { return socket_; }
+
+  /// A message as it travels, for one that goes to several channels.
+  static std::string encode(const Value& message);
+  void send(const Value& message) { send_encoded(encode(message)); }
+  /// Takes in what arrives meanwhile, so that two ends that both write cannot block each other.
+  void send_encoded(std::string_view encoded);
+
+  /// Nothing when `seconds` pass, or `interrupt` becomes readable, before a whole message has arrived.
+  std::optional<Value> receive(std::optional<double> seconds = {}, int interrupt = -1);
+
+ private:
+  void read_available();
+  std::optional<Value> take_message();
+
+  os::Descriptor socket_;
+  std::string input_;
+  std::size_t taken_ = 0;  // of `input_`
+};
+
+}  // namespace brine::wire

@@ -1,0 +1,66 @@
+#include "wire/names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "os/clock.h"
+
+namespace brine::wire {
+namespace {
+
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+}  // namespace
+
+bool is_valid_id(std::string_view id) {
+  constexpr std::size_t max_size = 255;
+  const auto is_forbidden = [](unsigned char byte) { return byte < ' ' || byte == 0x7f || byte == '/' || byte == '\\'; };
+  return !id.empty() && id.size() <= max_size && id != "." && id != ".." && is_utf8(id) &&
+         std::none_of(id.begin(), id.end(), is_forbidden);
+}
+
+bool is_valid_jid(std::string_view jid) {
+  constexpr std::size_t time_size = 20;
+  constexpr std::size_t max_size = 32;
+  if (jid.size() < time_size || jid.size() > max_size || !is_digits(jid.substr(0, time_size))) return false;
+  return jid.size() == time_size || (jid[time_size] == '_' && is_digits(jid.substr(time_size + 1)));
+}
+
+std::string make_jid() {
+  using namespace std::chrono;
+  static std::mutex mutex;
+  static microseconds last{};
+  const std::lock_guard lock(mutex);
+  last = std::max(last + microseconds(1), duration_cast<microseconds>(system_clock::now().time_since_epoch()));
+  const auto whole = duration_cast<seconds>(last);
+  return fmt::format("{}{:06}", os::format_time(static_cast<double>(whole.count()), "%Y%m%d%H%M%S", os::Zone::utc),
+                     (last - whole).count());
+}
+
+std::string clean_key(std::string_view pem) { return join(split_lines(strip(pem)), "\n"); }
+
+bool same_key(std::string_view left, std::string_view right) {
+  return left == right || clean_key(left) == clean_key(right);
+}
+
+std::string fingerprint(std::string_view pem, std::string_view hash_type) {
+  std::string body;
+  for (const std::string& line : split_lines(strip(pem))) {
+    if (!strip(line).empty() && !line.starts_with("-----")) body += line + "\n";
+  }
+  const std::string digits = hex_digest(hash_type, body);
+  Strings pairs;
+  for (std::size_t offset = 0; offset < digits.size(); offset += 2) pairs.push_back(digits.substr(offset, 2));
+  return join(pairs, ":");
+}
+
+std::string topic_of(std::string_view id) { return hex_digest("sha1", id); }
+
+}  // namespace brine::wire
