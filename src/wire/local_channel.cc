@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -69,15 +70,16 @@ std::optional<Value> LocalChannel::take_message() {
   return formats::parse_msgpack(waiting.substr(sizeof length, length), formats::MsgpackDialect::typed, max_message_values);
 }
 
-std::optional<Value> LocalChannel::receive(std::optional<double> seconds, int interrupt) {
+std::optional<Value> LocalChannel::receive(std::optional<double> seconds, std::vector<int> interrupts) {
+  interrupts.push_back(socket_.get());
   const double deadline = os::monotonic_time() + seconds.value_or(0);
   while (true) {
     if (auto message = take_message()) return message;
     if (seconds) seconds = deadline - os::monotonic_time();
-    const std::vector<bool> ready = os::wait_readable({socket_.get(), interrupt}, seconds);
-    if (ready[0]) {
+    const std::vector<bool> ready = os::wait_readable(interrupts, seconds);
+    if (ready.back()) {
       read_available();
-    } else if (ready[1] || (seconds && os::monotonic_time() >= deadline)) {
+    } else if (std::count(ready.begin(), ready.end(), true) > 0 || (seconds && os::monotonic_time() >= deadline)) {
       return std::nullopt;
     }
   }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "base/value.h"
@@ -30,8 +31,8 @@ class LocalChannel {
   /// Takes in what arrives meanwhile, so that two ends that both write cannot block each other.
   void send_encoded(std::string_view encoded);
 
-  /// Nothing when `seconds` pass, or `interrupt` becomes readable, before a whole message has arrived.
-  std::optional<Value> receive(std::optional<double> seconds = {}, int interrupt = -1);
+  /// Nothing when `seconds` pass, or one of `interrupts` becomes readable, before a whole message has arrived.
+  std::optional<Value> receive(std::optional<double> seconds = {}, std::vector<int> interrupts = {});
 
  private:
   void read_available();

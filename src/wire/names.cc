@@ -22,7 +22,7 @@ bool is_digits(std::string_view text) {
 bool is_valid_id(std::string_view id) {
   constexpr std::size_t max_size = 255;
   const auto is_forbidden = [](unsigned char byte) { return byte < ' ' || byte == 0x7f || byte == '/' || byte == '\\'; };
-  return !id.empty() && id.size() <= max_size && id != "." && id != ".." && is_utf8(id) &&
+  return !id.empty() && id.size() <= max_size && !id.starts_with('.') && is_utf8(id) &&
          std::none_of(id.begin(), id.end(), is_forbidden);
 }
 
@@ -48,6 +48,14 @@ std::string clean_key(std::string_view pem) { return join(split_lines(strip(pem)
 
 bool same_key(std::string_view left, std::string_view right) {
   return left == right || clean_key(left) == clean_key(right);
+}
+
+bool is_plain_key(std::string_view pem) {
+  constexpr std::string_view first = "-----BEGIN PUBLIC KEY-----";
+  constexpr std::string_view last = "-----END PUBLIC KEY-----";
+  pem = strip(pem);
+  return pem.size() > first.size() + last.size() && pem.starts_with(first) && pem.ends_with(last) &&
+         base64_decode(pem.substr(first.size(), pem.size() - first.size() - last.size()));
 }
 
 std::string fingerprint(std::string_view pem, std::string_view hash_type) {

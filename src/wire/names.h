@@ -17,7 +17,7 @@ inline constexpr std::string_view token_text = "salt";
 inline constexpr std::size_t max_envelope_values = 1000;
 inline constexpr std::size_t max_load_values = 2'000'000;
 
-/// Whether `id` is safe as a file name, in a tag and in a log.
+/// Whether `id` is safe as the name of a file that is not hidden, in a tag and in a log.
 bool is_valid_id(std::string_view id);
 /// Twenty digits, and perhaps "_" and a process id.
 bool is_valid_jid(std::string_view jid);
@@ -27,6 +27,8 @@ std::string make_jid();
 /// Trimmed, with LF for every line end.
 std::string clean_key(std::string_view pem);
 bool same_key(std::string_view left, std::string_view right);
+/// Whether `pem` is one PUBLIC KEY block and nothing else.
+bool is_plain_key(std::string_view pem);
 /// What `master_finger` holds: the hash of the lines between BEGIN and END, as pairs joined by ':'.
 std::string fingerprint(std::string_view pem, std::string_view hash_type);
 /// The topic of a minion's own publications under `zmq_filtering`.

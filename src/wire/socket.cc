@@ -109,6 +109,12 @@ Socket Socket::monitor(const Network& network) {
   return reader;
 }
 
+void Socket::catch_up() {
+  int events = 0;
+  std::size_t size = sizeof events;
+  zmq_getsockopt(socket_.get(), ZMQ_EVENTS, &events, &size);
+}
+
 void Socket::send(const std::vector<std::string_view>& frames) {
   for (std::size_t index = 0; index < frames.size(); ++index) {
     const int flags = ZMQ_DONTWAIT | (index + 1 < frames.size() ? ZMQ_SNDMORE : 0);

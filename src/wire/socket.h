@@ -45,6 +45,8 @@ class Socket {
   /// A socket whose take_connection_change() tells of this one's connection. Call it before connect().
   Socket monitor(const Network& network);
 
+  /// Takes in the connections and subscriptions that have come and gone, which ZeroMQ otherwise does only now and then.
+  void catch_up();
   /// Never waits: what the peer has no room for is dropped.
   void send(const std::vector<std::string_view>& frames);
   /// The frames of one message; none when no message is waiting.

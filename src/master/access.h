@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/value.h"
+#include "config/config.h"
+
+/// Who may run what: `publisher_acl` and its blacklist for users, `peer`, `peer_run` and `mine_get` for minions.
+namespace brine::master {
+
+class NotAuthorized : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Whether `pattern` matches all of `name`, as a glob or, if it is a valid one, as a regular expression.
+bool names(const std::string& pattern, std::string_view name);
+
+/// One function of a job.
+struct Call {
+  std::string function;
+  List arguments;
+};
+
+/// One call, or those of a compound job.
+std::vector<Call> calls_of(const Value& function, const Value& arguments);
+
+/// The rules that a setting gives to a user, whom a key names().
+List rules_for_user(const Value& setting, const std::string& user);
+/// The rules that a setting gives to a minion, whose id a key matches as a regular expression from its start.
+List rules_for_minion(const Value& setting, const std::string& id);
+
+/// Whether the rules let each of `minions` run each call. A rule is a regular expression for functions, or maps a
+/// compound target (which `resolve` turns into sorted ids) to such; a function may map to patterns for its `args` and
+/// `kwargs`.
+bool permits(const List& rules, const std::vector<Call>& calls, const Strings& minions,
+             const std::function<Strings(const std::string& target)>& resolve);
+/// Whether a rule that is a plain regular expression matches the function.
+bool permits_function(const List& rules, const std::string& function);
+
+bool is_blacklisted(const Value& blacklist, const std::string& user, const std::vector<Call>& calls);
+
+/// Throws for a setting of these whose shape is wrong, so that a mistake never passes for a rule.
+void check_access_settings(const config::Config& config);
+
+}  // namespace brine::master

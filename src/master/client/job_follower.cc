@@ -1,0 +1,188 @@
+#include "master/client/job_follower.h"
+
+#include <algorithm>
+
+#include "base/data.h"
+#include "os/clock.h"
+#include "os/events.h"
+
+namespace brine::master {
+namespace {
+
+/// A minion may say that it is not running a job while its return is still on the way.
+constexpr double return_grace_seconds = 1;
+
+/// A compound job has one for each function.
+int retcode_of(const Value& retcode) {
+  if (retcode.is_int()) return static_cast<int>(std::clamp<std::int64_t>(retcode.as_int(), -255, 255));
+  int worst = 0;
+  const auto weigh = [&](const Value& one) {
+    if (const int code = retcode_of(one); std::abs(code) > std::abs(worst)) worst = code;
+  };
+  if (retcode.is_dict()) {
+    for (const auto& entry : retcode.as_dict()) weigh(entry.value);
+  } else if (retcode.is_sequence()) {
+    for (const Value& one : retcode.as_list()) weigh(one);
+  }
+  return worst;
+}
+
+Answer silent_answer(const std::string& id, const std::string& jid, Answer::Silence silence) {
+  const std::string text = fmt::format(
+      "Minion did not return. [No response]\nThe minions may not have all finished running and any remaining minions "
+      "will return upon completion. To look up the return data for this job later, run the following command:\n\n"
+      "salt-run jobs.lookup_jid {}",
+      jid);
+  return {id, jid, silence == Answer::Silence::unaccepted ? "Minion did not return. [Not connected]" : text, 1,
+          "no_return", silence};
+}
+
+}  // namespace
+
+JobSpec JobSpec::for_minions(const Strings& ids) const {
+  JobSpec job = *this;
+  job.target = ids;
+  job.target_type = "list";
+  return job;
+}
+
+Value JobSpec::fields() const {
+  Dict all = extras;
+  all.update({{"tgt", target}, {"tgt_type", target_type}, {"fun", function}, {"arg", arguments}});
+  return all;
+}
+
+Published Published::from(const Value& reply) {
+  return {reply["jid"].is_none() ? "" : reply["jid"].str(), to_strings(reply["minions"]), to_strings(reply["missing"])};
+}
+
+Patience Patience::of(const config::Config& config) { return {config.number("timeout"), config.number("gather_job_timeout")}; }
+
+Published JobFollower::start(const JobSpec& job) { return publish(job, false); }
+Published JobFollower::start_ping(const JobSpec& job) { return publish(job, true); }
+
+Published JobFollower::publish(const JobSpec& job, bool is_ping) {
+  Published published =
+      Published::from(client_.request("publish", {{"job", job.fields()}, {"follow", true}, {"ping_only", is_ping}}));
+  if (published.jid.empty()) return published;
+  jobs_[published.jid] = {.is_ping = is_ping,
+                          .waiting = {published.minions.begin(), published.minions.end()},
+                          .deadline = os::monotonic_time() + patience_.timeout};
+  for (const std::string& id : published.missing) ready_.push_back(silent_answer(id, published.jid, Answer::Silence::unaccepted));
+  return published;
+}
+
+void JobFollower::take(const Value& load) {
+  const std::string id = load["id"].str();
+  const double now = os::monotonic_time();
+  for (auto& [jid, job] : jobs_) {
+    if (load["jid"] == jid && job.returned.insert(id).second) {
+      job.waiting.erase(id);
+      ready_.push_back({id, jid, load["return"], retcode_of(load["retcode"]), load["out"].truthy() ? load["out"].str() : ""});
+      if (job.probe.empty()) job.deadline = now + patience_.timeout;
+    } else if (load["jid"] == job.probe) {
+      job.runs[id] = load["return"].is_dict() && load["return"].truthy();
+    } else {
+      continue;
+    }
+    const auto has_answered = [&job = job](const std::string& minion) { return job.runs.contains(minion); };
+    if (!job.probe.empty() && job.runs.size() >= job.waiting.size() &&
+        std::all_of(job.waiting.begin(), job.waiting.end(), has_answered)) {
+      job.deadline = std::min(job.deadline, now + return_grace_seconds);
+    }
+  }
+}
+
+void JobFollower::stop_probe(Followed& job) {
+  if (!job.probe.empty()) client_.request("unfollow", {{"jid", std::exchange(job.probe, "")}});
+  job.runs.clear();
+}
+
+/// On those that are not known to be running the job.
+void JobFollower::give_up(const std::string& jid, Followed& job) {
+  for (const std::string& id : std::exchange(job.waiting, {})) {
+    const auto runs = job.runs.find(id);
+    if (runs != job.runs.end() && runs->second) {
+      job.waiting.insert(id);
+      job.seen_running.insert(id);
+      continue;
+    }
+    using enum Answer::Silence;
+    job.returned.insert(id);
+    ready_.push_back(silent_answer(id, jid, runs != job.runs.end() ? idle : job.seen_running.contains(id) ? vanished : unreachable));
+  }
+}
+
+void JobFollower::on_deadline(const std::string& jid, Followed& job) {
+  if (job.probe.empty() && !job.is_ping) {
+    try {
+      const Strings silent(job.waiting.begin(), job.waiting.end());
+      job.probe = Published::from(client_.request("probe", {{"jid", jid}, {"minions", silent}})).jid;
+    } catch (const MasterUnreachable&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error("Cannot ask the minions whether job {} still runs: {}", jid, error.message());
+    }
+    job.deadline = os::monotonic_time() + patience_.gather;
+    if (!job.probe.empty()) return;
+  }
+  give_up(jid, job);
+  stop_probe(job);
+  job.deadline = os::monotonic_time() + patience_.timeout;
+}
+
+void JobFollower::drop_finished() {
+  for (auto entry = jobs_.begin(); entry != jobs_.end();) {
+    if (!entry->second.waiting.empty()) {
+      ++entry;
+      continue;
+    }
+    finished_.push_back(entry->first);
+    if (!entry->second.probe.empty()) finished_.push_back(entry->second.probe);
+    entry = jobs_.erase(entry);
+  }
+}
+
+std::optional<Answer> JobFollower::next(std::optional<double> seconds, int interrupt) {
+  const double limit = seconds ? os::monotonic_time() + *seconds : std::numeric_limits<double>::infinity();
+  while (ready_.empty() && !jobs_.empty()) {
+    for (const std::string& jid : std::exchange(finished_, {})) client_.request("unfollow", {{"jid", jid}});
+    double wake = limit;
+    for (const auto& [jid, job] : jobs_) wake = std::min(wake, job.deadline);
+    if (const auto event = client_.next_event(wake - os::monotonic_time(), interrupt)) {
+      take(event->data);
+    } else if (os::monotonic_time() >= limit || os::wait_readable({interrupt}, 0)[0]) {
+      return std::nullopt;
+    } else {
+      for (auto& [jid, job] : jobs_) {
+        if (os::monotonic_time() >= job.deadline) on_deadline(jid, job);
+      }
+    }
+    drop_finished();
+  }
+  if (ready_.empty()) return std::nullopt;
+  Answer answer = std::move(ready_.front());
+  ready_.pop_front();
+  return answer;
+}
+
+std::map<std::string, Answer> JobFollower::collect() {
+  std::map<std::string, Answer> answers;
+  while (auto answer = next()) answers.emplace(answer->id, *answer);
+  return answers;
+}
+
+std::string explain_silence(Client& client, const Answer& answer) {
+  if (answer.silence == Answer::Silence::unaccepted) {
+    return fmt::format("'{}' has no accepted key, so it was not sent the job; see salt-key -L.", answer.id);
+  }
+  const Value seconds = client.request("last_heard", {{"minions", List{answer.id}}})[answer.id];
+  const std::string heard = seconds.is_none() ? "has not been heard from since this master started"
+                                              : fmt::format("was last heard from {:.0f} s ago", seconds.as_float());
+  std::string_view state = "It does not answer, so it is down or cut off, and may not have got the job";
+  if (answer.silence == Answer::Silence::idle) state = "It answers, but is not running the job: it missed it or lost it";
+  if (answer.silence == Answer::Silence::vanished) state = "It was running the job, which may still be running";
+  return fmt::format("'{}' {}. {}. A late answer: salt-run jobs.lookup_jid {}", answer.id, heard, state, answer.jid);
+}
+
+}  // namespace brine::master

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "master/core.h"
+
+namespace brine::master {
+
+/// What one local caller may ask. Root and the master's own user may ask anything; others only what `publisher_acl`
+/// gives them, and about their own jobs.
+class ControlCommands {
+ public:
+  ControlCommands(Core& core, unsigned uid, Mailbox& mailbox);
+
+  Value run(const Value& request);
+
+ private:
+  struct Identity {
+    std::string user;
+    std::optional<List> rules;  // none for an administrator
+  };
+
+  Identity identify(const Value& request) const;
+  std::optional<store::Job> visible_job(const Value& request);
+
+  Value publish(const Value& request);
+  Value probe(const Value& request);
+  Value unfollow(const Value& request);
+  Value match(const Value& request);
+  Value last_heard(const Value& request);
+  Value job(const Value& request);
+  Value job_return(const Value& request);
+  Value jobs(const Value& request);
+  Value listen(const Value& request);
+  Value fire(const Value& request);
+  Value keys_changed(const Value& request);
+  Value minion_data(const Value& request);
+  Value clear_minion_data(const Value& request);
+  Value mine_get(const Value& request);
+
+  Core& core_;
+  const unsigned uid_;
+  const std::string account_;
+  Mailbox& mailbox_;
+};
+
+}  // namespace brine::master

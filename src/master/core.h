@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "config/config.h"
+#include "master/event_bus.h"
+#include "master/metrics.h"
+#include "master/publisher.h"
+#include "master/recorder.h"
+#include "master/roster.h"
+#include "store/keys.h"
+
+namespace brine::master {
+
+/// What every part of a running master shares. Each member may be used from any thread.
+struct Core {
+  explicit Core(config::Config settings);
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+  ~Core();
+
+  const config::Config config;
+  Metrics metrics;
+  const wire::MasterIdentity identity;
+  const wire::Network network;
+  const std::unique_ptr<store::Keys> keys;
+  Recorder recorder;
+  EventBus events;
+  Publisher publisher;
+  Roster roster;
+};
+
+/// Logs a warning about something that others can cause at will, at most a few times a second.
+void warn_sparingly(std::string_view message);
+
+}  // namespace brine::master

@@ -1,0 +1,134 @@
+#include "master/master.h"
+
+#include "base/log.h"
+#include "master/access.h"
+#include "master/control_server.h"
+#include "master/reactor.h"
+#include "master/relay.h"
+#include "master/request_server.h"
+#include "os/clock.h"
+#include "os/daemon.h"
+#include "os/path.h"
+#include "os/write.h"
+
+namespace brine::master {
+namespace {
+
+constexpr double tick_seconds = 1;
+constexpr std::int64_t notice_lifetime_seconds = 600;
+/// A minion holds one connection to each port, and one more while it runs a job.
+constexpr std::uint64_t files_for_a_minion = 3;
+constexpr std::uint64_t files_for_the_rest = 200;
+
+/// Makes the folders, and keeps a second master out of them.
+os::Descriptor claim_folders(const config::Config& config) {
+  check_access_settings(config);
+  for (const char* setting : {"cachedir", "sock_dir"}) os::make_directories(config.text(setting), {.mode = 0755});
+  os::make_directories(os::dir_name(config.text("pki_dir")));
+  for (const store::KeyState state : store::key_states) {
+    os::make_directories(os::join_path(config.text("pki_dir"), store::folder_name(state)), {.mode = 0700});
+  }
+  auto lock = os::lock_file(os::join_path(config.text("sock_dir"), "master.lock"), false);
+  if (!lock) throw Error("Another master is running with the sock_dir {}", config.text("sock_dir"));
+  return std::move(*lock);
+}
+
+/// Operators and provisioning tools put key files in place, and remove them, by hand.
+os::FolderWatch watch_keys(const config::Config& config) {
+  Strings folders;
+  for (const store::KeyState state : store::key_states) {
+    folders.push_back(os::join_path(config.text("pki_dir"), store::folder_name(state)));
+  }
+  return os::FolderWatch(folders);
+}
+
+std::unique_ptr<Relay> read_store(Core& core) {
+  auto relay = core.recorder.is_shared() ? std::make_unique<Relay>(core) : nullptr;
+  core.roster.refresh_all();
+  return relay;
+}
+
+}  // namespace
+
+struct Master::Parts {
+  explicit Parts(const config::Config& config) : lock(claim_folders(config)), key_watch(watch_keys(config)), core(config) {}
+
+  void refresh_keys() {
+    const auto ids = key_watch.take();
+    if (!ids) return core.roster.refresh_all();
+    for (const std::string& id : *ids) core.roster.refresh_key(id);
+  }
+
+  void check_file_limit() {
+    const std::size_t minions = core.roster.accepted_count();
+    const std::uint64_t needed = minions * files_for_a_minion + files_for_the_rest;
+    if (needed <= file_limit || std::exchange(warned_of_limit, true)) return;
+    log::warning("{} minions can need {} open files, and the hard limit is {}. Raise it, with LimitNOFILE under systemd",
+                 minions, needed, file_limit);
+  }
+
+  /// Old jobs go a few at a time, between other writes.
+  void expire_jobs() {
+    const std::int64_t lifetime = core.config.integer("keep_jobs_seconds");
+    core.recorder.submit({[this, lifetime](store::Store& store) {
+      store.expire_notices(store_time() - notice_lifetime_seconds);
+      if (lifetime > 0 && store.expire(store_time() - lifetime)) expiry_wakeup.ring();
+    }});
+  }
+
+  void tick(double now) {
+    requests.abandon_overdue();
+    core.publisher.attend();
+    if (now < next_maintenance) return;
+    next_maintenance = now + core.config.number("loop_interval");
+    check_file_limit();
+    expire_jobs();
+  }
+
+  const std::uint64_t file_limit = os::raise_open_file_limit();
+  bool warned_of_limit = false;
+  double next_maintenance = 0;
+  os::Wakeup expiry_wakeup;
+
+  os::Descriptor lock;
+  os::FolderWatch key_watch;
+  Core core;
+  std::unique_ptr<Relay> relay = read_store(core);
+  Reactor reactor{core};
+  ControlServer control{core};
+  RequestServer requests{core};
+};
+
+Master::Master(const config::Config& config) : parts_(std::make_unique<Parts>(config)) {}
+
+Master::~Master() = default;
+
+void Master::run(int stop) {
+  Parts& parts = *parts_;
+  for (double next_tick = 0;;) {
+    const std::vector<bool> ready =
+        os::wait_readable({stop, parts.key_watch.descriptor(), parts.control.descriptor(), parts.reactor.descriptor(),
+                           parts.expiry_wakeup.descriptor()},
+                          next_tick - os::monotonic_time());
+    if (ready[0]) break;
+    try {
+      if (ready[1]) parts.refresh_keys();
+      if (ready[2]) parts.control.accept();
+      if (ready[3]) parts.reactor.take_events();
+      if (ready[4]) {
+        parts.expiry_wakeup.clear();
+        parts.expire_jobs();
+      }
+      if (const double now = os::monotonic_time(); now >= next_tick) {
+        next_tick = now + tick_seconds;
+        parts.tick(now);
+      }
+    } catch (const std::exception& error) {
+      warn_sparingly(describe(error));
+      os::wait_readable({stop}, tick_seconds);  // as when no descriptor is left, which trying at once does not cure
+    }
+  }
+  parts.core.recorder.flush();
+}
+
+}  // namespace brine::master

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "config/config.h"
+
+namespace brine::master {
+
+/// A master. Once made, it listens on its ports.
+class Master {
+ public:
+  explicit Master(const config::Config& config);
+  /// Waits for the work under way.
+  ~Master();
+
+  /// Serves until `stop` is readable. All that was acknowledged or received is then in the store.
+  void run(int stop);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace brine::master
