@@ -7,7 +7,7 @@
 #include "master/jobs.h"
 #include "master/runners/runners.h"
 #include "os/clock.h"
-#include "os/descriptor.h"
+#include "os/journal.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"

@@ -10,9 +10,11 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <map>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "os/accounts.h"
 #include "os/descriptor.h"
 #include "os/files.h"
@@ -28,6 +30,22 @@ void close_all_but_files() {
     struct stat status {};
     if (number > STDERR_FILENO && ::fstat(number, &status) == 0 && !S_ISREG(status.st_mode)) ::close(number);
   }
+}
+
+std::multimap<int, int> children_by_parent() {
+  std::multimap<int, int> children;
+  for (const std::string& name : list_directory("/proc")) {
+    const auto pid = parse_int(name);
+    if (!pid) continue;
+    try {
+      // "pid (name) state parent ...", where the name may hold anything.
+      const std::string status = read_file("/proc/" + name + "/stat");
+      children.emplace(std::stoi(split_words(status.substr(status.rfind(')') + 1)).at(1)), *pid);
+    } catch (const std::exception&) {
+      log::debug("Process {} ended while it was looked at", *pid);
+    }
+  }
+  return children;
 }
 
 }  // namespace
@@ -89,11 +107,19 @@ std::optional<int> reap_child(int pid, bool wait) {
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-bool signal_group(int pid, int number) {
+bool signal_process_tree(int pid, int number) {
   if (pid <= 1) throw Error("{} is not the id of a process that may be signalled", pid);
-  if (::kill(-pid, number) == 0 || ::kill(pid, number) == 0) return true;
-  if (errno == ESRCH) return false;
-  throw_errno("signal the process", std::to_string(pid));
+  const std::multimap<int, int> children = children_by_parent();
+  std::vector<int> tree{pid};
+  for (std::size_t index = 0; index < tree.size(); ++index) {
+    for (auto [child, end] = children.equal_range(tree[index]); child != end; ++child) tree.push_back(child->second);
+  }
+  if (::kill(pid, number) != 0) {
+    if (errno == ESRCH) return false;
+    throw_errno("signal the process", std::to_string(pid));
+  }
+  for (std::size_t index = 1; index < tree.size(); ++index) ::kill(tree[index], number);
+  return true;
 }
 
 }  // namespace brine::os

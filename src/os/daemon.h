@@ -23,7 +23,7 @@ std::uint64_t raise_open_file_limit();
 int fork_session(const std::function<int()>& work);
 /// The exit status of a child, or minus the signal that ended it. Without `wait`, nothing while it runs.
 std::optional<int> reap_child(int pid, bool wait);
-/// Signals a process and the rest of its process group. False when there is no such process.
-bool signal_group(int pid, int number);
+/// Signals a process and its descendants, except those that have left it as daemons do. False when it does not exist.
+bool signal_process_tree(int pid, int number);
 
 }  // namespace brine::os

@@ -1,6 +1,7 @@
 #include "wire/minion_side.h"
 
 #include "base/digest.h"
+#include "base/fingerprint.h"
 #include "base/text.h"
 #include "formats/msgpack.h"
 #include "os/clock.h"

@@ -29,8 +29,6 @@ std::string clean_key(std::string_view pem);
 bool same_key(std::string_view left, std::string_view right);
 /// Whether `pem` is one PUBLIC KEY block and nothing else.
 bool is_plain_key(std::string_view pem);
-/// What `master_finger` holds: the hash of the lines between BEGIN and END, as pairs joined by ':'.
-std::string fingerprint(std::string_view pem, std::string_view hash_type);
 /// The topic of a minion's own publications under `zmq_filtering`.
 std::string topic_of(std::string_view id);
 inline constexpr std::string_view broadcast_topic = "broadcast";

@@ -109,6 +109,8 @@ Socket Socket::monitor(const Network& network) {
   return reader;
 }
 
+void Socket::end_monitoring() { zmq_socket_monitor(socket_.get(), nullptr, 0); }
+
 void Socket::catch_up() {
   int events = 0;
   std::size_t size = sizeof events;

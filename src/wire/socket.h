@@ -44,6 +44,8 @@ class Socket {
   void set_reconnection(double first_seconds, double longest_seconds);
   /// A socket whose take_connection_change() tells of this one's connection. Call it before connect().
   Socket monitor(const Network& network);
+  /// Call it before that socket is closed, or ZeroMQ's thread may wait for it for ever.
+  void end_monitoring();
 
   /// Takes in the connections and subscriptions that have come and gone, which ZeroMQ otherwise does only now and then.
   void catch_up();

@@ -1,0 +1,332 @@
+#include "minion/daemon.h"
+
+#include <csignal>
+#include <list>
+
+#include "base/data.h"
+#include "base/log.h"
+#include "match/target.h"
+#include "minion/daemon_client.h"
+#include "minion/job_history.h"
+#include "minion/job_processes.h"
+#include "minion/job_runner.h"
+#include "minion/outbox.h"
+#include "minion/remote_pillar.h"
+#include "minion/returns.h"
+#include "minion/scheduler.h"
+#include "minion/session.h"
+#include "modules/catalog.h"
+#include "modules/grains/load.h"
+#include "os/clock.h"
+#include "os/daemon.h"
+#include "os/process.h"
+#include "os/sockets.h"
+#include "os/write.h"
+#include "pillar/local_pillar.h"
+#include "wire/local_channel.h"
+#include "wire/names.h"
+
+namespace brine::minion {
+namespace {
+
+constexpr double orphan_check_seconds = 2;
+/// The schedule follows the wall clock, which may be set.
+constexpr double longest_sleep_seconds = 60;
+constexpr double local_request_seconds = 5;
+constexpr double error_pause_seconds = 1;
+
+/// Makes the daemon's folder for sockets, and keeps a second daemon of this id out of it.
+os::Descriptor claim_id(const config::Config& config) {
+  os::make_directories(config.text("sock_dir"), {.mode = 0755});
+  auto lock = os::lock_file(daemon_socket_path(config) + ".lock", false);
+  if (!lock) throw Error("A minion '{}' is running already with the sock_dir {}", config.text("id"), config.text("sock_dir"));
+  return std::move(*lock);
+}
+
+/// None without `startup_states`.
+Value startup_job(const config::Config& config) {
+  const std::string kind = config.text("startup_states");
+  if (kind.empty()) return {};
+  if (kind == "highstate") return Dict{{"fun", "state.highstate"}, {"arg", List()}};
+  if (kind == "sls") return Dict{{"fun", "state.sls"}, {"arg", List{config.get("sls_list")}}};
+  if (kind == "top") return Dict{{"fun", "state.top"}, {"arg", List{config.get("top_file")}}};
+  throw Error("startup_states must be highstate, sls or top, not '{}'", kind);
+}
+
+class Daemon : public DaemonLink {
+ public:
+  explicit Daemon(const config::Config& config) : config_(config) {
+    if (uses_master()) make_uplinks();
+    if (is_local()) {
+      set_pillar(pillar::LocalPillar(config_, modules::catalog()).compile(usual_pillar_request(config_, grains_)));
+    }
+    if (uses_master()) outbox_.notice_all();
+    processes_.reap();
+  }
+
+  void run() {
+    os::notify_service_manager("READY=1");
+    os::set_env("NOTIFY_SOCKET", std::nullopt);  // or the programs that jobs run would speak for the minion
+    if (!uses_master()) begin_work();
+    while (!stopping_) {
+      try {
+        turn();
+      } catch (const KeyNotAccepted&) {
+        throw;
+      } catch (const std::exception& error) {
+        log::error("{}", describe(error));
+        os::wait_readable({signals_.descriptor()}, error_pause_seconds);
+        take_signals();
+      }
+    }
+    processes_.cancel_all();
+  }
+
+  Value request(std::string_view command, Dict fields) override {
+    if (command == "grains") return grains_;
+    if (command == "cancel") return processes_.cancel(fields.get("jid").str());
+    if (command == "schedule") {
+      return Dict{{"own", own_schedule_}, {"pillar", pillar_["schedule"]}, {"next", scheduler_.next_times()}};
+    }
+    if (command == "running") {
+      processes_.reap();
+      return processes_.list();
+    }
+    if (command == "set_grains") {
+      grains_ = fields.get("grains");
+    } else if (command == "set_pillar") {
+      set_pillar(fields.get("pillar"));
+    } else if (command == "set_schedule") {
+      own_schedule_ = fields.get("schedule").as_dict();
+      load_schedule();
+    } else if (command == "run_scheduled") {
+      const Value job = scheduler_.job_of(fields.get("name").str());
+      if (job.is_none()) return false;
+      start_own_job(job);
+    } else {
+      throw Error("A minion cannot do '{}'; it may be meant for state.orchestrate on the master", command);
+    }
+    return true;
+  }
+
+ private:
+  bool is_local() const { return config_.text("file_client") == "local" || config_.text("master_type") == "disable"; }
+
+  bool uses_master() const {
+    return config_.text("master_type") != "disable" && (!is_local() || config_.flag("use_master_when_local"));
+  }
+
+  void make_uplinks() {
+    const Uplink::Hooks hooks{[this](Uplink& uplink) { prepare(uplink); }, [this](Uplink& uplink) { greet(uplink); },
+                              [this](Uplink& uplink, const Value& job) { take_job(uplink, job); },
+                              [this](const std::string& explanation) {
+                                if (uplinks_.size() == 1) throw KeyNotAccepted("{}", explanation);
+                              }};
+    const wire::Identity identity = load_identity(config_);
+    const std::vector<MasterAddress> addresses = master_addresses(config_);
+    if (config_.text("master_type") == "failover") {
+      uplinks_.emplace_back(config_, network_, identity, addresses, hooks);
+      return;
+    }
+    for (const MasterAddress& address : addresses) uplinks_.emplace_back(config_, network_, identity, std::vector{address}, hooks);
+  }
+
+  /// The one to `master` if it is connected, else any that is.
+  Uplink& choose_uplink(const std::string& master) {
+    Uplink* chosen = &uplinks_.front();
+    for (Uplink& uplink : uplinks_) {
+      if (uplink.is_connected() && (!chosen->is_connected() || uplink.credentials()->endpoint == master)) chosen = &uplink;
+    }
+    return *chosen;
+  }
+
+  void turn() {
+    std::vector<wire::Socket*> sockets;
+    for (Uplink& uplink : uplinks_) {
+      uplink.advance();
+      for (wire::Socket* socket : uplink.sockets()) sockets.push_back(socket);
+    }
+    const std::vector<bool> ready =
+        wire::Socket::wait(sockets, {signals_.descriptor(), outbox_.descriptor(), listener_.get()}, seconds_to_wait());
+    if (ready[0]) take_signals();
+    if (ready[1]) outbox_.notice_changes();
+    if (ready[2]) answer_local_request();
+    if (processes_.has_orphans()) processes_.reap();
+    if (!is_working_ || !scheduler_.next_time()) return;
+    for (const Value& job : scheduler_.take_due(os::unix_time(), processes_.list())) start_own_job(job);
+  }
+
+  std::optional<double> seconds_to_wait() const {
+    std::optional<double> seconds;
+    const auto at_most = [&](double limit) { seconds = std::min(seconds.value_or(limit), limit); };
+    for (const Uplink& uplink : uplinks_) {
+      if (const auto time = uplink.wake_time()) at_most(*time - os::monotonic_time());
+    }
+    if (const auto time = scheduler_.next_time(); time && is_working_) at_most(std::min(*time - os::unix_time(), longest_sleep_seconds));
+    if (processes_.has_orphans()) at_most(orphan_check_seconds);
+    return seconds;
+  }
+
+  void take_signals() {
+    while (const auto number = signals_.take()) {
+      if (number == SIGCHLD) processes_.reap();
+      if (number == SIGTERM || number == SIGINT) stopping_ = true;
+    }
+  }
+
+  void answer_local_request() {
+    auto socket = os::accept_connection(listener_);
+    if (!socket) return;
+    try {
+      wire::LocalChannel channel(std::move(*socket));
+      const auto message = channel.receive(local_request_seconds);
+      if (!message) return;
+      Dict answer;
+      try {
+        answer.set("reply", request((*message)["cmd"].str(), message->as_dict()));
+      } catch (const Error& error) {
+        answer.set("error", error.message());
+      }
+      channel.send(std::move(answer));
+    } catch (const wire::ChannelClosed&) {
+      log::debug("A job went away before the daemon answered it");
+    }
+  }
+
+  void ask(Uplink& uplink, Uplink::Errand errand, bool first = false) const {
+    errand.timeout_seconds = config_.number("request_channel_timeout");
+    errand.tries = std::max<std::int64_t>(config_.integer("request_channel_tries"), 1);
+    first ? uplink.send_first(std::move(errand)) : uplink.send(std::move(errand));
+  }
+
+  /// A new master learns the grains, and jobs wait for the pillar that they may be targeted by.
+  void prepare(Uplink& uplink) {
+    if (is_local()) return uplink.admit_jobs();
+    const auto done = [this, &uplink](std::optional<Value> pillar) {
+      if (pillar || !is_working_) set_pillar(pillar.value_or(Dict{{"_errors", List{"The master did not send the pillar."}}}));
+      uplink.admit_jobs();
+    };
+    ask(uplink, {"_pillar", [this] { return pillar_fields(usual_pillar_request(config_, grains_)); }, done}, true);
+  }
+
+  void send_event(Uplink& uplink, Dict fields, std::function<void(std::optional<Value>)> done = {}) const {
+    fields.set("pretag", nullptr);
+    ask(uplink, {"_minion_event", [fields] { return fields; }, std::move(done)});
+  }
+
+  void greet(Uplink& uplink) {
+    const std::string id = config_.text("id");
+    Dict event{{"data", fmt::format("Minion {} started at {}", id, os::format_time(os::unix_time(), "%a %b %e %T %Y"))}};
+    if (config_.flag("start_event_grains")) {
+      Dict shown;
+      for (const std::string& name : to_strings(config_.get("start_event_grains"))) {
+        if (const Value* grain = grains_.as_dict().find(name)) shown.set(name, *grain);
+      }
+      event.set("grains", std::move(shown));
+    }
+    event.set("tag", "minion_start");
+    if (config_.flag("enable_legacy_startup_events")) send_event(uplink, event);
+    event.set("tag", fmt::format("salt/minion/{}/start", id));
+    send_event(uplink, event, [this](const std::optional<Value>&) { begin_work(); });
+  }
+
+  /// What the minion does by itself starts once it has its pillar.
+  void begin_work() {
+    if (std::exchange(is_working_, true)) return;
+    log::info("The minion '{}' is ready", config_.text("id"));
+    load_schedule();
+    if (!startup_job_.is_none()) start_own_job(startup_job_);
+  }
+
+  void set_pillar(Value pillar) {
+    pillar_ = std::move(pillar);
+    for (const std::string& error : to_strings(pillar_["_errors"])) log::error("Pillar: {}", error);
+    if (is_working_) load_schedule();
+  }
+
+  void load_schedule() {
+    Dict schedule = pillar_["schedule"].is_dict() ? pillar_["schedule"].as_dict() : Dict();
+    schedule.update(own_schedule_.as_dict());
+    const bool has_mine = config_.flag("mine_functions") || pillar_["mine_functions"].truthy() || grains_["mine_functions"].truthy();
+    if (has_mine && uses_master() && config_.flag("mine_enabled")) {
+      schedule.set("__mine_interval", Dict{{"function", "mine.update"}, {"minutes", config_.get("mine_interval")}, {"return_job", false}});
+    }
+    scheduler_.load(schedule, os::unix_time());
+  }
+
+  bool is_targeted(const Value& job) const {
+    const match::TargetOptions options{job["delimiter"].truthy() ? job["delimiter"].str() : ":", config_.get("nodegroups")};
+    const std::string id = config_.text("id");
+    return match::Target::parse(job["tgt"], job["tgt_type"].truthy() ? job["tgt_type"].str() : "glob", options)
+        .matches({id, grains_, pillar_});
+  }
+
+  void take_job(Uplink& uplink, const Value& job) {
+    if (!is_targeted(job)) return;
+    const std::string jid = job["jid"].str();
+    if (!wire::is_valid_jid(jid) || job["fun"].is_none() || !job["arg"].is_list()) throw Error("A job is malformed");
+    const bool trivial = is_trivial(job);
+    if (!history_.add(jid, !trivial)) return;
+    log::info("Job {} of '{}' runs {}", jid, job["user"], job["fun"]);
+    if (job["ret"].truthy()) log::warning("Job {} names the returner '{}'; Brine returns only to the master", jid, job["ret"]);
+    if (job["start_event"].truthy()) {
+      const Dict data{{"id", config_.get("id")}, {"jid", jid}, {"fun", job["fun"]}, {"user", job["user"]}};
+      send_event(uplink, {{"tag", fmt::format("salt/job/{}/start/{}", jid, config_.text("id"))}, {"data", data}});
+    }
+    const std::string& master = uplink.credentials()->endpoint;
+    if (trivial) {
+      Dict load = run_in_daemon({config_, grains_, pillar_, uplink.credentials()}, job, *this);
+      outbox_.notice_changes();  // a job that it has just called finished must be returned first
+      return outbox_.add({std::move(load), master});
+    }
+    if (uplinks_.size() > 1) job.as_dict().set("master", master);
+    processes_.start(job);
+  }
+
+  void start_own_job(const Value& job) {
+    // The suffix keeps it apart from a job that another minion starts in the same microsecond.
+    constexpr double suffixes = 1e9;
+    const std::string jid = fmt::format("{}_{:.0f}", wire::make_jid(), random_share() * suffixes);
+    job.as_dict().update({{"jid", jid}, {"unpublished", true}, {"tgt", config_.get("id")}, {"tgt_type", "glob"}});
+    if (!uses_master()) job.as_dict().set("return_job", false);
+    processes_.start(job);
+  }
+
+  void run_job_process(const Value& job) {
+    signals_.restore();
+    lock_.close();
+    const wire::Credentials* credentials = uses_master() ? choose_uplink(job["master"].str()).credentials() : nullptr;
+    run_in_process({config_, grains_, pillar_, credentials}, job, outbox_.spool());
+  }
+
+  void report_loss(const Value& job, std::string cause) {
+    log::warning("Job {} ({}): {}", job["jid"], job["fun"], cause);
+    if (!uses_master() || job["return_job"] == false || outbox_.spool().holds(job["jid"].str())) return;
+    outbox_.add({make_failure(job, std::move(cause)), job["master"].str()});
+  }
+
+  const config::Config config_;
+  os::Descriptor lock_ = claim_id(config_);
+  const os::Signals signals_{SIGTERM, SIGINT, SIGCHLD, SIGHUP};
+  const os::Descriptor listener_ = os::listen_unix(daemon_socket_path(config_), 0600);
+  const Value startup_job_ = startup_job(config_);
+  Value grains_ = modules::load_grains(config_);
+  Value pillar_ = Dict();
+  Value own_schedule_ = config_.get("schedule");
+  Scheduler scheduler_;
+  bool is_working_ = false;
+  bool stopping_ = false;
+
+  const wire::Network network_;
+  std::list<Uplink> uplinks_;
+  Outbox outbox_{config_, [this](const std::string& master) -> Uplink& { return choose_uplink(master); }};
+  JobHistory history_{config_};
+  JobProcesses processes_{config_, [this](const Value& job) { run_job_process(job); },
+                          [this](const Value& job, std::string cause) { report_loss(job, std::move(cause)); }};
+};
+
+}  // namespace
+
+void run_daemon(const config::Config& config) { Daemon(config).run(); }
+
+}  // namespace brine::minion

@@ -1,0 +1,117 @@
+#include "minion/enrolment.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/data.h"
+#include "base/text.h"
+#include "modules/grains/load.h"
+#include "os/files.h"
+#include "os/path.h"
+#include "os/sockets.h"
+#include "os/write.h"
+#include "wire/names.h"
+#include "wire/socket.h"
+
+namespace brine::minion {
+namespace {
+
+constexpr std::int64_t max_port = 65535;
+
+std::string pinned_key_path(const config::Config& config) { return os::join_path(config.text("pki_dir"), "minion_master.pub"); }
+
+/// Takes "host", "host:port", an IPv6 address, and "[address]:port".
+MasterAddress parse_address(const std::string& text, int default_port) {
+  const std::size_t colon = text.rfind(':');
+  const bool has_port = colon != std::string::npos && !text.ends_with(']') && !IpAddress::parse(text);
+  const auto port = has_port ? parse_int(text.substr(colon + 1)) : default_port;
+  if (!port || *port < 1 || *port > max_port) throw Error("The master '{}' has no valid port", text);
+  return {std::string(strip(has_port ? text.substr(0, colon) : text, "[]")), static_cast<int>(*port)};
+}
+
+wire::Hash algorithm(const config::Config& config, std::string_view setting,
+                     std::optional<wire::Hash> (*parse)(std::string_view)) {
+  if (const auto hash = parse(config.text(setting))) return *hash;
+  throw Error("'{}' is not a {} that the protocol has", config.text(setting), setting);
+}
+
+}  // namespace
+
+std::string MasterAddress::endpoint(const config::Config& config) const {
+  try {
+    return wire::endpoint(os::resolve_host(host, config.flag("ipv6")), port);
+  } catch (const Error& error) {
+    throw Error("{}. Set 'master' in {}, or use salt-call --local", error.message(), config.text("conf_file"));
+  }
+}
+
+std::vector<MasterAddress> master_addresses(const config::Config& config) {
+  if (!contains({"str", "failover", "disable"}, config.text("master_type"))) {
+    throw Error("master_type must be str, failover or disable; '{}' is not supported", config.text("master_type"));
+  }
+  std::vector<MasterAddress> addresses;
+  for (const std::string& text : comma_list(config.get("master"))) {
+    addresses.push_back(parse_address(text, static_cast<int>(config.integer("master_port"))));
+  }
+  if (addresses.empty()) throw Error("The setting 'master' names no master");
+  if (config.flag("random_master")) std::shuffle(addresses.begin(), addresses.end(), std::random_device());
+  return addresses;
+}
+
+wire::Identity load_identity(const config::Config& config) {
+  if (!wire::is_valid_id(config.text("id"))) throw Error("{} is not a valid minion id", config.get("id").repr());
+  wire::Identity identity(config.text("id"), wire::KeyPair::load_or_create(config.text("pki_dir"), "minion",
+                                                                           static_cast<int>(config.integer("keysize"))));
+  identity.algorithms = {algorithm(config, "encryption_algorithm", &wire::parse_encryption_name),
+                         algorithm(config, "signing_algorithm", &wire::parse_signing_name)};
+  if (config.flag("autosign_grains")) {
+    const Value grains = modules::load_grains(config);
+    for (const std::string& name : to_strings(config.get("autosign_grains"))) identity.autosign_grains.set(name, grains[name]);
+  }
+  return identity;
+}
+
+wire::Trust load_trust(const config::Config& config) {
+  wire::Trust trust{.fingerprint = to_lower(strip(config.text("master_finger"))), .fingerprint_hash = config.text("hash_type")};
+  std::string path = pinned_key_path(config);
+  try {
+    if (auto pem = os::read_file_if_exists(path)) trust.pinned = wire::MasterKey::parse(std::move(*pem));
+    if (config.flag("verify_master_pubkey_sign")) {
+      path = os::join_path(config.text("pki_dir"), config.text("master_sign_key_name") + ".pub");
+      trust.signing_key = wire::PublicKey::parse(os::read_file(path));
+    }
+  } catch (const Error& error) {
+    throw Error("Cannot use {}: {}", path, error.message());
+  }
+  return trust;
+}
+
+wire::SignIn::Answer conclude_sign_in(const config::Config& config, const wire::SignIn& attempt, std::string_view reply,
+                                      const std::string& endpoint) {
+  const std::string path = pinned_key_path(config);
+  try {
+    wire::SignIn::Answer answer = attempt.read(reply);
+    if (!answer.credentials) return answer;
+    answer.credentials->endpoint = endpoint;
+    const std::string& pem = answer.credentials->master.pem;
+    if (!wire::same_key(os::read_file_if_exists(path).value_or(""), pem)) os::write_file(path, pem, {.mode = 0644});
+    return answer;
+  } catch (const wire::UntrustedMaster& error) {
+    if (!os::exists(path)) throw;
+    throw wire::UntrustedMaster("{}. If the master at {} has a new key on purpose, remove {}", error.message(), endpoint, path);
+  }
+}
+
+std::string explain_refusal(wire::SignIn::Verdict verdict, const std::string& id) {
+  const std::string quoted = shell_quote(id);
+  if (verdict == wire::SignIn::Verdict::pending) {
+    return fmt::format("The master has not accepted this minion's key yet. On the master, run: salt-key -a {}", quoted);
+  }
+  if (verdict == wire::SignIn::Verdict::full) return "The master takes no more minions; see its max_minions and max_pending_keys";
+  return fmt::format(
+      "The master has rejected this minion's key, or holds another key for its id. To start afresh, run on the master: "
+      "salt-key -d {}",
+      quoted);
+}
+
+}  // namespace brine::minion

@@ -1,0 +1,118 @@
+#include "minion/job_processes.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "formats/msgpack.h"
+#include "minion/spool.h"
+#include "os/daemon.h"
+#include "os/files.h"
+#include "os/journal.h"
+#include "os/path.h"
+#include "os/write.h"
+
+namespace brine::minion {
+namespace {
+
+constexpr std::size_t max_waiting = 1000;
+
+/// A full disk must not stop a job, which may be the one that frees it.
+void try_recording(const std::function<void()>& record) {
+  try {
+    record();
+  } catch (const Error& error) {
+    log::error("{}", error.message());
+  }
+}
+
+}  // namespace
+
+JobProcesses::JobProcesses(const config::Config& config, Work work, LossHandler on_lost)
+    : folder_(private_cache_folder(config, "running")),
+      limit_(config.integer("process_count_max")),
+      work_(std::move(work)),
+      on_lost_(std::move(on_lost)) {
+  adopt_orphans();
+}
+
+std::string JobProcesses::record_path(const Value& job) const { return os::join_path(folder_, job["jid"].str()); }
+
+void JobProcesses::adopt_orphans() {
+  for (const std::string& jid : os::list_directory(folder_)) {
+    try {
+      orphans_.push_back(formats::parse_msgpack(os::read_file(os::join_path(folder_, jid))));
+    } catch (const Error&) {
+      orphans_.emplace_back(Dict{{"jid", jid}, {"fun", ""}, {"arg", List()}});  // its daemon died before describing it
+    }
+  }
+}
+
+void JobProcesses::start(Value job) {
+  if (limit_ <= 0 || std::ssize(children_) < limit_) return launch(std::move(job));
+  if (waiting_.size() >= max_waiting) return on_lost_(job, "The job did not run: too many wait under process_count_max");
+  waiting_.push_back(std::move(job));
+}
+
+void JobProcesses::launch(Value job) {
+  const std::string path = record_path(job);
+  std::optional<os::Descriptor> record;
+  try_recording([&] { record = os::lock_file(path, false); });
+  try {
+    const int pid = os::fork_session([&] {
+      work_(job);
+      os::remove_file(path);
+      return 0;
+    });
+    job.as_dict().set("pid", pid);
+    children_.emplace(pid, job);
+  } catch (const Error& error) {
+    return conclude(job, "The job did not run: " + error.message());
+  }
+  if (record) try_recording([&] { os::write_all(record->get(), formats::write_msgpack(job), path); });
+}
+
+void JobProcesses::conclude(const Value& job, std::string cause) {
+  on_lost_(job, std::move(cause));
+  os::remove_file(record_path(job));
+}
+
+void JobProcesses::reap() {
+  for (const auto& [pid, job] : std::map(children_)) {
+    const auto status = os::reap_child(pid, false);
+    if (!status) continue;
+    children_.erase(pid);
+    if (*status < 0) conclude(job, fmt::format("The job was ended by signal {} before it finished", -*status));
+    if (*status > 0) conclude(job, "The job's process failed before it finished; see the minion's log");
+  }
+  std::erase_if(orphans_, [this](const Value& job) {
+    if (os::is_locked(record_path(job))) return false;
+    if (os::exists(record_path(job))) conclude(job, "The job's process ended before it finished, as when the machine restarts");
+    return true;
+  });
+  while (!waiting_.empty() && std::ssize(children_) < limit_) {
+    launch(std::move(waiting_.front()));
+    waiting_.pop_front();
+  }
+}
+
+List JobProcesses::list() const {
+  List jobs = orphans_;
+  for (const auto& [pid, job] : children_) jobs.push_back(job);
+  jobs.insert(jobs.end(), waiting_.begin(), waiting_.end());
+  return jobs;
+}
+
+bool JobProcesses::cancel(const std::string& jid) {
+  const auto job = std::find_if(waiting_.begin(), waiting_.end(), [&](const Value& one) { return one["jid"] == jid; });
+  if (job == waiting_.end()) return false;
+  on_lost_(*job, "The job was cancelled before it started");
+  waiting_.erase(job);
+  return true;
+}
+
+void JobProcesses::cancel_all() {
+  while (!waiting_.empty()) cancel(waiting_.front()["jid"].str());
+}
+
+}  // namespace brine::minion

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "config/config.h"
+#include "function/sources.h"
+
+namespace brine::minion {
+
+/// The master's files, through copies in the `cachedir`. It asks about each file and each listing once, so it is
+/// good for one job.
+class RemoteFiles : public FileSource {
+ public:
+  /// With `fetches_many`, the master has Brine's `_fetch_files`.
+  RemoteFiles(const config::Config& config, MasterLink& master, bool fetches_many);
+
+  Strings environments() override;
+  std::optional<std::string> fetch(const std::string& saltenv, const std::string& path) override;
+  std::optional<unsigned> mode(const std::string& saltenv, const std::string& path) override;
+  Strings list_files(const std::string& saltenv, const std::string& prefix) override;
+  Strings list_directories(const std::string& saltenv, const std::string& prefix) override;
+  Strings list_empty_directories(const std::string& saltenv, const std::string& prefix) override;
+  Dict list_symlinks(const std::string& saltenv, const std::string& prefix) override;
+  void expect(const std::string& saltenv, const Strings& paths) override;
+  Dict master_settings() override;
+
+ private:
+  struct Known {
+    std::string hash{};  // empty: there is no such file
+    std::optional<unsigned> mode{};
+    bool is_cached = false;
+  };
+
+  std::string copy_path(const std::string& saltenv, const std::string& path) const;
+  std::string held_hash(const std::string& copy) const;
+  void make_room(const std::string& copy) const;
+  Known& look_up(const std::string& saltenv, const std::string& path);
+  void look_up_many(const std::string& saltenv, const Strings& paths);
+  void download(const std::string& saltenv, const std::string& path, Known& known);
+  const Value& remembered(std::string_view command, Dict fields);
+  Strings listing(std::string_view command, const std::string& saltenv, const std::string& prefix);
+
+  MasterLink& master_;
+  const bool fetches_many_;
+  const std::string folder_;
+  std::string hash_type_;
+  std::map<std::string, Known> files_;  // by the path of the copy
+  std::map<std::string, Value> answers_;
+};
+
+}  // namespace brine::minion

@@ -1,0 +1,260 @@
+#include "minion/uplink.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "os/clock.h"
+#include "wire/names.h"
+
+namespace brine::minion {
+namespace {
+
+constexpr double first_reconnection_seconds = 0.1;
+constexpr double longest_reconnection_seconds = 2;
+constexpr double longest_pause_seconds = 5;
+constexpr double usual_heartbeat_seconds = 30;
+/// Messages that cannot be opened may cause a few sign-ins at once, and then one in each such period.
+constexpr double renewal_period_seconds = 3;
+constexpr int free_renewals = 5;
+
+}  // namespace
+
+double random_share() {
+  std::random_device source;
+  return std::uniform_real_distribution<>()(source);
+}
+
+Uplink::Uplink(config::Config config, const wire::Network& network, wire::Identity identity,
+               std::vector<MasterAddress> addresses, Hooks hooks)
+    : config_(std::move(config)),
+      network_(network),
+      identity_(std::move(identity)),
+      addresses_(std::move(addresses)),
+      hooks_(std::move(hooks)) {}
+
+void Uplink::send_first(Errand errand) { errands_.insert(errands_.begin() + (request_ ? 1 : 0), std::move(errand)); }
+
+std::vector<wire::Socket*> Uplink::sockets() {
+  std::vector<wire::Socket*> sockets;
+  if (sign_in_ || request_) sockets.push_back(&*socket_);
+  if (subscription_) sockets.push_back(&subscription_->monitor);
+  if (reads_jobs()) sockets.push_back(&subscription_->socket);
+  return sockets;
+}
+
+std::optional<double> Uplink::wake_time() const {
+  if (sign_in_ || request_) return deadline_;
+  if (!signed_in_ || !errands_.empty()) return not_before_;
+  return std::nullopt;
+}
+
+void Uplink::advance() {
+  if (sign_in_ || request_) read_reply();
+  read_jobs();
+  watch_connection();
+  while (!sign_in_ && !request_ && wake_time() && os::monotonic_time() >= not_before_) begin_exchange();
+}
+
+void Uplink::subscribe() {
+  unsubscribe();
+  wire::Socket socket(network_, wire::Socket::Kind::subscriber);
+  const double heartbeat = config_.number("master_alive_interval");
+  socket.set_heartbeat(heartbeat > 0 ? heartbeat : usual_heartbeat_seconds);
+  socket.set_reconnection(first_reconnection_seconds, longest_reconnection_seconds);
+  if (config_.flag("zmq_filtering")) {
+    socket.subscribe(wire::broadcast_topic);
+    socket.subscribe(wire::topic_of(identity_.id));
+  } else {
+    socket.subscribe("");
+  }
+  wire::Socket monitor = socket.monitor(network_);
+  socket.connect(fmt::format("{}:{}", endpoint_.substr(0, endpoint_.rfind(':')), credentials_->publish_port));
+  subscription_ = Subscription{std::move(socket), std::move(monitor)};
+}
+
+void Uplink::unsubscribe() {
+  if (subscription_) subscription_->socket.end_monitoring();
+  subscription_.reset();
+  subscribed_ = false;
+}
+
+void Uplink::watch_connection() {
+  while (const auto change = subscription_ ? subscription_->monitor.take_connection_change() : std::nullopt) {
+    const bool was_subscribed = std::exchange(subscribed_, change == wire::Socket::Connection::made);
+    if (subscribed_ && !std::exchange(greeted_, true)) hooks_.on_subscribed(*this);
+    if (subscribed_ || !was_subscribed) continue;
+    log::warning("The connection to the master {} was lost", addresses_[address_].host);
+    abandon_exchange();
+    signed_in_ = false;
+    not_before_ = 0;
+    address_ = (address_ + 1) % addresses_.size();
+  }
+}
+
+void Uplink::read_jobs() {
+  while (reads_jobs()) {
+    std::vector<std::string> frames = subscription_->socket.receive();
+    if (frames.empty()) return;
+    if (frames.size() > 1 && frames[0] != wire::broadcast_topic && frames[0] != wire::topic_of(identity_.id)) continue;
+    if (take_publication(frames.back())) continue;
+    unopened_ = std::move(frames.back());
+    need_sign_in();
+  }
+}
+
+/// False when it needs another key.
+bool Uplink::take_publication(const std::string& frame) {
+  try {
+    const auto job = wire::open_publication(*credentials_, frame, config_.flag("sign_pub_messages"));
+    if (!job) return false;
+    if (const Value serial = (*job)["serial"]; !serial.is_none()) {
+      if (serial.as_int() <= serial_) throw Error("A publication is a repeat of an earlier one");
+      serial_ = serial.as_int();
+    }
+    job->as_dict().erase("serial");
+    hooks_.on_job(*this, *job);
+  } catch (const Error& error) {
+    log::warning("Dropped a job: {}", error.message());
+  }
+  return true;
+}
+
+void Uplink::need_sign_in() {
+  if (!std::exchange(signed_in_, false)) return;
+  const double now = os::monotonic_time();
+  renewal_debt_ = std::max(renewal_debt_, now) + renewal_period_seconds;
+  not_before_ = renewal_debt_ - free_renewals * renewal_period_seconds;
+}
+
+void Uplink::abandon_exchange() {
+  socket_.reset();
+  sign_in_.reset();
+  request_.reset();
+}
+
+void Uplink::transmit(const std::string& endpoint, const std::string& frame, double seconds) {
+  if (!socket_ || endpoint != endpoint_) {
+    socket_.emplace(network_, wire::Socket::Kind::request);
+    socket_->set_reconnection(first_reconnection_seconds, longest_reconnection_seconds);
+    socket_->connect(endpoint);
+    endpoint_ = endpoint;
+  }
+  socket_->send({frame});
+  deadline_ = os::monotonic_time() + seconds;
+}
+
+void Uplink::begin_exchange() {
+  if (!signed_in_) {
+    try {
+      const std::string endpoint = addresses_[address_].endpoint(config_);
+      transmit(endpoint, sign_in_.emplace(identity_, load_trust(config_)).frame(), config_.number("auth_timeout"));
+    } catch (const Error& error) {
+      fail_sign_in(error.message(), config_.number("acceptance_wait_time"));
+    }
+    return;
+  }
+  try {
+    const Errand& errand = errands_.front();
+    auto fields = errand.fields();
+    if (!fields) return errands_.pop_front();
+    request_.emplace(*credentials_, errand.command, std::move(*fields), errand.nonce);
+    transmit(credentials_->endpoint, request_->frame(), errand.timeout_seconds);
+  } catch (const Error& error) {
+    fail_request(error.message());
+  }
+}
+
+void Uplink::read_reply() {
+  const std::vector<std::string> frames = socket_->receive();
+  if (!frames.empty()) return sign_in_ ? end_sign_in(frames.back()) : end_request(frames.back());
+  if (os::monotonic_time() < deadline_) return;
+  if (request_) return fail_request("no answer came");
+  const MasterAddress& address = addresses_[address_];
+  fail_sign_in(fmt::format("The master {} does not answer on port {}", address.host, address.port),
+               random_share() * std::min(static_cast<double>(failures_), longest_pause_seconds));
+}
+
+void Uplink::end_sign_in(std::string_view reply) {
+  const double wait = config_.number("acceptance_wait_time");
+  const double pause = std::clamp(wait * static_cast<double>(failures_ + 1), wait,
+                                  std::max(wait, config_.number("acceptance_wait_time_max")));
+  std::optional<wire::SignIn::Answer> answer;
+  try {
+    answer = conclude_sign_in(config_, *sign_in_, reply, endpoint_);
+  } catch (const Error& error) {
+    return fail_sign_in(error.message(), pause);
+  }
+  sign_in_.reset();
+  if (answer->credentials) return adopt(std::move(*answer->credentials));
+
+  // What is published while this minion is not accepted must not run once it is.
+  unsubscribe();
+  unopened_.reset();
+  credentials_.reset();
+  const std::string explanation = explain_refusal(answer->verdict, identity_.id);
+  if (answer->verdict == wire::SignIn::Verdict::rejected && !config_.flag("rejected_retry") && addresses_.size() == 1) {
+    hooks_.on_rejected(explanation);
+  }
+  fail_sign_in(explanation, pause);
+}
+
+void Uplink::fail_sign_in(const std::string& problem, double pause_seconds) {
+  if (std::exchange(last_problem_, problem) != problem) log::error("{}", problem);
+  abandon_exchange();
+  address_ = (address_ + 1) % addresses_.size();
+  const bool has_tried_all = ++failures_ % addresses_.size() == 0;
+  not_before_ = os::monotonic_time() + (has_tried_all ? pause_seconds : 0);
+}
+
+void Uplink::adopt(wire::Credentials credentials) {
+  const bool is_new = !credentials_ || credentials_->endpoint != credentials.endpoint;
+  if (is_new || credentials_->publish_key.key_string() != credentials.publish_key.key_string()) serial_ = 0;
+  credentials_ = std::move(credentials);
+  signed_in_ = true;
+  failures_ = 0;
+  last_problem_.clear();
+  log::info("Signed in to the master at {}", endpoint_);
+  if (const auto frame = std::exchange(unopened_, std::nullopt); frame && !is_new && !take_publication(*frame)) {
+    log::warning("Dropped a job that is sealed with a key that the master no longer uses");
+  }
+  if (is_new) {
+    greeted_ = false;
+    subscribe();
+    hooks_.on_new_master(*this);
+    return;
+  }
+  watch_connection();
+  read_jobs();
+  if (!subscribed_) subscribe();  // which is sooner than its next try to reconnect
+}
+
+void Uplink::end_request(std::string_view reply) {
+  std::optional<Value> answer;
+  try {
+    answer = request_->read(*credentials_, reply);
+  } catch (const Error& error) {
+    return fail_request(error.message());
+  }
+  request_.reset();
+  if (!answer) return need_sign_in();
+  const Errand errand = std::move(errands_.front());
+  errands_.pop_front();
+  if (errand.done) errand.done(std::move(answer));
+}
+
+void Uplink::fail_request(const std::string& problem) {
+  abandon_exchange();
+  Errand errand = std::move(errands_.front());
+  errands_.pop_front();
+  log::warning("{} to the master {} failed: {}", errand.command, addresses_[address_].host, problem);
+  not_before_ = os::monotonic_time() + random_share();
+  if (errand.tries == 0 || --errand.tries > 0) {
+    errands_.push_back(std::move(errand));  // to the back, so that one that can never succeed holds up no other
+  } else if (errand.done) {
+    errand.done(std::nullopt);
+  }
+}
+
+}  // namespace brine::minion

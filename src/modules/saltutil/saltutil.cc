@@ -1,0 +1,228 @@
+#include <csignal>
+
+#include "base/text.h"
+#include "formats/json.h"
+#include "function/job.h"
+#include "function/plan.h"
+#include "function/registry.h"
+#include "function/sources.h"
+#include "os/daemon.h"
+#include "os/files.h"
+#include "os/path.h"
+#include "os/process.h"
+#include "os/write.h"
+
+namespace brine::modules {
+namespace {
+
+Value ask_daemon(Context& context, std::string_view command, Dict fields = {}) {
+  DaemonLink* daemon = context.services().daemon;
+  return daemon != nullptr ? daemon->request(command, std::move(fields)) : Value();
+}
+
+struct RefreshArgs {
+  bool clean_cache = true;
+  bool refresh_pillar = true;
+};
+
+Value refresh_pillar(Context& context, const RefreshArgs& a) {
+  const Value pillar = ask_daemon(context, "refresh_pillar", {{"clean_cache", a.clean_cache}});
+  if (pillar.is_dict() && !context.nested) context.set_pillar(pillar);
+  return true;
+}
+
+Value refresh_grains(Context& context, const RefreshArgs& a) {
+  const Value grains = ask_daemon(context, "refresh_grains", {{"refresh_pillar", a.refresh_pillar}});
+  const auto load = context.services().load_grains;
+  if (grains.is_dict() || load != nullptr) context.set_grains(grains.is_dict() ? grains : load(context.config()));
+  return true;
+}
+
+Value nothing_to_reload(Context& /*context*/, const NoArgs& /*a*/) { return true; }
+
+List other_jobs(Context& context) {
+  const Value jobs = ask_daemon(context, "running");
+  List others = jobs.is_list() ? jobs.as_list() : List();
+  std::erase_if(others, [&](const Value& job) { return job["jid"] == context.jid; });
+  return others;
+}
+
+Value running(Context& context, const NoArgs& /*a*/) { return other_jobs(context); }
+
+struct FunctionArgs {
+  std::string pattern;
+};
+
+Value is_running(Context& context, const FunctionArgs& a) {
+  List jobs = other_jobs(context);
+  std::erase_if(jobs, [&](const Value& job) { return !glob_match(a.pattern, job["fun"].str()); });
+  return jobs;
+}
+
+struct JobArgs {
+  std::string jid;
+  std::int64_t signal = 0;
+};
+
+Value find_job(Context& context, const JobArgs& a) {
+  for (const Value& job : other_jobs(context)) {
+    if (job["jid"] == a.jid) return job;
+  }
+  return Dict();
+}
+
+std::string send_signal(Context& context, const Value& job, std::int64_t signal) {
+  if (!job.truthy()) return "";
+  if (job["pid"].is_none()) {
+    const bool cancelled = ask_daemon(context, "cancel", {{"jid", job["jid"]}}).truthy();
+    return fmt::format("Job {} {}", job["jid"], cancelled ? "was cancelled before it started" : "has no process yet");
+  }
+  if (!os::signal_process_tree(static_cast<int>(job["pid"].as_int()), static_cast<int>(signal))) {
+    return fmt::format("Job {} was not running and job data has been cleaned up", job["jid"]);
+  }
+  return fmt::format("Signal {} sent to job {} at pid {}", signal, job["jid"], job["pid"]);
+}
+
+Value signal_job(Context& context, const JobArgs& a) { return send_signal(context, find_job(context, a), a.signal); }
+
+template <int signal>
+Value end_job(Context& context, const JobArgs& a) {
+  return signal_job(context, {a.jid, signal});
+}
+
+template <int signal>
+Value end_all_jobs(Context& context, const NoArgs& /*a*/) {
+  Strings reports;
+  for (const Value& job : other_jobs(context)) reports.push_back(send_signal(context, job, signal));
+  return reports;
+}
+
+Value clear_cache(Context& context, const NoArgs& /*a*/) {
+  os::remove_tree(os::join_path(context.config().text("cachedir"), "files"));
+  return true;
+}
+
+Value revoke_auth(Context& context, const NoArgs& /*a*/) {
+  if (context.services().master == nullptr) throw Error("This call has no master");
+  return context.services().master->request("revoke_auth", {{"preserve_minion_cache", false}}) == true;
+}
+
+struct RunnerArgs {
+  std::string name;
+  List arguments;
+  Dict keywords;
+  Dict more;
+};
+
+/// In a process of its own, so that it works alike from a pillar template, a reactor and a minion on the master's machine.
+Value runner(Context& context, const RunnerArgs& a) {
+  const auto word = [](const Value& value) { return formats::write_json(value); };
+  Strings argv{os::join_path(os::dir_name(os::executable_path()), "salt-run"), "--config-dir", context.config().text("config_dir"),
+               "--out=json", "--args-stdin"};
+  Strings words{a.name};
+  for (const Value& argument : a.arguments) words.push_back(word(argument));
+  for (const Dict& keywords : {a.keywords, a.more}) {
+    for (const auto& [name, value] : keywords) words.push_back(fmt::format("{}={}", name, word(value)));
+  }
+  const os::WriteAccess running(os::WriteAccess::allowed);
+  const os::CommandResult result = os::run({.argv = argv, .input = join(words, "\n")});
+  if (strip(result.out).empty()) throw Error("The runner {} failed: {}", a.name, strip(result.err));
+  if (result.status != 0) context.set_retcode(1);
+  return formats::parse_json(result.out);
+}
+
+struct SyncArgs {
+  std::string name;
+  bool refresh = true;
+};
+
+constexpr std::string_view extension_kinds =
+    "beacons clouds engines executors grains log_handlers matchers modules output proxymodules renderers returners sdb "
+    "serializers states thorium tops utils wrapper";
+
+/// Salt copies Python extensions from the roots. Brine runs none, so a tree that has some is told so.
+Value sync(Context& context, const SyncArgs& a) {
+  for (const std::string& saltenv : context.files().environments()) {
+    for (const std::string& path : context.files().list_files(saltenv, "_")) {
+      if (path.ends_with(".py") && contains(split_words(extension_kinds), path.substr(1, path.find('/') - 1))) {
+        throw Error("salt://{} in '{}' is a Python extension, and Brine runs no Python", path, saltenv);
+      }
+    }
+  }
+  if (a.refresh) refresh_grains(context, {});
+  return List();
+}
+
+Value sync_all(Context& context, const SyncArgs& a) {
+  sync(context, a);
+  Dict synced;
+  for (const std::string& kind : split_words(extension_kinds)) synced.set(kind, List());
+  return synced;
+}
+
+Plan sync_state(Context& context, const SyncArgs& /*a*/) {
+  sync(context, {.refresh = false});
+  return Plan::nothing("No updates to sync");
+}
+
+void declare_sync(Module& module) {
+  const auto arguments = [](Declaration<SyncArgs> declaration) {
+    declaration.inert({"saltenv"}, "There is nothing to copy.")
+        .optional("refresh", &SyncArgs::refresh, "Also refresh grains and pillar.")
+        .inert({"extmod_whitelist", "extmod_blacklist", "clean_pillar_cache"}, "There is nothing to copy.");
+  };
+  constexpr std::string_view doc = "Fail if the roots hold Python extensions, which Brine cannot run; copy nothing.";
+  arguments(module.function("saltutil.sync_all", &sync_all, doc));
+  arguments(module.function("saltutil.sync_modules", &sync, doc));
+  arguments(module.state("saltutil.sync_all", &sync_state, doc).required("name", &SyncArgs::name, "Any name."));
+  module.state_alias("saltutil.sync_modules", "saltutil.sync_all");
+  for (const char* alias : {"saltutil.sync_grains", "saltutil.sync_states", "saltutil.sync_utils", "saltutil.sync_renderers",
+                            "saltutil.sync_returners", "saltutil.sync_beacons", "saltutil.sync_engines", "saltutil.sync_pillar"}) {
+    module.function_alias(alias, "saltutil.sync_modules");
+    module.state_alias(alias, "saltutil.sync_all");
+  }
+}
+
+}  // namespace
+
+void declare_saltutil(Module& module) {
+  constexpr std::string_view jid_doc = "The job's id.";
+  module.function("saltutil.refresh_pillar", &refresh_pillar, "Give the running minion a fresh pillar.")
+      .inert({"wait", "timeout"}, "It always waits.")
+      .optional("clean_cache", &RefreshArgs::clean_cache, "Go past the master's `pillar_cache`.")
+      .example("salt '*' saltutil.refresh_pillar");
+  module.function_alias("saltutil.pillar_refresh", "saltutil.refresh_pillar");
+  module.function("saltutil.refresh_grains", &refresh_grains, "Make the running minion read its grains again.")
+      .optional("refresh_pillar", &RefreshArgs::refresh_pillar, "Then give it a fresh pillar.")
+      .inert({"clean_pillar_cache"}, "The pillar is always compiled anew.");
+  module.function("saltutil.refresh_modules", &nothing_to_reload, "Do nothing: every function is built in.")
+      .inert({"async"}, "There is nothing to wait for.");
+  module.function("saltutil.running", &running, "List the jobs that are running.").trivial().example("salt '*' saltutil.running");
+  module.function("saltutil.is_running", &is_running, "List the running jobs of a function.")
+      .required("fun", &FunctionArgs::pattern, "The function's name, or a glob.")
+      .trivial();
+  module.function("saltutil.find_job", &find_job, "Return a job if it is running.").required("jid", &JobArgs::jid, jid_doc).trivial();
+  module.function("saltutil.signal_job", &signal_job, "Send a signal to a job and to the programs that it runs.")
+      .required("jid", &JobArgs::jid, jid_doc)
+      .required("sig", &JobArgs::signal, "The signal's number.")
+      .trivial();
+  module.function("saltutil.term_job", &end_job<SIGTERM>, "Send SIGTERM to a job.").required("jid", &JobArgs::jid, jid_doc).trivial();
+  module.function("saltutil.kill_job", &end_job<SIGKILL>, "Send SIGKILL to a job.")
+      .required("jid", &JobArgs::jid, jid_doc)
+      .trivial()
+      .example("salt '*' saltutil.kill_job 20300131120000123456");
+  module.function("saltutil.term_all_jobs", &end_all_jobs<SIGTERM>, "Send SIGTERM to every job.").trivial();
+  module.function("saltutil.kill_all_jobs", &end_all_jobs<SIGKILL>, "Send SIGKILL to every job.").trivial();
+  module.function("saltutil.clear_cache", &clear_cache, "Remove the copies of the master's files.");
+  module.function("saltutil.revoke_auth", &revoke_auth, "Make the master delete this minion's key.").unsupported({"preserve_minion_cache"});
+  module.function("saltutil.runner", &runner, "Run a runner, on the master's machine.")
+      .required("name", &RunnerArgs::name, "The runner function.")
+      .optional("arg", &RunnerArgs::arguments, "Its arguments.")
+      .optional("kwarg", &RunnerArgs::keywords, "Its keywords.")
+      .unsupported({"full_return", "jid"})
+      .keywords("kwargs", &RunnerArgs::more, "More keywords.")
+      .example("salt-call saltutil.runner mine.get tgt='*' fun=network.ip_addrs");
+  declare_sync(module);
+}
+
+}  // namespace brine::modules

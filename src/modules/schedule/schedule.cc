@@ -1,0 +1,346 @@
+#include "base/data.h"
+#include "base/text.h"
+#include "formats/yaml.h"
+#include "function/plan.h"
+#include "function/registry.h"
+#include "function/sources.h"
+#include "modules/schedule/timetable.h"
+#include "os/clock.h"
+#include "os/path.h"
+#include "os/write.h"
+
+namespace brine::modules {
+namespace {
+
+Value ask_daemon(Context& context, std::string_view command, Dict fields = {}) {
+  DaemonLink* daemon = context.services().daemon;
+  return daemon != nullptr ? daemon->request(command, std::move(fields)) : Value();
+}
+
+/// The minion's schedule: the daemon's if one is running, else what the settings say.
+class Schedule {
+ public:
+  explicit Schedule(Context& context) : context_(context), state_(ask_daemon(context, "schedule")) {
+    Value& offline = context.cache<Offline>().table;
+    if (offline.is_none()) offline = context.config().get("schedule");
+    const Value& table = state_.is_none() ? offline : state_["own"];
+    if (table.is_dict()) own = table.deep_copy().as_dict();
+  }
+
+  /// Entries from the pillar can be listed and run, but are changed there.
+  Dict from_pillar() const {
+    const Value& table = state_.is_none() ? context_.pillar()["schedule"] : state_["pillar"];
+    return table.is_dict() ? table.as_dict() : Dict();
+  }
+
+  Dict all() const {
+    Dict entries = from_pillar();
+    entries.update(own);
+    return entries;
+  }
+
+  const Value& next_run(const std::string& name) const { return state_["next"][name]; }
+
+  std::string path() const { return os::join_path(context_.config().text("config_dir"), "minion.d/_schedule.conf"); }
+
+  void commit(bool persist) const {
+    if (persist) {
+      os::make_directories(os::dir_name(path()));
+      os::write_file(path(), formats::write_yaml(Dict{{"schedule", own}}), {.mode = 0600});
+    }
+    context_.cache<Offline>().table = own;
+    ask_daemon(context_, "set_schedule", {{"schedule", own}});
+  }
+
+  Dict own;
+
+ private:
+  struct Offline {
+    Value table;
+  };
+
+  Context& context_;
+  Value state_;
+};
+
+/// Keeps two jobs from changing the schedule at once.
+std::optional<os::Descriptor> lock_schedule(Context& context) {
+  os::make_directories(context.config().text("cachedir"));
+  return os::lock_file(os::join_path(context.config().text("cachedir"), "schedule.lock"), true);
+}
+
+struct NameArgs {
+  std::string name;
+  bool persist = true;
+  bool test = false;
+};
+
+struct EntryArgs : NameArgs {
+  Dict options;
+};
+
+struct SwitchArgs {
+  bool persist = true;
+  bool test = false;
+};
+
+Value outcome(bool result, std::string comment, Dict changes = {}) {
+  return Dict{{"comment", std::move(comment)}, {"result", result}, {"changes", std::move(changes)}};
+}
+
+Value missing(const Schedule& schedule, const std::string& name) {
+  if (schedule.from_pillar().contains(name)) return outcome(false, fmt::format("Job {} comes from the pillar; change it there.", name));
+  return outcome(false, fmt::format("Job {} does not exist.", name));
+}
+
+Dict build_entry(const std::string& name, const Dict& options, Dict entry = {}) {
+  if (is_schedule_option(name)) throw Error("'{}' is an option of the schedule, and cannot name a job", name);
+  if (entry.empty()) entry = {{"maxrunning", 1}, {"name", name}, {"enabled", true}, {"jid_include", true}};
+  for (const auto& [key, value] : options) entry.set(key == "job_args" ? "args" : key == "job_kwargs" ? "kwargs" : key, value);
+  try {
+    const Timetable checked(entry);
+  } catch (const Error& error) {
+    throw Error("The job {} cannot be scheduled: {}", name, error.message());
+  }
+  return entry;
+}
+
+Value add(Context& context, const EntryArgs& a) {
+  const auto lock = lock_schedule(context);
+  Schedule schedule(context);
+  if (schedule.all().contains(a.name)) return outcome(false, fmt::format("Job {} already exists in schedule.", a.name));
+  schedule.own.set(a.name, build_entry(a.name, a.options));
+  if (a.test) return outcome(true, fmt::format("Job: {} would be added to schedule.", a.name));
+  schedule.commit(a.persist);
+  return outcome(true, fmt::format("Added job: {} to schedule.", a.name), {{a.name, "added"}});
+}
+
+Value modify(Context& context, const EntryArgs& a) {
+  const auto lock = lock_schedule(context);
+  Schedule schedule(context);
+  const Value old = schedule.own.get(a.name);
+  if (!old.is_dict()) return missing(schedule, a.name);
+  Dict kept = old.as_dict();
+  const Strings timings = split_words("seconds minutes hours days when cron once");
+  for (const std::string& given : a.options.key_names()) {
+    if (!contains(timings, given)) continue;
+    for (const std::string& timing : timings) kept.erase(timing);
+  }
+  const Value entry = schedule.own.set(a.name, build_entry(a.name, a.options, kept));
+  if (entry == old) return outcome(true, fmt::format("Job {} in correct state", a.name));
+  Dict changes{{a.name, Dict{{"old", old}, {"new", entry}}}};
+  if (a.test) return outcome(true, fmt::format("Job: {} would be modified in schedule.", a.name), std::move(changes));
+  schedule.commit(a.persist);
+  return outcome(true, fmt::format("Modified job: {} in schedule.", a.name), std::move(changes));
+}
+
+Value remove(Context& context, const NameArgs& a) {
+  const auto lock = lock_schedule(context);
+  Schedule schedule(context);
+  if (!schedule.own.erase(a.name)) return missing(schedule, a.name);
+  if (a.test) return outcome(true, fmt::format("Job: {} would be deleted from schedule.", a.name));
+  schedule.commit(a.persist);
+  return outcome(true, fmt::format("Deleted Job {} from schedule.", a.name), {{a.name, "removed"}});
+}
+
+Value purge(Context& context, const SwitchArgs& a) {
+  const auto lock = lock_schedule(context);
+  Schedule schedule(context);
+  Strings comments;
+  Dict changes;
+  for (const std::string& name : schedule.own.key_names()) {
+    if (is_schedule_option(name)) continue;
+    schedule.own.erase(name);
+    comments.push_back(a.test ? fmt::format("Job: {} would be deleted from schedule.", name) : fmt::format("Deleted job: {} from schedule.", name));
+    if (!a.test) changes.set(name, "removed");
+  }
+  if (!a.test) schedule.commit(a.persist);
+  return Dict{{"comment", comments}, {"result", true}, {"changes", std::move(changes)}};
+}
+
+template <bool enabled>
+Value switch_job(Context& context, const NameArgs& a) {
+  const auto lock = lock_schedule(context);
+  const Schedule schedule(context);
+  const char* word = enabled ? "enabled" : "disabled";
+  if (!schedule.own.get(a.name).is_dict()) return missing(schedule, a.name);
+  if (a.test) return outcome(true, fmt::format("Job: {} would be {} in schedule.", a.name, word));
+  schedule.own.get(a.name).as_dict().set("enabled", enabled);
+  schedule.commit(a.persist);
+  return outcome(true, fmt::format("{} Job {} in schedule.", enabled ? "Enabled" : "Disabled", a.name), {{a.name, word}});
+}
+
+template <bool enabled>
+Value switch_all(Context& context, const SwitchArgs& a) {
+  const char* word = enabled ? "enabled" : "disabled";
+  if (a.test) return outcome(true, fmt::format("Schedule would be {}.", word));
+  const auto lock = lock_schedule(context);
+  Schedule schedule(context);
+  schedule.own.set("enabled", enabled);
+  schedule.commit(a.persist);
+  return outcome(true, fmt::format("{} schedule on minion.", enabled ? "Enabled" : "Disabled"), {{"schedule", word}});
+}
+
+struct ListArgs {
+  bool show_all = false;
+  bool show_disabled = true;
+  std::string where;
+  bool return_yaml = true;
+};
+
+Value list(Context& context, const ListArgs& a) {
+  const Schedule schedule(context);
+  Dict shown;
+  for (const auto& [name, written] : a.where == "pillar" ? schedule.from_pillar() : a.where == "opts" ? schedule.own : schedule.all()) {
+    if (name.str().starts_with("__") && !a.show_all) continue;
+    Value entry = written.deep_copy();
+    if (!is_schedule_option(name.str()) && entry.is_dict()) {
+      if (entry["enabled"].is_none()) entry.as_dict().set("enabled", true);
+      if (entry["name"].is_none()) entry.as_dict().set("name", name);
+      if (!entry["enabled"].truthy() && !a.show_disabled) continue;
+    }
+    shown.set(name, std::move(entry));
+  }
+  if (shown.empty()) return a.return_yaml ? Value("schedule: {}\n") : Value(Dict{{"schedule", Dict()}});
+  return a.return_yaml ? Value(formats::write_yaml(Dict{{"schedule", std::move(shown)}})) : Value(std::move(shown));
+}
+
+Value is_enabled(Context& context, const NameArgs& a) {
+  const Dict all = Schedule(context).all();
+  if (a.name.empty()) return all.get("enabled") != false;
+  return all.contains(a.name) ? all.get(a.name) : Dict();
+}
+
+struct RunArgs {
+  std::string name;
+  bool force = false;
+};
+
+Value run_job(Context& context, const RunArgs& a) {
+  const Value entry = Schedule(context).all().get(a.name);
+  if (entry.is_none()) return outcome(false, fmt::format("Job {} does not exist.", a.name));
+  if (entry["enabled"] == false && !a.force) return outcome(true, fmt::format("Job {} is disabled.", a.name));
+  if (!ask_daemon(context, "run_scheduled", {{"name", a.name}}).truthy()) {
+    return outcome(false, fmt::format("Failed to run job {} on minion: the daemon is not running, or left it out.", a.name));
+  }
+  return outcome(true, fmt::format("Scheduling Job {} on minion.", a.name));
+}
+
+Value show_next_fire_time(Context& context, const NameArgs& a) {
+  const Value time = Schedule(context).next_run(a.name);
+  if (time.is_none()) return Dict{{"comment", "next fire time not available."}, {"result", true}};
+  return Dict{{"next_fire_time", os::format_time(time.as_float(), "%Y-%m-%dT%H:%M:%S")}, {"result", true}};
+}
+
+Value save(Context& context, const NoArgs& /*a*/) {
+  const auto lock = lock_schedule(context);
+  const Schedule schedule(context);
+  schedule.commit(true);
+  return outcome(true, fmt::format("Schedule (non-pillar items) saved to {}.", schedule.path()));
+}
+
+Value reload(Context& context, const NoArgs& /*a*/) {
+  const auto lock = lock_schedule(context);
+  Schedule schedule(context);
+  schedule.own = config::Config::load(config::Role::minion, context.config().text("config_dir")).get("schedule").as_dict();
+  schedule.commit(false);
+  ask_daemon(context, "refresh_pillar");
+  return Dict{{"comment", Strings{"Reloaded schedule from pillar on minion.", "Reloaded schedule on minion from schedule.conf."}}, {"result", true}};
+}
+
+/// Sets one entry or, given None, removes it.
+Step store_entry(Context& context, const NameArgs& a, Value entry, Dict changes) {
+  return {.changes = std::move(changes), .forecast = Dict(), .apply = [&context, &a, entry](Outcome&) {
+            const auto lock = lock_schedule(context);
+            Schedule schedule(context);
+            schedule.own.erase(a.name);
+            if (!entry.is_none()) schedule.own.set(a.name, entry);
+            schedule.commit(a.persist);
+          }};
+}
+
+Plan present(Context& context, const EntryArgs& a) {
+  const Value old = Schedule(context).own.get(a.name);
+  const Value entry = build_entry(a.name, a.options);
+  if (old == entry) return Plan::nothing(fmt::format("Job {} in correct state", a.name));
+  if (old.is_none()) {
+    return Plan::of(fmt::format("Job: {} would be added to schedule.", a.name), fmt::format("Adding new job {} to schedule", a.name),
+                    store_entry(context, a, entry, {{a.name, "added"}}));
+  }
+  return Plan::of(fmt::format("Job: {} would be modified in schedule.", a.name), fmt::format("Modifying job {} in schedule", a.name),
+                  store_entry(context, a, entry, {{a.name, Dict{{"old", old}, {"new", entry}}}}));
+}
+
+Plan absent(Context& context, const NameArgs& a) {
+  if (!Schedule(context).own.contains(a.name)) return Plan::nothing(fmt::format("Job {} not present in schedule", a.name));
+  return Plan::of(fmt::format("Job: {} would be deleted from schedule.", a.name), fmt::format("Removed job {} from schedule", a.name),
+                  store_entry(context, a, {}, {{a.name, "removed"}}));
+}
+
+template <bool enabled>
+Plan switched(Context& context, const NameArgs& a) {
+  const Value entry = Schedule(context).own.get(a.name);
+  const char* word = enabled ? "enabled" : "disabled";
+  if (!entry.is_dict()) return Plan::nothing(fmt::format("Job {} not present in schedule", a.name));
+  if ((entry["enabled"] != false) == enabled) return Plan::nothing(fmt::format("Job {} is already {}", a.name, word));
+  entry.as_dict().set("enabled", enabled);
+  return Plan::of(fmt::format("Job: {} would be {} in schedule.", a.name, word),
+                  fmt::format("{} job {} from schedule", enabled ? "Enabled" : "Disabled", a.name),
+                  store_entry(context, a, entry, {{a.name, word}}));
+}
+
+constexpr std::string_view persist_doc = "Also write the schedule to `minion.d/_schedule.conf`.";
+constexpr std::string_view test_doc = "Only say what would happen.";
+constexpr std::string_view options_doc =
+    "`function`, `job_args`, `job_kwargs`; one of `seconds`/`minutes`/`hours`/`days`, `when`, `cron` and `once`; and "
+    "`splay`, `range`, `skip_during_range`, `after`, `until`, `maxrunning`, `run_on_start`, `return_job`, `metadata`, `enabled`.";
+
+template <class A>
+Declaration<A> named(Declaration<A> declaration) {
+  declaration.required("name", &NameArgs::name, "The job's name.").optional("persist", &NameArgs::persist, persist_doc);
+  return declaration;
+}
+
+void declare_switch(Declaration<SwitchArgs> declaration) {
+  declaration.optional("persist", &SwitchArgs::persist, persist_doc).optional("test", &SwitchArgs::test, test_doc);
+}
+
+}  // namespace
+
+void declare_schedule(Module& module) {
+  module.function("schedule.list", &list, "List the scheduled jobs.")
+      .optional("show_all", &ListArgs::show_all, "Include those whose names start with two underscores.")
+      .optional("show_disabled", &ListArgs::show_disabled, "Include those that are disabled.")
+      .optional("where", &ListArgs::where, "Only those from `opts` or from `pillar`.")
+      .optional("return_yaml", &ListArgs::return_yaml, "Return YAML text instead of data.")
+      .example("salt '*' schedule.list");
+  named(module.function("schedule.add", &add, "Add a job to the schedule."))
+      .optional("test", &NameArgs::test, test_doc)
+      .keywords("kwargs", &EntryArgs::options, options_doc)
+      .example("salt '*' schedule.add hourly function=state.apply hours=1 splay=300");
+  named(module.function("schedule.modify", &modify, "Change a scheduled job."))
+      .optional("test", &NameArgs::test, test_doc)
+      .keywords("kwargs", &EntryArgs::options, options_doc);
+  named(module.function("schedule.delete", &remove, "Remove a scheduled job.")).optional("test", &NameArgs::test, test_doc);
+  named(module.function("schedule.enable_job", &switch_job<true>, "Enable a scheduled job.")).optional("test", &NameArgs::test, test_doc);
+  named(module.function("schedule.disable_job", &switch_job<false>, "Disable a scheduled job.")).optional("test", &NameArgs::test, test_doc);
+  declare_switch(module.function("schedule.purge", &purge, "Remove every scheduled job that is not from the pillar."));
+  declare_switch(module.function("schedule.enable", &switch_all<true>, "Let scheduled jobs run."));
+  declare_switch(module.function("schedule.disable", &switch_all<false>, "Stop all scheduled jobs from running."));
+  module.function("schedule.is_enabled", &is_enabled, "Return one job, or without a name whether the schedule is enabled.")
+      .optional("name", &NameArgs::name, "The job's name.");
+  module.function("schedule.run_job", &run_job, "Start a scheduled job now.")
+      .required("name", &RunArgs::name, "The job's name.")
+      .optional("force", &RunArgs::force, "Even if it is disabled.");
+  module.function("schedule.show_next_fire_time", &show_next_fire_time, "Say when a job runs next.")
+      .required("name", &NameArgs::name, "The job's name.");
+  module.function("schedule.save", &save, "Write the schedule to `minion.d/_schedule.conf`.");
+  module.function("schedule.reload", &reload, "Read the schedule from the settings and the pillar again.");
+
+  named(module.state("schedule.present", &present, "Ensure that a job is scheduled.")).keywords("kwargs", &EntryArgs::options, options_doc);
+  named(module.state("schedule.absent", &absent, "Ensure that a job is not scheduled."));
+  named(module.state("schedule.enabled", &switched<true>, "Ensure that a scheduled job is enabled."));
+  named(module.state("schedule.disabled", &switched<false>, "Ensure that a scheduled job is disabled."));
+}
+
+}  // namespace brine::modules
