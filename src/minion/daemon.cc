@@ -19,7 +19,7 @@
 #include "modules/grains/load.h"
 #include "os/clock.h"
 #include "os/daemon.h"
-#include "os/process.h"
+
 #include "os/sockets.h"
 #include "os/write.h"
 #include "pillar/local_pillar.h"
@@ -65,8 +65,7 @@ class Daemon : public DaemonLink {
   }
 
   void run() {
-    os::notify_service_manager("READY=1");
-    os::set_env("NOTIFY_SOCKET", std::nullopt);  // or the programs that jobs run would speak for the minion
+    
     if (!uses_master()) begin_work();
     while (!stopping_) {
       try {
@@ -327,6 +326,6 @@ class Daemon : public DaemonLink {
 
 }  // namespace
 
-void run_daemon(const config::Config& config) { Daemon(config).run(); }
+void run_daemon(const config::Config& config, const std::function<void()>& on_started) { Daemon daemon(config); on_started(); daemon.run(); }
 
 }  // namespace brine::minion

@@ -66,8 +66,13 @@ void become_user(const std::string& name) {
   ::setenv("LOGNAME", name.c_str(), 1);
 }
 
-void notify_service_manager(std::string_view state) {
-  const auto socket = get_env("NOTIFY_SOCKET");
+ServiceManager ServiceManager::take_from_environment() {
+  ServiceManager manager{get_env("NOTIFY_SOCKET")};
+  set_env("NOTIFY_SOCKET", std::nullopt);
+  return manager;
+}
+
+void ServiceManager::notify(std::string_view state) const {
   if (!socket) return;
   try {
     send_datagram(*socket, state);

@@ -13,8 +13,16 @@ namespace brine::os {
 void detach();
 /// Takes on a user's ids and groups for good.
 void become_user(const std::string& name);
-/// Tells systemd, if it started this process with Type=notify.
-void notify_service_manager(std::string_view state);
+
+/// systemd, if it started this process with Type=notify.
+struct ServiceManager {
+  std::optional<std::string> socket;
+
+  /// Removes its address from the environment, so that child processes do not speak for this one.
+  static ServiceManager take_from_environment();
+  void notify(std::string_view state) const;
+};
+
 /// Raises the soft limit on open files to the hard one, and returns it.
 std::uint64_t raise_open_file_limit();
 

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "formats/json.h"
-#include "function/job.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "function/sources.h"
@@ -116,16 +115,15 @@ struct RunnerArgs {
 
 /// In a process of its own, so that it works alike from a pillar template, a reactor and a minion on the master's machine.
 Value runner(Context& context, const RunnerArgs& a) {
-  const auto word = [](const Value& value) { return formats::write_json(value); };
-  Strings argv{os::join_path(os::dir_name(os::executable_path()), "salt-run"), "--config-dir", context.config().text("config_dir"),
-               "--out=json", "--args-stdin"};
-  Strings words{a.name};
-  for (const Value& argument : a.arguments) words.push_back(word(argument));
-  for (const Dict& keywords : {a.keywords, a.more}) {
-    for (const auto& [name, value] : keywords) words.push_back(fmt::format("{}={}", name, word(value)));
-  }
+  Dict keywords = a.keywords;
+  keywords.update(a.more);
+  keywords.set("__kwarg__", true);
+  List arguments = a.arguments;
+  arguments.emplace_back(std::move(keywords));
+  const Strings argv{os::join_path(os::dir_name(os::executable_path()), "salt-run"), "--config-dir", context.config().text("config_dir"),
+               "--out=json", "--json-args", "--", a.name};
   const os::WriteAccess running(os::WriteAccess::allowed);
-  const os::CommandResult result = os::run({.argv = argv, .input = join(words, "\n")});
+  const os::CommandResult result = os::run({.argv = argv, .input = formats::write_json(std::move(arguments))});
   if (strip(result.out).empty()) throw Error("The runner {} failed: {}", a.name, strip(result.err));
   if (result.status != 0) context.set_retcode(1);
   return formats::parse_json(result.out);

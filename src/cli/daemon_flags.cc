@@ -1,0 +1,66 @@
+#include "cli/daemon_flags.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "os/accounts.h"
+#include "os/daemon.h"
+#include "os/files.h"
+#include "os/path.h"
+#include "os/process.h"
+#include "os/write.h"
+
+namespace brine::cli {
+namespace {
+
+std::string pid_text() { return std::to_string(os::process_id()) + "\n"; }
+
+/// A daemon that is not root cannot make its own folders under /etc, /var and /run.
+void hand_over_folders(const config::Config& config) {
+  const auto user = os::find_user(config.text("user"));
+  if (!user || os::current_uid() != 0) return;
+  for (const char* setting : {"pki_dir", "cachedir", "sock_dir"}) {
+    const std::string folder = config.text(setting);
+    os::make_directories(os::dir_name(folder));
+    os::make_directories(folder, {setting == std::string_view("pki_dir") ? 0700U : 0755U, user->uid, user->gid});
+  }
+}
+
+}  // namespace
+
+DaemonFlags::DaemonFlags(CommandLine& line) : config_(line) {
+  line.section("Daemon");
+  line.flag("-d,--daemon", detaches_, "Go into the background.");
+  line.option("-u,--user", "NAME", user_, "Run as this user.");
+  line.option("--pid-file", "PATH", pid_file_, "Write the process id here, in place of the `pidfile` setting.");
+}
+
+config::Config DaemonFlags::load(config::Role role) const {
+  Dict overrides;
+  if (!user_.empty()) overrides.set("user", user_);
+  if (!pid_file_.empty()) overrides.set("pidfile", os::real_path(pid_file_));
+  config::Config config = config_.load(role, overrides, true);
+  if (config.flag("user")) {
+    hand_over_folders(config);
+    os::become_user(config.text("user"));
+  }
+  return config;
+}
+
+PidFile::PidFile(const config::Config& config) : path_(config.text("pidfile")) {
+  try {
+    os::make_directories(os::dir_name(path_));
+    os::write_file(path_, pid_text(), {.mode = 0644});
+  } catch (const Error& error) {
+    log::warning("{}", error.message());
+  }
+}
+
+void PidFile::remove() const {
+  try {
+    if (os::read_file_if_exists(path_) == pid_text()) os::remove_file(path_);
+  } catch (const Error& error) {
+    log::warning("{}", error.message());
+  }
+}
+
+}  // namespace brine::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "cli/common_flags.h"
+
+namespace brine::cli {
+
+/// The command line of salt-master and salt-minion.
+class DaemonFlags {
+ public:
+  explicit DaemonFlags(CommandLine& line);
+
+  /// Loads the configuration and becomes the daemon's user.
+  config::Config load(config::Role role) const;
+  bool detaches() const { return detaches_; }
+
+ private:
+  ConfigFlags config_;
+  bool detaches_ = false;
+  std::string user_;
+  std::string pid_file_;
+};
+
+/// Holds this process's id while it lives.
+class PidFile {
+ public:
+  explicit PidFile(const config::Config& config);
+  PidFile(const PidFile&) = delete;
+  PidFile& operator=(const PidFile&) = delete;
+  ~PidFile() { remove(); }
+
+  void remove() const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace brine::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "cli/common_flags.h"
+#include "master/client/job_follower.h"
+
+namespace brine::cli {
+
+/// Shows the answers to one `salt` command, and counts them.
+class ReturnReport {
+ public:
+  struct Options {
+    bool together = false;  // --static
+    bool hide_silent = false;
+    bool summary = false;
+    bool verbose = false;
+    bool changes_only = false;   // --output-diff
+    bool documentation = false;  // the answers are those of sys.doc, and are merged
+  };
+
+  ReturnReport(const Printer& printer, master::Client& client, Options options) : printer_(printer), client_(client), options_(options) {}
+
+  void add(const master::Answer& answer);
+  /// For a minion that got no job.
+  void add_absent(const master::Answer& answer);
+  /// Prints what was held back, and the summary.
+  void finish() const;
+  bool has_failures() const { return !silent_.empty() || !failed_.empty(); }
+
+ private:
+  void explain(const master::Answer& answer);
+  void print_summary() const;
+
+  const Printer& printer_;
+  master::Client& client_;
+  const Options options_;
+  Dict held_;
+  std::string outputter_;
+  std::size_t returned_ = 0;
+  Strings silent_;
+  Strings failed_;
+};
+
+}  // namespace brine::cli

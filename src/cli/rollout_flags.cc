@@ -1,0 +1,98 @@
+#include "cli/rollout_flags.h"
+
+#include <csignal>
+
+#include "base/text.h"
+#include "cli/progress_bar.h"
+#include "cli/target_flags.h"
+#include "function/job.h"
+#include "os/events.h"
+
+namespace brine::cli {
+namespace {
+
+void report_end(const RolloutFlags::Run& run, const master::RolloutResult& result) {
+  if (!result.stop_reason.empty()) tell_user("The rollout stopped: " + result.stop_reason);
+  if (!result.unfinished.empty()) {
+    tell_user(fmt::format("Sent the job and not waited for (see salt-run jobs.active): {}", join(result.unfinished, ", ")));
+  }
+  if (result.not_reached.empty()) return;
+  tell_user(fmt::format("Not reached: {}\nTo resume with exactly those:\n{}", join(result.not_reached, ", "),
+                        run.resume_command(result.not_reached)));
+}
+
+}  // namespace
+
+RolloutFlags::RolloutFlags(CommandLine& line) : line_(line) {
+  line.section("Rollout");
+  line.option("-b,--batch,--batch-size", "SIZE", size_,
+              "At most so many at once, as 10 or 25%. With 1,10%,50% it widens, each step after the last has succeeded.");
+  line.option("--batch-wait", "SECONDS", wait_, "Pause before a free place is given to the next minion.");
+  line.option("--batch-check", "'FUNCTION ARG...'", check_, "Must succeed on a minion before its place is given to the next.");
+  line.flag("--failhard", failhard_, "Start no more minions after the first failure.");
+  line.option("--max-fail", "N", max_fail_, "Start no more once N, or N%, have failed or stayed silent.");
+  line.option("--batch-safe-limit", "N", safe_limit_, "Roll the job out if N or more minions match.");
+  line.option("--batch-safe-size", "SIZE", safe_size_, "The size of that rollout; 8 without it.");
+}
+
+bool RolloutFlags::is_wanted(const std::function<std::size_t()>& count_minions) {
+  if (size_.empty() && safe_limit_ > 1 && static_cast<double>(count_minions()) >= *safe_limit_) {
+    tell_user("NOTICE: Too many minions targeted, switching to batch execution.");
+    size_ = safe_size_;
+  }
+  if (size_.empty() && !safe_limit_ && (!max_fail_.empty() || !check_.empty())) {
+    line_.fail("--max-fail and --batch-check need -b: without it every minion starts at once");
+  }
+  return !size_.empty();
+}
+
+master::RolloutPlan RolloutFlags::plan() const {
+  try {
+    master::RolloutPlan plan{master::RolloutPlan::parse_steps(size_), wait_.value_or(0), failhard_};
+    if (!max_fail_.empty()) plan.max_fail = master::Quota::parse(max_fail_);
+    if (const Strings words = shell_split(check_); !words.empty()) {
+      plan.check = {.function = words.front(), .arguments = parse_job_arguments({words.begin() + 1, words.end()})};
+    }
+    return plan;
+  } catch (const Error& error) {
+    line_.fail(error.message());
+  }
+}
+
+int RolloutFlags::run(const Run& run) const {
+  const master::RolloutPlan rollout_plan = plan();
+  const os::Signals signals{SIGINT, SIGTERM, SIGHUP};
+  ProgressBar bar(true);
+  const auto hiding_bar = [&bar](auto print) {
+    return [&bar, print](const auto& news) {
+      bar.hide();
+      print(news);
+    };
+  };
+  const master::RolloutListener listener{
+      .down = hiding_bar([&](const master::Answer& answer) { run.report.add_absent(answer); }),
+      .started = hiding_bar([&](const Strings& ids) {
+        if (run.announcer != nullptr) run.announcer->print_text(fmt::format("\nExecuting run on {}\n\n", Value(ids)));
+      }),
+      .answered = hiding_bar([&](const master::Answer& answer) { run.report.add(answer); }),
+      .check_failed = hiding_bar([&](const master::Answer& answer) {
+        tell_user(fmt::format("The check '{}' failed on '{}', so its place is not given on: {}", check_, answer.id, answer.value));
+      }),
+      .progress = [&](const master::RolloutProgress& progress) { bar.show(progress); },
+      .interrupt = signals.descriptor(),
+      .take_interrupt =
+          [&] {
+            signals.take();
+            bar.hide();
+            tell_user("\nNo more minions will start. Waiting for those that run; interrupt again to leave them.");
+          },
+  };
+  const master::RolloutResult result = master::run_rollout(run.client, run.job, rollout_plan, run.patience, listener, run.subset);
+  bar.hide();
+  if (!result.matched) exit_for_no_match(run.job);
+  run.report.finish();
+  report_end(run, result);
+  return result.retcode;
+}
+
+}  // namespace brine::cli

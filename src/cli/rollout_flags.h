@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/return_report.h"
+#include "master/client/rollout.h"
+
+namespace brine::cli {
+
+/// -b and its relatives, and the rollout that they ask for.
+class RolloutFlags {
+ public:
+  explicit RolloutFlags(CommandLine& line);
+
+  /// Whether the job is to be rolled out. `count_minions` is called only under --batch-safe-limit.
+  bool is_wanted(const std::function<std::size_t()>& count_minions);
+
+  struct Run {
+    master::Client& client;
+    const master::JobSpec& job;
+    master::Patience patience;
+    std::size_t subset;
+    ReturnReport& report;
+    const Printer* announcer;  // null: do not say who starts
+    /// The command line that runs the same job on these minions.
+    std::function<std::string(const Strings& ids)> resume_command;
+  };
+
+  /// Gives the exit status.
+  int run(const Run& run) const;
+
+ private:
+  master::RolloutPlan plan() const;
+
+  CommandLine& line_;
+  std::string size_;
+  std::optional<double> wait_;
+  bool failhard_ = false;
+  std::string max_fail_;
+  std::string check_;
+  std::optional<double> safe_limit_;
+  std::string safe_size_ = "8";
+};
+
+}  // namespace brine::cli

@@ -1,0 +1,234 @@
+#include <csignal>
+
+#include "base/data.h"
+#include "base/text.h"
+#include "cli/progress_bar.h"
+#include "cli/rollout_flags.h"
+#include "cli/target_flags.h"
+#include "function/job.h"
+#include "os/events.h"
+#include "os/files.h"
+
+namespace brine::cli {
+namespace {
+
+constexpr const char* examples = R"(  salt '*' test.ping
+  salt -G os:Debian pkg.install nginx
+  salt -C 'web* and not G@stage:test' state.apply test=True
+  salt 'web*' state.apply -b 1,10%,50% --max-fail 2 --batch-check 'service.status nginx'
+  salt web1 test.ping,cmd.run , uptime)";
+
+class SaltCommand {
+ public:
+  SaltCommand() {
+    line_.section("Job");
+    line_.flag("--async", async_, "Print the job's id and do not wait.");
+    line_.option("--subset", "N", subset_, "Run on only N of the minions that answer, chosen at random.");
+    line_.flag("--preview-target", preview_, "List the minions that the target means, and run nothing.");
+    line_.flag("-d,--doc,--documentation", documentation_, "Show the documentation of a module or a function.");
+    line_.option("--args-separator", "TEXT", separator_, "What separates the arguments of several functions; ',' without it.");
+    line_.option("--no-parse", "NAME,...", no_parse_, "Keywords whose values stay text.");
+    line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line.");
+    line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by.");
+    line_.flag("--start-event", start_event_, "Have each minion send an event when it starts.");
+    line_.section("Returns");
+    line_.flag("-s,--static", report_.together, "Print all returns together, at the end.");
+    line_.flag("-v,--verbose", report_.verbose, "Print the job's id, and name minions in the summary.");
+    line_.flag("--show-jid", show_jid_, "Print the job's id.");
+    line_.flag("--summary", report_.summary, "End with a count of the returns.");
+    line_.flag("--hide-timeout", report_.hide_silent, "Do not show minions that did not return. The status still tells.");
+    line_.flag("--output-diff", report_.changes_only, "Show only the states that changed or failed.");
+    line_.flag("-p,--progress", progress_, "Show a progress bar on a terminal.");
+  }
+
+  int run(Strings arguments) {
+    if (contains(arguments, "--args-stdin")) {
+      for (std::string& word : split_lines(os::read_file("/dev/stdin"))) arguments.push_back(std::move(word));
+    }
+    Strings words = line_.parse(arguments);
+    if (documentation_) words = documentation_words(std::move(words));
+    const master::JobSpec job = read_job(words);
+    const config::Config config = config_flags_.load(config::Role::master);
+    printer_.configure(config);
+    patience_ = target_flags_.patience(config);
+    show_jid_ = show_jid_ || config.flag("show_jid");
+    report_.summary = report_.summary || config.flag("cli_summary");
+    report_.documentation = job.function == "sys.doc";
+
+    master::Client client(config);
+    try {
+      return carry_out(client, job, [&](const Strings& ids) { return resume_command(arguments, words.front(), ids); });
+    } catch (const master::TargetRefused& error) {
+      exit_for_no_match(job, "The target cannot be used: " + error.message());
+    }
+  }
+
+ private:
+  static Strings documentation_words(Strings words) {
+    if (words.size() < 2) words.insert(words.begin(), "*");
+    if (words.size() < 2 || words[1] != "sys.doc") words.insert(words.begin() + 1, "sys.doc");
+    return words;
+  }
+
+  [[noreturn]] void fail_for_missing_function(const Strings& words) const {
+    if (words.empty()) line_.fail("A target and a function are needed, as in: salt '*' test.ping");
+    line_.fail(fmt::format("A function is missing after the target '{}'. Put a space between the two, as in: salt '*' test.ping", words[0]));
+  }
+
+  List typed_arguments(const Strings& words) const {
+    List arguments = parse_job_arguments(words);
+    for (const std::string& name : comma_list(no_parse_)) {
+      for (const std::string& word : words) {
+        if (!name.empty() && word.starts_with(name + "=") && arguments.back().is_dict()) {
+          arguments.back().as_dict().set(name, word.substr(name.size() + 1));
+        }
+      }
+    }
+    return arguments;
+  }
+
+  /// The arguments of several functions: a separator stands alone, or inside a word.
+  List compound_arguments(const Strings& words, std::size_t function_count) const {
+    std::vector<Strings> groups(1);
+    const bool stands_alone = contains(words, separator_);
+    for (const std::string& word : words) {
+      const Strings pieces = stands_alone && word != separator_ ? Strings{word} : split(word, separator_);
+      for (std::size_t index = 0; index < pieces.size(); ++index) {
+        if (index > 0) groups.emplace_back();
+        if (!pieces[index].empty() || pieces.size() == 1) groups.back().push_back(pieces[index]);
+      }
+    }
+    if (words.empty()) groups.resize(function_count);
+    if (groups.size() != function_count) {
+      line_.fail(fmt::format("{} functions need as many groups of arguments, separated by '{}'; there are {}", function_count, separator_, groups.size()));
+    }
+    List lists;
+    for (const Strings& group : groups) lists.emplace_back(typed_arguments(group));
+    return lists;
+  }
+
+  master::JobSpec read_job(const Strings& words) const {
+    if (words.size() < (preview_ ? 1U : 2U)) fail_for_missing_function(words);
+    if (subset_ && !(*subset_ >= 1 && *subset_ <= INT32_MAX)) line_.fail("--subset takes a number of minions");
+    if (separator_.empty()) line_.fail("--args-separator cannot be empty");
+    master::JobSpec job = target_flags_.job(words[0]);
+    if (preview_) return job;
+    const Strings functions = split(words[1], ",");
+    const Strings rest(words.begin() + 2, words.end());
+    job.function = functions.size() == 1 ? Value(words[1]) : Value(functions);
+    job.arguments = functions.size() == 1 ? typed_arguments(rest) : compound_arguments(rest, functions.size());
+    if (!metadata_.empty()) job.extras.set("metadata", parse_argument(metadata_));
+    if (start_event_) job.extras.set("start_event", true);
+    return job;
+  }
+
+  /// The command as it was typed, with a list in place of its target.
+  std::string resume_command(const Strings& arguments, const std::string& target, const Strings& ids) const {
+    Strings words{"salt", "-L", shell_quote(join(ids, ","))};
+    const std::size_t target_index = find_target(arguments, target);
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      const std::string& word = arguments[index];
+      if (word == "--subset") ++index;
+      if (index == target_index || word.starts_with("--subset") || word == "--args-stdin" || TargetFlags::is_type_flag(word)) continue;
+      words.push_back(shell_quote(word));
+    }
+    return join(words, " ");
+  }
+
+  /// A flag's value may look like the target, so the target is the word whose change changes the target.
+  static std::size_t find_target(const Strings& arguments, const std::string& target) {
+    for (std::size_t index = 0; index < arguments.size(); ++index) {
+      if (arguments[index] != target) continue;
+      Strings changed = arguments;
+      changed[index] += "0";
+      if (SaltCommand().line_.parse(changed).front() != target) return index;
+    }
+    return arguments.size();
+  }
+
+  int carry_out(master::Client& client, master::JobSpec job, const std::function<std::string(const Strings&)>& resume) {
+    const auto match = [&] { return client.request("match", {{"job", job.fields()}, {"greedy", true}}); };
+    if (preview_) {
+      printer_.print(match());
+      return 0;
+    }
+    ReturnReport report(printer_, client, report_);
+    const auto subset = static_cast<std::size_t>(subset_.value_or(0));
+    if (rollout_flags_.is_wanted([&] { return match().as_list().size(); })) {
+      if (async_) line_.fail("--async cannot be used with a batch, which this command itself carries out");
+      return rollout_flags_.run({client, job, patience_, subset, report, report_.together ? nullptr : &printer_, resume});
+    }
+    if (subset > 0) {
+      const master::RollCall roll = master::call_roll(client, job, patience_, subset);
+      if (roll.up.empty()) exit_for_no_match(job, roll.down.empty() ? "" : "None of the matching minions answers.");
+      job = job.for_minions(roll.up);
+    }
+    if (!async_) return follow(client, job, report);
+    const auto published = master::Published::from(client.request("publish", {{"job", job.fields()}}));
+    if (published.jid.empty()) exit_for_no_match(job);
+    printer_.print_text(fmt::format("Executed command with job ID: {}\n", published.jid));
+    return 0;
+  }
+
+  void announce(const std::string& jid) const {
+    const std::string title = "Executing job with jid " + jid;
+    if (report_.verbose) {
+      printer_.print_text(fmt::format("{}\n{}\n\n", title, std::string(title.size(), '-')));
+    } else if (show_jid_) {
+      printer_.print_text(fmt::format("jid: {}\n", jid));
+    }
+  }
+
+  int follow(master::Client& client, const master::JobSpec& job, ReturnReport& report) const {
+    master::JobFollower follower(client, patience_);
+    const master::Published published = follower.start(job);
+    if (published.jid.empty()) exit_for_no_match(job);
+    announce(published.jid);
+    const std::string later = "The minions go on with the job. To see their returns: salt-run jobs.lookup_jid " + published.jid;
+    const os::Signals signals{SIGINT};
+    ProgressBar bar(progress_);
+    master::RolloutProgress progress{.running = published.minions.size() + published.missing.size()};
+    try {
+      for (bar.show(progress); const auto answer = follower.next({}, signals.descriptor()); bar.show(progress)) {
+        bar.hide();
+        report.add(*answer);
+        ++(answer->failed() ? progress.failed : progress.done);
+        progress.running -= std::min<std::size_t>(progress.running, 1);
+      }
+    } catch (const Error& error) {
+      report.finish();
+      throw Exit{1, fmt::format("{}. {}", error.message(), later)};
+    }
+    bar.hide();
+    report.finish();
+    if (!follower.is_idle()) throw Exit{1, "\nInterrupted. " + later};
+    if (report.has_failures()) throw Exit{1, "ERROR: Minions returned with non-zero exit code"};
+    return 0;
+  }
+
+  CommandLine line_{"salt", "[options] TARGET FUNCTION [ARGUMENT...]", "Run a function on the minions that a target picks.", examples};
+  ConfigFlags config_flags_{line_};
+  Printer printer_{line_};
+  TargetFlags target_flags_{line_};
+  RolloutFlags rollout_flags_{line_};
+  ReturnReport::Options report_;
+  master::Patience patience_;
+  bool async_ = false;
+  bool preview_ = false;
+  bool documentation_ = false;
+  bool from_stdin_ = false;
+  bool start_event_ = false;
+  bool show_jid_ = false;
+  bool progress_ = false;
+  std::optional<double> subset_;
+  std::string separator_ = ",";
+  std::string no_parse_;
+  std::string metadata_;
+};
+
+int salt(const Strings& arguments) { return SaltCommand().run(arguments); }
+
+}  // namespace
+}  // namespace brine::cli
+
+int main(int argc, char** argv) { return brine::cli::run_command(argc, argv, &brine::cli::salt); }

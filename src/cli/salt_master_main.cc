@@ -1,0 +1,39 @@
+#include <csignal>
+#include <cstdlib>
+
+#include "base/log.h"
+#include "cli/daemon_flags.h"
+#include "master/master.h"
+#include "os/daemon.h"
+#include "os/events.h"
+#include "os/process.h"
+
+namespace brine::cli {
+namespace {
+
+int salt_master(const Strings& arguments) {
+  CommandLine line("salt-master", "[options]", "Serve files and pillar to minions, and carry jobs to them.",
+                   "  salt-master -l info\n  salt-master -c /etc/salt -d");
+  DaemonFlags flags(line);
+  if (!line.parse(arguments).empty()) line.fail("salt-master takes only options");
+  const config::Config config = flags.load(config::Role::master);
+  if (flags.detaches()) os::detach();
+
+  const auto manager = os::ServiceManager::take_from_environment();
+  const os::Signals signals{SIGTERM, SIGINT, SIGHUP, SIGPIPE};
+  master::Master master(config);
+  const PidFile pid_file(config);
+  manager.notify("READY=1");
+  log::info("The master is ready");
+  for (std::optional<int> number; number != SIGTERM && number != SIGINT; number = signals.take()) {
+    master.run(signals.descriptor());
+  }
+  manager.notify("STOPPING=1");
+  pid_file.remove();
+  std::_Exit(EXIT_SUCCESS);  // all is stored, and a template or a reaction that hangs must not keep the master alive
+}
+
+}  // namespace
+}  // namespace brine::cli
+
+int main(int argc, char** argv) { return brine::cli::run_command(argc, argv, &brine::cli::salt_master); }

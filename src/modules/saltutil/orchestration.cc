@@ -1,0 +1,244 @@
+#include <algorithm>
+
+#include "base/data.h"
+#include "base/text.h"
+#include "function/plan.h"
+#include "function/registry.h"
+#include "function/sources.h"
+
+/// The states of `salt-run state.orchestrate`. They act through the DaemonLink that it provides.
+namespace brine::modules {
+namespace {
+
+Value ask_master(Context& context, std::string_view command, Dict fields) {
+  if (context.services().daemon == nullptr || context.config().text("__role") != "master") {
+    throw Error("The salt.* states run only on the master, through salt-run state.orchestrate");
+  }
+  return context.services().daemon->request(command, std::move(fields));
+}
+
+struct JobArgs {
+  std::string name;
+  Value target;
+  std::string target_type = "glob";
+  bool expect_minions = true;
+  Value fail_minions;
+  Value timeout;
+  Value batch;
+  Value subset;
+  bool failhard = false;
+};
+
+/// Minion to {ret, retcode, silent}. `not_reached` gets those that a batch stopped before.
+Dict run_job(Context& context, const JobArgs& a, const std::string& function, List arguments, Dict keywords, Strings& not_reached) {
+  if (!keywords.empty()) {
+    keywords.set("__kwarg__", true);
+    arguments.emplace_back(std::move(keywords));
+  }
+  const Value outcome = ask_master(context, "run_job",
+                                   {{"tgt", a.target},
+                                    {"tgt_type", a.target_type},
+                                    {"fun", function},
+                                    {"arg", std::move(arguments)},
+                                    {"timeout", a.timeout},
+                                    {"batch", a.batch},
+                                    {"subset", a.subset},
+                                    {"failhard", a.failhard || context.config().flag("failhard")}});
+  not_reached = to_strings(outcome["not_reached"]);
+  Dict answers;
+  for (const auto& [id, answer] : outcome["answers"].as_dict()) {
+    if (a.expect_minions || !answer["silent"].truthy()) answers.set(id, answer);
+  }
+  return answers;
+}
+
+void note_not_reached(Outcome& outcome, const Strings& ids) {
+  if (!ids.empty()) outcome.fail(fmt::format("{} The batch stopped before {}.", outcome.comment, join(ids, ", ")));
+}
+
+struct StateArgs : JobArgs {
+  bool highstate = false;
+  Value sls;
+  std::string top;
+  Value saltenv;
+  Value pillarenv;
+  Value pillar;
+  Value exclude;
+  std::optional<bool> test;
+  bool queue = false;
+  bool concurrent = false;
+  std::int64_t allow_fail = 0;
+};
+
+bool any_state(const Value& run, bool (*predicate)(const Value& state)) {
+  return std::any_of(run.as_dict().begin(), run.as_dict().end(), [&](const Dict::Entry& entry) { return predicate(entry.value); });
+}
+
+bool has_failed(const Value& run) {
+  return !run.is_dict() || any_state(run, [](const Value& state) { return !state.is_dict() || state["result"] == false; });
+}
+
+void judge_states(const StateArgs& a, const Dict& answers, Outcome& outcome) {
+  Dict changed;
+  Strings unchanged;
+  Strings failed;
+  for (const auto& [id, answer] : answers) {
+    const Value& run = answer["ret"];
+    if (has_failed(run) && !contains(comma_list(a.fail_minions), id.str())) failed.push_back(id.str());
+    if (has_failed(run) || any_state(run, [](const Value& state) { return state["changes"].truthy(); })) {
+      changed.set(id, run);
+    } else {
+      unchanged.push_back(id.str());
+    }
+  }
+  if (!changed.empty()) outcome.changes = {{"out", "highstate"}, {"ret", changed}};
+  if (std::ssize(failed) > a.allow_fail) return outcome.fail("Run failed on minions: " + join(failed, ", "));
+  outcome.comment = "States ran successfully.";
+  if (!changed.empty()) outcome.comment += fmt::format(" Updating {}.", join(changed.key_names(), ", "));
+  if (!unchanged.empty()) outcome.comment += fmt::format(" No changes made to {}.", join(unchanged, ", "));
+}
+
+void run_states(Context& context, const StateArgs& a, bool test, Outcome& outcome) {
+  Dict keywords;
+  for (const auto& [name, value] : Dict{{"pillar", a.pillar}, {"pillarenv", a.pillarenv}, {"saltenv", a.saltenv},
+                                        {"exclude", a.exclude}, {"queue", a.queue}, {"concurrent", a.concurrent}}) {
+    if (value.truthy()) keywords.set(name, value);
+  }
+  if (test || a.test) keywords.set("test", test);
+  const std::string function = a.highstate ? "state.highstate" : !a.top.empty() ? "state.top" : "state.sls";
+  const List arguments = a.highstate ? List() : List{a.top.empty() ? join(to_strings(a.sls), ",") : a.top};
+
+  Strings not_reached;
+  const Dict answers = run_job(context, a, function, arguments, std::move(keywords), not_reached);
+  outcome.result = true;
+  if (answers.empty() && a.expect_minions) return outcome.fail("No minions returned");
+  judge_states(a, answers, outcome);
+  note_not_reached(outcome, not_reached);
+  if (test && outcome.result == true && !outcome.changes.empty()) outcome.result.reset();
+}
+
+Plan state(Context& context, const StateArgs& a) {
+  if (!a.highstate && a.top.empty() && !a.sls.truthy()) throw Error("No highstate or sls specified, no execution made");
+  Plan plan = Plan::of("", "", {.apply = [&](Outcome& outcome) { run_states(context, a, a.test.value_or(false), outcome); }});
+  plan.rehearse = [&](Outcome& outcome) { run_states(context, a, true, outcome); };
+  return plan;
+}
+
+struct FunctionArgs : JobArgs {
+  Value arguments;
+  Dict keywords;
+  std::string fail_function;
+};
+
+void run_function(Context& context, const FunctionArgs& a, Outcome& outcome) {
+  List arguments = a.arguments.is_string() ? Value(split_words(a.arguments.as_string())).as_list() : List();
+  if (!a.arguments.is_string() && !a.arguments.is_none()) arguments = a.arguments.as_list();
+  Strings not_reached;
+  const Dict answers = run_job(context, a, a.name, std::move(arguments), a.keywords, not_reached);
+  if (answers.empty()) return outcome.fail("No minions responded");
+
+  Dict values;
+  Strings failed;
+  for (const auto& [id, answer] : answers) {
+    const Value& value = values.set(id, answer["ret"]);
+    const bool passed = !answer["retcode"].truthy() && !(value.is_bool() && !value.as_bool()) &&
+                        (a.fail_function.empty() || context.call(a.fail_function, {{value}}).truthy());
+    if (!passed && !contains(comma_list(a.fail_minions), id.str())) failed.push_back(id.str());
+  }
+  outcome.result = failed.empty();
+  outcome.comment = fmt::format(
+      "{} Function {} ran on {}.",
+      failed.empty() ? "Function ran successfully." : fmt::format("Running function {} failed on minions: {}", a.name, join(failed, ", ")),
+      a.name, join(values.key_names(), ", "));
+  outcome.changes = {{"ret", std::move(values)}};
+  note_not_reached(outcome, not_reached);
+}
+
+Plan function(Context& context, const FunctionArgs& a) {
+  return Plan::of(fmt::format("Function {} would be executed on target {}", a.name, a.target), "",
+                  {.apply = [&](Outcome& outcome) { run_function(context, a, outcome); }});
+}
+
+struct RunnerArgs {
+  std::string name;
+  Dict keywords;
+};
+
+Plan on_master(Context& context, const RunnerArgs& a, const char* kind) {
+  const auto apply = [&context, &a, kind](Outcome& outcome) {
+    const Value answer = ask_master(context, "run_runner", {{"fun", a.name}, {"kwarg", a.keywords}});
+    outcome.result = answer["success"].truthy();
+    outcome.changes = {{"return", answer["ret"]}};
+    outcome.comment = fmt::format("{} function '{}' {}.", kind, a.name, answer["success"].truthy() ? "executed" : "failed");
+  };
+  return Plan::of(fmt::format("{} function '{}' would be executed.", kind, a.name), "", {.apply = apply});
+}
+
+Plan runner(Context& context, const RunnerArgs& a) { return on_master(context, a, "Runner"); }
+Plan wheel(Context& context, const RunnerArgs& a) { return on_master(context, a, "Wheel"); }
+
+struct WaitArgs {
+  std::string tag;
+  Strings ids;
+  std::string event_id = "id";
+  double timeout = 300;
+};
+
+Plan wait_for_event(Context& context, const WaitArgs& a) {
+  const auto apply = [&](Outcome& outcome) {
+    const Value answer = ask_master(context, "await_events", {{"tag", a.tag}, {"ids", a.ids}, {"key", a.event_id}, {"timeout", a.timeout}});
+    if (answer["seen"].truthy()) outcome.changes = {{"minions_seen", answer["seen"]}};
+    if (!answer["complete"].truthy()) return outcome.fail("Timeout value reached.");
+    outcome.comment = fmt::format("All events seen in {} seconds.", answer["seconds"]);
+  };
+  return Plan::of(fmt::format("Orchestration would wait for event '{}'", a.tag), "", {.apply = apply});
+}
+
+template <class A>
+Declaration<A> targeted(Declaration<A> declaration, std::string_view name_doc) {
+  declaration.required("name", &JobArgs::name, name_doc)
+      .required("tgt", &JobArgs::target, "The minions.")
+      .optional("tgt_type", &JobArgs::target_type, "The type of the target.")
+      .optional("expect_minions", &JobArgs::expect_minions, "Count a minion that does not answer as failed.")
+      .optional("fail_minions", &JobArgs::fail_minions, "Minions whose failure does not count.")
+      .optional("timeout", &JobArgs::timeout, "Seconds before silent minions are asked about the job.")
+      .optional("batch", &JobArgs::batch, "How many run at once, as for `salt -b`.")
+      .optional("subset", &JobArgs::subset, "Run on only so many of the minions.")
+      .optional("failhard", &JobArgs::failhard, "Stop a batch at its first failure.")
+      .unsupported({"ssh", "roster", "ret", "ret_config", "ret_kwargs"});
+  return declaration;
+}
+
+}  // namespace
+
+void declare_orchestration(Module& module) {
+  targeted(module.state("salt.state", &state, "Run states on minions, in an orchestration."), "Any name.")
+      .optional("highstate", &StateArgs::highstate, "Run the highstate.")
+      .optional("sls", &StateArgs::sls, "The SLS files to run.")
+      .optional("top", &StateArgs::top, "A top file to run.")
+      .optional("saltenv", &StateArgs::saltenv, "The environment of the states.")
+      .optional("pillarenv", &StateArgs::pillarenv, "The environment of the pillar.")
+      .optional("pillar", &StateArgs::pillar, "Data to lay over each minion's pillar.")
+      .optional("exclude", &StateArgs::exclude, "States to leave out.")
+      .optional("test", &StateArgs::test, "Only say what would change. In a dry run nothing changes whatever this says.")
+      .optional("queue", &StateArgs::queue, "Wait for a state run that is under way.")
+      .optional("concurrent", &StateArgs::concurrent, "Run beside a state run that is under way.")
+      .optional("allow_fail", &StateArgs::allow_fail, "How many minions may fail.");
+  targeted(module.state("salt.function", &function, "Run a function on minions, in an orchestration."), "The function.")
+      .optional("arg", &FunctionArgs::arguments, "Its arguments.")
+      .optional("kwarg", &FunctionArgs::keywords, "Its keywords.")
+      .optional("fail_function", &FunctionArgs::fail_function, "A function that is given each return, and says whether it is good.");
+  module.state("salt.runner", &runner, "Run a runner, in an orchestration.")
+      .required("name", &RunnerArgs::name, "The runner function.")
+      .keywords("kwargs", &RunnerArgs::keywords, "Its arguments.");
+  module.state("salt.wheel", &wheel, "Run one of the `key` runners, in an orchestration.")
+      .required("name", &RunnerArgs::name, "The function.")
+      .keywords("kwargs", &RunnerArgs::keywords, "Its arguments.");
+  module.state("salt.wait_for_event", &wait_for_event, "Wait until an event has come for each of some ids, in an orchestration.")
+      .required("name", &WaitArgs::tag, "A glob for the tag.")
+      .required("id_list", &WaitArgs::ids, "The ids to wait for.")
+      .optional("event_id", &WaitArgs::event_id, "The key of the event's data that holds the id.")
+      .optional("timeout", &WaitArgs::timeout, "Seconds to wait.");
+}
+
+}  // namespace brine::modules
