@@ -24,10 +24,11 @@ void check_choice(std::string_view flag, const std::string& value, const Strings
 
 }  // namespace
 
-ConfigFlags::ConfigFlags(CommandLine& line) {
+ConfigFlags::ConfigFlags(CommandLine& line, bool takes_dash_l) {
   line.section("Configuration and logging");
   line.option("-c,--config-dir", "FOLDER", folder_, "Read the configuration from here instead of /etc/salt");
-  line.option("-l,--log-level", "LEVEL", log_level_, "Log on standard error: debug, info, warning, error or quiet");
+  line.option(takes_dash_l ? "-l,--log-level" : "--log-level", "LEVEL", log_level_,
+              "Log on standard error: debug, info, warning, error or quiet");
   line.option("--log-file", "FILE", log_file_, "Log to this file");
   line.option("--log-file-level", "LEVEL", log_file_level_, "What to log there");
 }

@@ -12,7 +12,8 @@ namespace brine::cli {
 /// -c, -l, --log-file and --log-file-level.
 class ConfigFlags {
  public:
-  explicit ConfigFlags(CommandLine& line);
+  /// salt-key has another use for -l.
+  explicit ConfigFlags(CommandLine& line, bool takes_dash_l = true);
 
   /// Loads the configuration, sets up logging and warns of settings that have no effect. A daemon also logs to its
   /// `log_file`; other commands only when --log-file is given.

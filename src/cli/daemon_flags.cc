@@ -29,9 +29,9 @@ void hand_over_folders(const config::Config& config) {
 
 DaemonFlags::DaemonFlags(CommandLine& line) : config_(line) {
   line.section("Daemon");
-  line.flag("-d,--daemon", detaches_, "Go into the background.");
-  line.option("-u,--user", "NAME", user_, "Run as this user.");
-  line.option("--pid-file", "PATH", pid_file_, "Write the process id here, in place of the `pidfile` setting.");
+  line.flag("-d,--daemon", detaches_, "Go into the background");
+  line.option("-u,--user", "NAME", user_, "Run as this user");
+  line.option("--pid-file", "PATH", pid_file_, "Write the process id here, in place of the `pidfile` setting");
 }
 
 config::Config DaemonFlags::load(config::Role role) const {

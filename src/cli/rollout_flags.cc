@@ -14,7 +14,8 @@ namespace {
 void report_end(const RolloutFlags::Run& run, const master::RolloutResult& result) {
   if (!result.stop_reason.empty()) tell_user("The rollout stopped: " + result.stop_reason);
   if (!result.unfinished.empty()) {
-    tell_user(fmt::format("Sent the job and not waited for (see salt-run jobs.active): {}", join(result.unfinished, ", ")));
+    tell_user(
+        fmt::format("Sent the job and not waited for (see salt-run jobs.active): {}", join(result.unfinished, ", ")));
   }
   if (result.not_reached.empty()) return;
   tell_user(fmt::format("Not reached: {}\nTo resume with exactly those:\n{}", join(result.not_reached, ", "),
@@ -25,14 +26,16 @@ void report_end(const RolloutFlags::Run& run, const master::RolloutResult& resul
 
 RolloutFlags::RolloutFlags(CommandLine& line) : line_(line) {
   line.section("Rollout");
-  line.option("-b,--batch,--batch-size", "SIZE", size_,
-              "At most so many at once, as 10 or 25%. With 1,10%,50% it widens, each step after the last has succeeded.");
-  line.option("--batch-wait", "SECONDS", wait_, "Pause before a free place is given to the next minion.");
-  line.option("--batch-check", "'FUNCTION ARG...'", check_, "Must succeed on a minion before its place is given to the next.");
-  line.flag("--failhard", failhard_, "Start no more minions after the first failure.");
-  line.option("--max-fail", "N", max_fail_, "Start no more once N, or N%, have failed or stayed silent.");
-  line.option("--batch-safe-limit", "N", safe_limit_, "Roll the job out if N or more minions match.");
-  line.option("--batch-safe-size", "SIZE", safe_size_, "The size of that rollout; 8 without it.");
+  line.option(
+      "-b,--batch,--batch-size", "SIZE", size_,
+      "At most so many at once, as 10 or 25%. With 1,10%,50% it widens, each step after the last has succeeded");
+  line.option("--batch-wait", "SECONDS", wait_, "Pause before a free place is given to the next minion");
+  line.option("--batch-check", "'FUNCTION ARG...'", check_,
+              "Must succeed on a minion before its place is given to the next");
+  line.flag("--failhard", failhard_, "Start no more minions after the first failure");
+  line.option("--max-fail", "N", max_fail_, "Start no more once N, or N%, have failed or stayed silent");
+  line.option("--batch-safe-limit", "N", safe_limit_, "Roll the job out if N or more minions match");
+  line.option("--batch-safe-size", "SIZE", safe_size_, "The size of that rollout; 8 without it");
 }
 
 bool RolloutFlags::is_wanted(const std::function<std::size_t()>& count_minions) {
@@ -76,7 +79,8 @@ int RolloutFlags::run(const Run& run) const {
       }),
       .answered = hiding_bar([&](const master::Answer& answer) { run.report.add(answer); }),
       .check_failed = hiding_bar([&](const master::Answer& answer) {
-        tell_user(fmt::format("The check '{}' failed on '{}', so its place is not given on: {}", check_, answer.id, answer.value));
+        tell_user(fmt::format("The check '{}' failed on '{}', so its place is not given on: {}", check_, answer.id,
+                              answer.value));
       }),
       .progress = [&](const master::RolloutProgress& progress) { bar.show(progress); },
       .interrupt = signals.descriptor(),
@@ -87,7 +91,8 @@ int RolloutFlags::run(const Run& run) const {
             tell_user("\nNo more minions will start. Waiting for those that run; interrupt again to leave them.");
           },
   };
-  const master::RolloutResult result = master::run_rollout(run.client, run.job, rollout_plan, run.patience, listener, run.subset);
+  const master::RolloutResult result =
+      master::run_rollout(run.client, run.job, rollout_plan, run.patience, listener, run.subset);
   bar.hide();
   if (!result.matched) exit_for_no_match(run.job);
   run.report.finish();

@@ -4,6 +4,7 @@
 #include "cli/common_flags.h"
 #include "config/identity.h"
 #include "function/job.h"
+#include "minion/daemon_client.h"
 #include "minion/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
@@ -96,9 +97,11 @@ JobResult call_with_master(const config::Config& config, const CallFlags& flags,
   try {
     config::remember_minion_id(config);
     minion::Session session(config);
+    minion::DaemonClient daemon(config, session.pillar());
     JobResult result =
-        call(config, {.files = &session.files(), .pillar = &session.pillar(), .master = &session.master()}, flags,
-             function, arguments);
+        call(config,
+             {.files = &session.files(), .pillar = &session.pillar(), .master = &session.master(), .daemon = &daemon},
+             flags, function, arguments);
     if (result.available && !flags.no_return_event) session.report(function, arguments, result);
     return result;
   } catch (const minion::KeyNotAccepted& error) {

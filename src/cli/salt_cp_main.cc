@@ -25,7 +25,10 @@ os::FileStatus source_status(const std::string& path) {
 class Copier {
  public:
   Copier(const config::Config& config, master::JobSpec job, master::Patience patience)
-      : client_(config), job_(std::move(job)), patience_(patience), chunk_size_(std::max<std::int64_t>(config.integer("salt_cp_chunk_size"), 1)) {}
+      : client_(config),
+        job_(std::move(job)),
+        patience_(patience),
+        chunk_size_(std::max<std::int64_t>(config.integer("salt_cp_chunk_size"), 1)) {}
 
   const Dict& results() const { return results_; }
   bool failed() const { return failed_; }
@@ -36,10 +39,12 @@ class Copier {
     for (const std::string& source : sources) {
       const os::FileStatus status = source_status(source);
       size += status.size;
-      if (status.is_directory() || size > max_whole_size) throw Error("{} is a folder or too large; use --chunked", source);
+      if (status.is_directory() || size > max_whole_size)
+        throw Error("{} is a folder or too large; use --chunked", source);
       files.set(os::join_path(os::current_directory(), source), Value::text_or_bytes(os::read_file(source)));
     }
-    for (const auto& [id, answer] : run("cp.recv", {{"files", std::move(files)}, {"dest", destination}})) results_.set(id, answer.value);
+    for (const auto& [id, answer] : run("cp.recv", {{"files", std::move(files)}, {"dest", destination}}))
+      results_.set(id, answer.value);
   }
 
   void copy_chunked(const Strings& sources, const std::string& destination) {
@@ -85,7 +90,8 @@ class Copier {
     if (status.is_directory()) {
       const Strings names = os::list_directory(source);
       if (names.empty()) send_piece(path, {{"chunk", nullptr}});
-      for (const std::string& name : names) copy_tree(os::join_path(source, name), os::join_path(path, name), depth + 1);
+      for (const std::string& name : names)
+        copy_tree(os::join_path(source, name), os::join_path(path, name), depth + 1);
       return;
     }
     for (std::uint64_t offset = 0; offset == 0 || offset < status.size; offset += chunk_size_) {
@@ -105,14 +111,16 @@ class Copier {
 };
 
 int salt_cp(const Strings& arguments) {
-  CommandLine line("salt-cp", "[options] TARGET SOURCE... DESTINATION", "Copy files from the master to minions.", examples);
+  CommandLine line("salt-cp", "[options] TARGET SOURCE... DESTINATION", "Copy files from the master to minions.",
+                   examples);
   ConfigFlags config_flags(line);
   Printer printer(line);
   TargetFlags target_flags(line, false);
   bool chunked = false;
   line.section("Copy");
-  line.flag("-C,--chunked", chunked, "Copy in pieces: for folders and large files. It keeps modes, and makes folders.");
-  line.flag("-n,--no-compression", [] {}, "Pieces are never compressed.");
+  line.flag("-C,--chunked", chunked, "Copy in pieces: for folders and large files. It keeps modes, and makes folders");
+  line.flag(
+      "-n,--no-compression", [] {}, "Pieces are never compressed");
   const Strings words = line.parse(arguments);
   if (words.size() < 3) line.fail("A target, a source and a destination are needed");
   const config::Config config = config_flags.load(config::Role::master);

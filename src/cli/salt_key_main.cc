@@ -24,48 +24,40 @@ constexpr const char* examples = R"(  salt-key -L
   salt-key -a 'web*'
   salt-key -y -d web1)";
 
-struct Heading {
-  std::string_view section;
-  std::string_view title;
-  int colour;
-};
-
-constexpr Heading headings[] = {{"local", "Local Keys:", 35},
-                                {"minions", "Accepted Keys:", 32},
-                                {"minions_denied", "Denied Keys:", 35},
-                                {"minions_pre", "Unaccepted Keys:", 31},
-                                {"minions_rejected", "Rejected Keys:", 34}};
-
 const std::vector<KeyState> all_states(store::key_states.begin(), store::key_states.end());
 
 class KeyCommand {
  public:
   KeyCommand() {
     line_.section("Actions (a GLOB may be several, separated by commas)");
-    line_.option("-l,--list", "STATE", list_, "List the keys that are accepted, unaccepted, rejected, denied, or all.");
-    line_.flag("-L,--list-all", [this] { list_ = "all"; }, "List all keys, which is also what happens without an action.");
+    line_.option("-l,--list", "STATE", list_, "List the keys that are accepted, unaccepted, rejected, denied, or all");
+    line_.flag(
+        "-L,--list-all", [this] { list_ = "all"; }, "List all keys, which is also what happens without an action");
     add_action("-a,--accept", "-A,--accept-all", accept_, "Accept the pending keys");
     add_action("-r,--reject", "-R,--reject-all", reject_, "Reject the pending keys");
     add_action("-d,--delete", "-D,--delete-all", delete_, "Delete the keys");
     add_action("-p,--print", "-P,--print-all", print_, "Print the keys");
     add_action("-f,--finger", "-F,--finger-all", finger_, "Print the fingerprints of the keys");
-    line_.flag("--include-accepted", include_accepted_, "Reject accepted keys too.");
-    line_.flag("--include-rejected", include_rejected_, "Accept rejected keys too.");
-    line_.flag("--include-denied", include_denied_, "Accept or reject denied keys too.");
-    line_.flag("--include-all", [this] { include_accepted_ = include_rejected_ = true; }, "Both accepted and rejected keys.");
-    line_.flag("-y,--yes", confirmed_, "Do not ask.");
-    line_.flag("-q,--quiet", quiet_, "Print nothing.");
+    line_.flag("--include-accepted", include_accepted_, "Reject accepted keys too");
+    line_.flag("--include-rejected", include_rejected_, "Accept rejected keys too");
+    line_.flag("--include-denied", include_denied_, "Accept or reject denied keys too");
+    line_.flag(
+        "--include-all", [this] { include_accepted_ = include_rejected_ = true; }, "Both accepted and rejected keys");
+    line_.flag("-y,--yes", confirmed_, "Do not ask");
+    line_.flag("-q,--quiet", quiet_, "Print nothing");
     line_.section("New keys");
-    line_.option("--gen-keys", "NAME", generate_, "Make NAME.pem and NAME.pub, to place on a minion in advance.");
-    line_.option("--gen-keys-dir", "FOLDER", folder_, "Where to put them; here without it.");
-    line_.option("--keysize", "BITS", bits_, "Their size; 2048 without it.");
-    line_.flag("--gen-signature", sign_, "Sign the master's key with its signing key, for `master_use_pubkey_signature`.");
-    line_.flag("--auto-create", create_signer_, "Make the signing key if there is none.");
+    line_.option("--gen-keys", "NAME", generate_, "Make NAME.pem and NAME.pub, to place on a minion in advance");
+    line_.option("--gen-keys-dir", "FOLDER", folder_, "Where to put them; here without it");
+    line_.option("--keysize", "BITS", bits_, "Their size; 2048 without it");
+    line_.flag("--gen-signature", sign_,
+               "Sign the master's key with its signing key, for `master_use_pubkey_signature`");
+    line_.flag("--auto-create", create_signer_, "Make the signing key if there is none");
   }
 
   int run(const Strings& arguments) {
     if (const Strings words = line_.parse(arguments); !words.empty()) {
-      line_.fail(fmt::format("'{}' follows no action. Quote a glob, so that the shell does not expand it", words.front()));
+      line_.fail(
+          fmt::format("'{}' follows no action. Quote a glob, so that the shell does not expand it", words.front()));
     }
     const std::array actions{list_, accept_, reject_, delete_, print_, finger_, generate_};
     if (std::count_if(actions.begin(), actions.end(), [](const auto& given) { return !given.empty(); }) > 1) {
@@ -80,47 +72,39 @@ class KeyCommand {
     if (!reject_.empty()) return change(KeyChange::reject, reject_, "rejected");
     if (!delete_.empty()) return change(KeyChange::remove, delete_, "deleted");
     if (!print_.empty()) return describe(print_, [](const std::string& pem) { return pem; });
-    if (!finger_.empty()) return describe(finger_, [this](const std::string& pem) { return fingerprint(pem, config_.text("hash_type")); });
+    if (!finger_.empty())
+      return describe(finger_, [this](const std::string& pem) { return fingerprint(pem, config_.text("hash_type")); });
     return list();
   }
 
  private:
   void add_action(const std::string& names, const std::string& all_names, std::string& glob, const std::string& help) {
-    line_.option(names, "GLOB", glob, help + " that match.");
-    line_.flag(all_names, [&glob] { glob = "*"; }, help + ", all of them.");
+    line_.option(names, "GLOB", glob, help + " that match");
+    line_.flag(
+        all_names, [&glob] { glob = "*"; }, help + ", all of them");
   }
 
   void say(const std::string& text) const {
     if (!quiet_) printer_.print_text(text);
   }
 
-  std::string coloured(std::string_view text, int colour, bool bright) const {
-    return printer_.options().color ? fmt::format("\033[0;{}{}m{}\033[0;0m\n", bright ? "1;" : "", colour, text) : fmt::format("{}\n", text);
-  }
-
   void show(const Dict& sections) const {
-    if (quiet_) return;
-    if (!printer_.options().outputter.empty()) return printer_.print(sections);
-    std::string text;
-    for (const Heading& heading : headings) {
-      const Value& entries = sections.get(heading.section);
-      if (!entries.is_none()) text += coloured(heading.title, heading.colour, true);
-      for (const std::string& id : entries.is_dict() ? entries.as_dict().key_names() : to_strings(entries)) {
-        text += coloured(entries.is_dict() ? fmt::format("{}:  {}", id, entries[id]) : id, heading.colour, false);
-      }
-    }
-    say(text);
+    if (!quiet_) printer_.print(sections, "key");
   }
 
   int list() const {
-    constexpr std::pair<std::string_view, KeyState> prefixes[] = {{"acc", KeyState::accepted}, {"pre", KeyState::pending},
-                                                                  {"un", KeyState::pending},   {"rej", KeyState::rejected},
+    constexpr std::pair<std::string_view, KeyState> prefixes[] = {{"acc", KeyState::accepted},
+                                                                  {"pre", KeyState::pending},
+                                                                  {"un", KeyState::pending},
+                                                                  {"rej", KeyState::rejected},
                                                                   {"den", KeyState::denied}};
     Dict sections;
     for (const auto& [prefix, state] : prefixes) {
-      if (list_.empty() || list_ == "all" || list_.starts_with(prefix)) sections.set(store::folder_name(state), keys_->list(state));
+      if (list_.empty() || list_ == "all" || list_.starts_with(prefix))
+        sections.set(store::folder_name(state), keys_->list(state));
     }
-    if (sections.empty()) line_.fail(fmt::format("'{}' is none of accepted, unaccepted, rejected, denied and all", list_));
+    if (sections.empty())
+      line_.fail(fmt::format("'{}' is none of accepted, unaccepted, rejected, denied and all", list_));
     show(sections);
     return 0;
   }
@@ -138,7 +122,8 @@ class KeyCommand {
     if (confirmed_) return true;
     printer_.print_text(by_default ? "Proceed? [n/Y] " : "Proceed? [N/y] ");
     std::array<char, 64> typed{};
-    if (std::fgets(typed.data(), typed.size(), stdin) == nullptr) throw Exit{1, "\nNobody answered; -y goes on without asking."};
+    if (std::fgets(typed.data(), typed.size(), stdin) == nullptr)
+      throw Exit{1, "\nNobody answered; -y goes on without asking."};
     const std::string answer = to_lower(strip(typed.data()));
     return answer.empty() ? by_default : answer.starts_with('y');
   }
@@ -160,7 +145,8 @@ class KeyCommand {
       if (change == KeyChange::remove) std::swap(names[0], names[1]);
       const std::string last = names.back();
       names.pop_back();
-      say(fmt::format("The key glob '{}' does not match any {}{} keys.\n", glob, names.empty() ? "" : join(names, ", ") + " or ", last));
+      say(fmt::format("The key glob '{}' does not match any {}{} keys.\n", glob,
+                      names.empty() ? "" : join(names, ", ") + " or ", last));
       return 0;
     }
     say(fmt::format("The following keys are going to be {}:\n", past));
@@ -185,11 +171,13 @@ class KeyCommand {
   int sign_master_key() const {
     const std::string folder = config_.text("pki_dir");
     const std::string name = config_.text("master_sign_key_name");
-    if (!create_signer_ && !os::exists(os::join_path(folder, name + ".pem"))) throw Error("{} has no {}.pem; --auto-create makes one", folder, name);
+    if (!create_signer_ && !os::exists(os::join_path(folder, name + ".pem")))
+      throw Error("{} has no {}.pem; --auto-create makes one", folder, name);
     const auto signer = wire::KeyPair::load_or_create(folder, name, bits(), config_.text("signing_key_pass"));
     const auto hash = wire::parse_signing_name(config_.text("publish_signing_algorithm")).value_or(wire::Hash::sha1);
     const std::string path = os::join_path(folder, config_.text("master_pubkey_signature"));
-    os::write_file(path, base64_encode(signer.key.sign(os::read_file(os::join_path(folder, "master.pub")), hash)) + "\n");
+    os::write_file(path,
+                   base64_encode(signer.key.sign(os::read_file(os::join_path(folder, "master.pub")), hash)) + "\n");
     say(fmt::format("Wrote {}\n", path));
     return 0;
   }

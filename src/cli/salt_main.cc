@@ -22,23 +22,25 @@ class SaltCommand {
  public:
   SaltCommand() {
     line_.section("Job");
-    line_.flag("--async", async_, "Print the job's id and do not wait.");
-    line_.option("--subset", "N", subset_, "Run on only N of the minions that answer, chosen at random.");
-    line_.flag("--preview-target", preview_, "List the minions that the target means, and run nothing.");
-    line_.flag("-d,--doc,--documentation", documentation_, "Show the documentation of a module or a function.");
-    line_.option("--args-separator", "TEXT", separator_, "What separates the arguments of several functions; ',' without it.");
-    line_.option("--no-parse", "NAME,...", no_parse_, "Keywords whose values stay text.");
-    line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line.");
-    line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by.");
-    line_.flag("--start-event", start_event_, "Have each minion send an event when it starts.");
+    line_.flag("--async", async_, "Print the job's id and do not wait");
+    line_.option("--subset", "N", subset_, "Run on only N of the minions that answer, chosen at random");
+    line_.flag("--preview-target", preview_, "List the minions that the target means, and run nothing");
+    line_.flag("-d,--doc,--documentation", documentation_, "Show the documentation of a module or a function");
+    line_.option("--args-separator", "TEXT", separator_,
+                 "What separates the arguments of several functions; ',' without it");
+    line_.option("--no-parse", "NAME,...", no_parse_, "Keywords whose values stay text");
+    line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line");
+    line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by");
+    line_.flag("--start-event", start_event_, "Have each minion send an event when it starts");
     line_.section("Returns");
-    line_.flag("-s,--static", report_.together, "Print all returns together, at the end.");
-    line_.flag("-v,--verbose", report_.verbose, "Print the job's id, and name minions in the summary.");
-    line_.flag("--show-jid", show_jid_, "Print the job's id.");
-    line_.flag("--summary", report_.summary, "End with a count of the returns.");
-    line_.flag("--hide-timeout", report_.hide_silent, "Do not show minions that did not return. The status still tells.");
-    line_.flag("--output-diff", report_.changes_only, "Show only the states that changed or failed.");
-    line_.flag("-p,--progress", progress_, "Show a progress bar on a terminal.");
+    line_.flag("-s,--static", report_.together, "Print all returns together, at the end");
+    line_.flag("-v,--verbose", report_.verbose, "Print the job's id, and name minions in the summary");
+    line_.flag("--show-jid", show_jid_, "Print the job's id");
+    line_.flag("--summary", report_.summary, "End with a count of the returns");
+    line_.flag("--hide-timeout", report_.hide_silent,
+               "Do not show minions that did not return. The status still tells");
+    line_.flag("--output-diff", report_.changes_only, "Show only the states that changed or failed");
+    line_.flag("-p,--progress", progress_, "Show a progress bar on a terminal");
   }
 
   int run(Strings arguments) {
@@ -72,7 +74,9 @@ class SaltCommand {
 
   [[noreturn]] void fail_for_missing_function(const Strings& words) const {
     if (words.empty()) line_.fail("A target and a function are needed, as in: salt '*' test.ping");
-    line_.fail(fmt::format("A function is missing after the target '{}'. Put a space between the two, as in: salt '*' test.ping", words[0]));
+    line_.fail(fmt::format(
+        "A function is missing after the target '{}'. Put a space between the two, as in: salt '*' test.ping",
+        words[0]));
   }
 
   List typed_arguments(const Strings& words) const {
@@ -100,7 +104,8 @@ class SaltCommand {
     }
     if (words.empty()) groups.resize(function_count);
     if (groups.size() != function_count) {
-      line_.fail(fmt::format("{} functions need as many groups of arguments, separated by '{}'; there are {}", function_count, separator_, groups.size()));
+      line_.fail(fmt::format("{} functions need as many groups of arguments, separated by '{}'; there are {}",
+                             function_count, separator_, groups.size()));
     }
     List lists;
     for (const Strings& group : groups) lists.emplace_back(typed_arguments(group));
@@ -129,7 +134,9 @@ class SaltCommand {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       const std::string& word = arguments[index];
       if (word == "--subset") ++index;
-      if (index == target_index || word.starts_with("--subset") || word == "--args-stdin" || TargetFlags::is_type_flag(word)) continue;
+      if (index == target_index || word.starts_with("--subset") || word == "--args-stdin" ||
+          TargetFlags::is_type_flag(word))
+        continue;
       words.push_back(shell_quote(word));
     }
     return join(words, " ");
@@ -156,7 +163,8 @@ class SaltCommand {
     const auto subset = static_cast<std::size_t>(subset_.value_or(0));
     if (rollout_flags_.is_wanted([&] { return match().as_list().size(); })) {
       if (async_) line_.fail("--async cannot be used with a batch, which this command itself carries out");
-      return rollout_flags_.run({client, job, patience_, subset, report, report_.together ? nullptr : &printer_, resume});
+      return rollout_flags_.run(
+          {client, job, patience_, subset, report, report_.together ? nullptr : &printer_, resume});
     }
     if (subset > 0) {
       const master::RollCall roll = master::call_roll(client, job, patience_, subset);
@@ -184,7 +192,8 @@ class SaltCommand {
     const master::Published published = follower.start(job);
     if (published.jid.empty()) exit_for_no_match(job);
     announce(published.jid);
-    const std::string later = "The minions go on with the job. To see their returns: salt-run jobs.lookup_jid " + published.jid;
+    const std::string later =
+        "The minions go on with the job. To see their returns: salt-run jobs.lookup_jid " + published.jid;
     const os::Signals signals{SIGINT};
     ProgressBar bar(progress_);
     master::RolloutProgress progress{.running = published.minions.size() + published.missing.size()};
@@ -206,7 +215,8 @@ class SaltCommand {
     return 0;
   }
 
-  CommandLine line_{"salt", "[options] TARGET FUNCTION [ARGUMENT...]", "Run a function on the minions that a target picks.", examples};
+  CommandLine line_{"salt", "[options] TARGET FUNCTION [ARGUMENT...]",
+                    "Run a function on the minions that a target picks.", examples};
   ConfigFlags config_flags_{line_};
   Printer printer_{line_};
   TargetFlags target_flags_{line_};

@@ -15,7 +15,8 @@ constexpr const char* examples = R"(  salt-run manage.status
 std::string documentation(const Signature& signature) {
   std::string text = fmt::format("{}:\n\n    {}\n\n", signature.name, signature.doc);
   for (const Parameter& parameter : signature.parameters) {
-    if (parameter.role != Parameter::Role::unsupported) text += fmt::format("    {}\n        {}\n", parameter.name, parameter.doc);
+    if (parameter.role != Parameter::Role::unsupported)
+      text += fmt::format("    {}\n        {}\n", parameter.name, parameter.doc);
   }
   for (const std::string_view example : signature.examples) text += fmt::format("\n    Example: {}\n", example);
   return text + "\n";
@@ -50,12 +51,15 @@ int salt_run(const Strings& arguments) {
   bool json_arguments = false;
   std::optional<double> timeout;
   line.section("Runner");
-  line.flag("-d,--doc,--documentation", wants_documentation, "Show the documentation of all runners, or of the named ones.");
-  line.option("-t,--timeout", "SECONDS", timeout, "How long to wait before asking silent minions whether they are at work.");
-  line.flag("--json-args", json_arguments, "Read the function's arguments from standard input, as a JSON list.");
+  line.flag("-d,--doc,--documentation", wants_documentation,
+            "Show the documentation of all runners, or of the named ones");
+  line.option("-t,--timeout", "SECONDS", timeout,
+              "How long to wait before asking silent minions whether they are at work");
+  line.flag("--json-args", json_arguments, "Read the function's arguments from standard input, as a JSON list");
   const Strings words = line.parse(arguments);
 
-  const config::Config config = config_flags.load(config::Role::master, timeout > 0 ? Dict{{"timeout", *timeout}} : Dict());
+  const config::Config config =
+      config_flags.load(config::Role::master, timeout > 0 ? Dict{{"timeout", *timeout}} : Dict());
   printer.configure(config);
   if (wants_documentation || words.empty()) {
     print_documentation(printer, words.empty() ? "" : words.front());
@@ -63,7 +67,8 @@ int salt_run(const Strings& arguments) {
   }
   const List job_arguments = json_arguments ? formats::parse_json(os::read_file("/dev/stdin")).as_list()
                                             : parse_job_arguments({words.begin() + 1, words.end()});
-  const JobResult result = master::run_runner(config, words.front(), job_arguments, [&](std::string_view text) { printer.print_text(text); });
+  const JobResult result = master::run_runner(config, words.front(), job_arguments,
+                                              [&](std::string_view text) { printer.print_text(text); });
   if (result.threw) throw Exit{1, result.value.str()};
   print_result(printer, result);
   return result.success ? 0 : 1;

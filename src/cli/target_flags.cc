@@ -20,25 +20,29 @@ struct TargetType {
 };
 
 constexpr TargetType target_types[] = {
-    {"-E,--pcre", "pcre", "A regular expression for ids."},
-    {"-L,--list", "list", "Ids, separated by commas."},
-    {"-G,--grain", "grain", "A grain and a glob, as in os:Debian."},
-    {"-P,--grain-pcre", "grain_pcre", "A grain and a regular expression."},
-    {"-I,--pillar", "pillar", "A pillar key and a glob."},
-    {"-J,--pillar-pcre", "pillar_pcre", "A pillar key and a regular expression."},
-    {"-S,--ipcidr", "ipcidr", "An address or a subnet."},
-    {"-C,--compound", "compound", "Several kinds, as in 'web* and not G@os:Arch'."},
-    {"-N,--nodegroup", "nodegroup", "The name of a node group."},
+    {"-E,--pcre", "pcre", "A regular expression for ids"},
+    {"-L,--list", "list", "Ids, separated by commas"},
+    {"-G,--grain", "grain", "A grain and a glob, as in os:Debian"},
+    {"-P,--grain-pcre", "grain_pcre", "A grain and a regular expression"},
+    {"-I,--pillar", "pillar", "A pillar key and a glob"},
+    {"-J,--pillar-pcre", "pillar_pcre", "A pillar key and a regular expression"},
+    {"-S,--ipcidr", "ipcidr", "An address or a subnet"},
+    {"-C,--compound", "compound", "Several kinds, as in 'web* and not G@os:Arch'"},
+    {"-N,--nodegroup", "nodegroup", "The name of a node group"},
 };
 
 }  // namespace
 
 TargetFlags::TargetFlags(CommandLine& line, bool takes_dash_c) : line_(line) {
   line.section("Target (a glob for ids, unless one of these says otherwise)");
-  for (const TargetType& entry : target_types) { const std::string names = takes_dash_c ? entry.names : replace_all(entry.names, "-C,", "");
-line.flag(names, [this, &entry] { types_.emplace_back(entry.type); }, entry.help); }
-  line.option("--delimiter", "TEXT", delimiter_, "What separates the keys of a grain or pillar, in place of ':'.");
-  line.option("-t,--timeout", "SECONDS", timeout_, "How long to wait before asking silent minions whether they are at work.");
+  for (const TargetType& entry : target_types) {
+    const std::string names = takes_dash_c ? entry.names : replace_all(entry.names, "-C,", "");
+    line.flag(
+        names, [this, &entry] { types_.emplace_back(entry.type); }, entry.help);
+  }
+  line.option("--delimiter", "TEXT", delimiter_, "What separates the keys of a grain or pillar, in place of ':'");
+  line.option("-t,--timeout", "SECONDS", timeout_,
+              "How long to wait before asking silent minions whether they are at work");
 }
 
 bool TargetFlags::is_type_flag(std::string_view word) {
@@ -61,9 +65,11 @@ master::Patience TargetFlags::patience(const config::Config& config) const {
 }
 
 void exit_for_no_match(const master::JobSpec& job, std::string cause) {
-  os::write_all(STDOUT_FILENO, "No minions matched the target. No command was sent, no jid was assigned.\n", "standard output");
+  os::write_all(STDOUT_FILENO, "No minions matched the target. No command was sent, no jid was assigned.\n",
+                "standard output");
   if (cause.empty() && find_typographic_quote(job.target.str())) {
-    cause = fmt::format("The target {} holds a typographic quote, which the shell does not remove; type ' instead.", job.target);
+    cause = fmt::format("The target {} holds a typographic quote, which the shell does not remove; type ' instead.",
+                        job.target);
   }
   throw Exit{no_match_status, cause.empty() ? "No accepted minion matches; salt-key -L lists them." : cause};
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "config/config.h"
 #include "master/event_bus.h"
 #include "master/metrics.h"

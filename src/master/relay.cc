@@ -1,5 +1,7 @@
 #include "master/relay.h"
 
+#include <utility>
+
 #include "base/log.h"
 #include "master/jobs.h"
 #include "os/clock.h"
@@ -42,7 +44,8 @@ void Relay::run() {
 }
 
 void Relay::catch_up() {
-  for (auto notices = store_.notices_after(last_number_); !notices.empty(); notices = store_.notices_after(last_number_)) {
+  for (auto notices = store_.notices_after(last_number_); !notices.empty();
+       notices = store_.notices_after(last_number_)) {
     if (notices.front().number != last_number_ + 1) core_.roster.refresh_all();  // some have expired unread
     for (const store::Notice& notice : notices) {
       if (notice.content["origin"] != core_.recorder.origin()) act_on(notice);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "config/config.h"
 #include "store/keys.h"
 
@@ -16,7 +17,8 @@ enum class KeyChange { accept, reject, remove };
 Dict match_keys(store::Keys& keys, const Strings& patterns, const std::vector<store::KeyState>& states);
 
 /// Folder name to {id: what `describe` makes of its key}.
-Dict describe_keys(store::Keys& keys, const Dict& matched, const std::function<std::string(const std::string& pem)>& describe);
+Dict describe_keys(store::Keys& keys, const Dict& matched,
+                   const std::function<std::string(const std::string& pem)>& describe);
 
 /// Changes the keys that match_keys() gave. A running master has acted on it when this returns.
 void change_keys(const config::Config& config, store::Keys& keys, KeyChange change, const Dict& matched);
