@@ -1,5 +1,7 @@
 #include "wire/rsa.h"
 
+// The EVP functions offer X9.31 padding only over a hash, and Salt uses it without one.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/decoder.h>
 #include <openssl/encoder.h>
 #include <openssl/err.h>
@@ -31,7 +33,8 @@ class Operation {
       : context_(EVP_PKEY_CTX_new(key, nullptr), &EVP_PKEY_CTX_free), size_(EVP_PKEY_get_size(key)) {
     bool ready = context_ && start(get()) > 0 && EVP_PKEY_CTX_set_rsa_padding(get(), padding) > 0;
     if (ready && hash) {
-      const auto choose = padding == RSA_PKCS1_OAEP_PADDING ? &EVP_PKEY_CTX_set_rsa_oaep_md : &EVP_PKEY_CTX_set_signature_md;
+      const auto choose =
+          padding == RSA_PKCS1_OAEP_PADDING ? &EVP_PKEY_CTX_set_rsa_oaep_md : &EVP_PKEY_CTX_set_signature_md;
       ready = choose(get(), method_of(*hash)) > 0;
     }
     if (!ready) throw Error("OpenSSL refuses this RSA operation; see the system's cryptographic policy");
@@ -62,6 +65,19 @@ class Operation {
   std::unique_ptr<EVP_PKEY_CTX, void (*)(EVP_PKEY_CTX*)> context_;
   std::size_t size_;
 };
+
+std::optional<std::string> run_x931(EVP_PKEY* key, int (*transform)(int, Bytes, unsigned char*, RSA*, int),
+                                    std::string_view input) {
+  const std::unique_ptr<RSA, void (*)(RSA*)> rsa(EVP_PKEY_get1_RSA(key), &RSA_free);
+  std::string output(EVP_PKEY_get_size(key), '\0');
+  if (!rsa || input.size() > output.size()) return std::nullopt;
+  const int size = transform(static_cast<int>(input.size()), bytes_of(input),
+                             reinterpret_cast<unsigned char*>(output.data()), rsa.get(), RSA_X931_PADDING);
+  ERR_clear_error();
+  if (size < 0) return std::nullopt;
+  output.resize(size);
+  return output;
+}
 
 /// Reads RSA keys. Setting one up costs far more than using it.
 class Decoder {
@@ -132,7 +148,7 @@ bool PublicKey::verify(std::string_view message, std::string_view signature, Has
 }
 
 std::optional<std::string> PublicKey::recover(std::string_view sealed) const {
-  return Operation(key_.get(), &EVP_PKEY_verify_recover_init, RSA_X931_PADDING).attempt(&EVP_PKEY_verify_recover, sealed);
+  return run_x931(key_.get(), &RSA_public_decrypt, sealed);
 }
 
 PrivateKey PrivateKey::parse(std::string_view pem, const std::string& passphrase) {
@@ -155,15 +171,19 @@ PrivateKey PrivateKey::generate(int bits) {
 std::string PrivateKey::private_pem() const { return encode(key_.get(), EVP_PKEY_KEYPAIR, "type-specific"); }
 
 std::optional<std::string> PrivateKey::decrypt(std::string_view ciphertext, Hash hash) const {
-  return Operation(key_.get(), &EVP_PKEY_decrypt_init, RSA_PKCS1_OAEP_PADDING, hash).attempt(&EVP_PKEY_decrypt, ciphertext);
+  return Operation(key_.get(), &EVP_PKEY_decrypt_init, RSA_PKCS1_OAEP_PADDING, hash)
+      .attempt(&EVP_PKEY_decrypt, ciphertext);
 }
 
 std::string PrivateKey::sign(std::string_view message, Hash hash) const {
-  return Operation(key_.get(), &EVP_PKEY_sign_init, RSA_PKCS1_PADDING, hash).run(&EVP_PKEY_sign, digest_of(message, hash));
+  return Operation(key_.get(), &EVP_PKEY_sign_init, RSA_PKCS1_PADDING, hash)
+      .run(&EVP_PKEY_sign, digest_of(message, hash));
 }
 
 std::string PrivateKey::seal(std::string_view message) const {
-  return Operation(key_.get(), &EVP_PKEY_sign_init, RSA_X931_PADDING).run(&EVP_PKEY_sign, message);
+  auto sealed = run_x931(key_.get(), &RSA_private_encrypt, message);
+  if (!sealed) throw Error("An RSA operation failed on {} bytes", message.size());
+  return std::move(*sealed);
 }
 
 }  // namespace brine::wire
