@@ -10,6 +10,8 @@ include(cmake/Libraries.cmake)
 include(cmake/Layer.cmake)
 
 add_subdirectory(src)
+add_subdirectory(bench)
+add_subdirectory(packaging)
 if(BRINE_TESTS)
   add_subdirectory(tests)
 endif()

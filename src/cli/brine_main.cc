@@ -16,6 +16,7 @@ struct Subcommand {
 
 constexpr Subcommand subcommands[] = {
     {"defaults", &print_defaults, "Print a configuration file with every setting at its default"},
+    {"functions", &list_functions, "List the execution functions"},
     {"reference", &write_reference, "Write the reference pages of functions, states and settings"},
 };
 

@@ -6,6 +6,7 @@
 #include "cli/command_line.h"
 #include "config/settings.h"
 #include "function/documentation.h"
+#include "master/runners/runners.h"
 #include "modules/catalog.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -78,9 +79,21 @@ int write_reference(const Strings& arguments) {
       {"states.md",
        signatures_page("# States\n\nEach also takes the [requisites and options of every state](../states.md).",
                        states_of(modules::catalog()))},
+      {"runners.md",
+       signatures_page("# Runners\n\nRun them on the master with `salt-run`.", functions_of(master::runner_catalog()))},
       {"settings.md", settings_page()}};
   os::make_directories(words[0]);
   for (const auto& [name, text] : pages) os::write_file(os::join_path(words[0], name), text);
+  return 0;
+}
+
+int list_functions(const Strings& arguments) {
+  CommandLine line("brine functions", "[options]", "List the execution functions, one on a line.", "");
+  bool runners = false;
+  line.flag("--runners", runners, "List the functions of salt-run instead");
+  if (!line.parse(arguments).empty()) line.fail("it takes no arguments");
+  const Registry& registry = runners ? master::runner_catalog() : modules::catalog();
+  os::write_all(STDOUT_FILENO, join(registry.function_names(), "\n") + "\n", "standard output");
   return 0;
 }
 

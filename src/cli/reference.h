@@ -7,6 +7,8 @@ namespace brine::cli {
 
 /// `brine reference FOLDER`
 int write_reference(const Strings& arguments);
+/// `brine functions`, which shell completion reads.
+int list_functions(const Strings& arguments);
 /// `brine defaults master|minion`
 int print_defaults(const Strings& arguments);
 

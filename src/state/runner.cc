@@ -67,6 +67,7 @@ class Runner {
   void start(std::size_t node) {
     Verdict verdict = judge_requisites(graph_, node, results_);
     if (verdict.skipped) {
+      if (const Result* cause = failed_dry_run(node)) verdict.skipped->fail(cause->outcome.comment);
       finish(node, {.outcome = std::move(*verdict.skipped), .started = os::unix_time(), .ran = false});
     } else if (graph_.nodes[node].is_dry_run) {
       finish(node, call_state(context_, graph_.state_of(node), true));
@@ -79,6 +80,14 @@ class Runner {
     } else {
       finish(node, call(node, verdict));
     }
+  }
+
+  /// It fails the states that have this one as their `prereq`, and through them this one, so it is the real cause.
+  const Result* failed_dry_run(std::size_t state) const {
+    for (std::size_t node = graph_.states.size(); node < graph_.nodes.size(); ++node) {
+      if (graph_.nodes[node].state == state && results_[node] && results_[node]->failed()) return &*results_[node];
+    }
+    return nullptr;
   }
 
   Result call(std::size_t node, const Verdict& verdict) {
@@ -182,8 +191,14 @@ class Runner {
     }
   }
 
+  /// They have no requisites among themselves, so `order` alone decides.
   void call_listeners() {
-    for (const std::size_t node : graph_.run_order) {
+    std::vector<std::size_t> listeners = graph_.run_order;
+    std::erase_if(listeners, [&](std::size_t node) { return graph_.nodes[node].listens_to.empty(); });
+    const auto order = [&](std::size_t node) { return graph_.state_of(node).arguments.get("order").as_float(); };
+    std::stable_sort(listeners.begin(), listeners.end(),
+                     [&](auto left, auto right) { return order(left) < order(right); });
+    for (const std::size_t node : listeners) {
       std::vector<std::size_t> changed;
       for (const Edge& edge : graph_.nodes[node].listens_to) {
         const std::optional<Result>& result = results_[edge.node];

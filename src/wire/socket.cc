@@ -48,7 +48,8 @@ void end_context(void* context) {
 }  // namespace
 
 std::string endpoint(const IpAddress& address, int port) {
-  return address.v6 ? fmt::format("tcp://[{}]:{}", address.str(), port) : fmt::format("tcp://{}:{}", address.str(), port);
+  return address.v6 ? fmt::format("tcp://[{}]:{}", address.str(), port)
+                    : fmt::format("tcp://{}:{}", address.str(), port);
 }
 
 Network::Network() : context_(zmq_ctx_new(), &end_context) {
@@ -110,6 +111,13 @@ Socket Socket::monitor(const Network& network) {
 }
 
 void Socket::end_monitoring() { zmq_socket_monitor(socket_.get(), nullptr, 0); }
+
+int Socket::descriptor() const {
+  int number = -1;
+  std::size_t size = sizeof number;
+  check(zmq_getsockopt(socket_.get(), ZMQ_FD, &number, &size), "watch a socket");
+  return number;
+}
 
 void Socket::catch_up() {
   int events = 0;

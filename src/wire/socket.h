@@ -55,6 +55,9 @@ class Socket {
   std::vector<std::string> receive();
   std::optional<Connection> take_connection_change();
 
+  /// For epoll: it becomes readable when receive() is worth calling until it gives nothing. So does send().
+  int descriptor() const;
+
   /// Waits until one of the sockets or descriptors can be read, a signal arrives or the time is up. Returns whether
   /// each descriptor can be read.
   static std::vector<bool> wait(const std::vector<Socket*>& sockets, const std::vector<int>& descriptors,

@@ -53,7 +53,8 @@ class Engine : public testing::Test {
     if (!graph.errors.empty()) return graph.errors.front().report();
     const Value report = run_states(context_, graph, {});
     Strings lines;
-    for (const auto& [tag, result] : report.as_dict()) lines.push_back(fmt::format("{}:{}", result["__id__"], result["comment"]));
+    for (const auto& [tag, result] : report.as_dict())
+      lines.push_back(fmt::format("{}:{}", result["__id__"], result["comment"]));
     return join(lines, " ");
   }
 
@@ -61,7 +62,8 @@ class Engine : public testing::Test {
 
  private:
   Registry registry_{{{"t", &declare}}};
-  config::Config config_ = config::Config::from(config::Role::minion, {{"id", "box"}, {"file_roots", Dict{{"base", roots_.path()}}}});
+  config::Config config_ =
+      config::Config::from(config::Role::minion, {{"id", "box"}, {"file_roots", Dict{{"base", roots_.path()}}}});
   render::FileRoots files_{config_, "file_roots"};
   Context context_{config_, {.registry = &registry_, .files = &files_}};
 };
@@ -74,7 +76,8 @@ TEST_F(Engine, WatchReactsOnlyWhenTheWatcherDidNotChange) {
 }
 
 TEST_F(Engine, AMistakenArgumentIsNotHiddenByModWatch) {
-  EXPECT_TRUE(mentions(run("c: {t.step: [changes: true]}\na: {t.step: [chnges: 1, watch: [c]]}"), "did you mean 'changes'"));
+  EXPECT_TRUE(
+      mentions(run("c: {t.step: [changes: true]}\na: {t.step: [chnges: 1, watch: [c]]}"), "did you mean 'changes'"));
 }
 
 TEST_F(Engine, OnfailAnswersAFailureThatCameThroughARequisite) {
@@ -87,6 +90,11 @@ TEST_F(Engine, PrereqsChain) {
   const std::string chain = "a: {t.step: [changes: true, prereq: [b]]}\nb: {t.step: [changes: true, prereq: [c]]}\n";
   EXPECT_EQ(run(chain + "c: {t.step: [changes: true]}"), "a:changed b:changed c:changed");
   EXPECT_EQ(run(chain + "c: t.step"), "a:No changes detected b:No changes detected c:same");
+}
+
+TEST_F(Engine, APrereqTargetThatCannotBePlannedSaysWhy) {
+  EXPECT_EQ(run("a: {t.step: [prereq: [b]]}\nb: {t.step: [fails: true]}"),
+            "a:One or more requisite failed: main.b b:failed");
 }
 
 TEST_F(Engine, AddingARequisiteLeavesAnAnchoredListAlone) {
@@ -106,7 +114,8 @@ TEST_F(Engine, FilesThatIncludeEachOtherMayWatchEachOther) {
                "include: [main]\n"
                "daemon: {t.step: [watch: [sls: main]]}\n"
                "reload: {t.step: [require: [daemon], watch: [sls: main]]}");
-  EXPECT_EQ(run("include: [service]\nconfig: {t.step: [changes: true]}"), "config:changed daemon:reacted reload:reacted");
+  EXPECT_EQ(run("include: [service]\nconfig: {t.step: [changes: true]}"),
+            "config:changed daemon:reacted reload:reacted");
 }
 
 TEST_F(Engine, AMissingRequisiteGetsASuggestion) {
@@ -121,7 +130,8 @@ TEST_F(Engine, AStateCannotWriteWhileItPlans) {
 TEST_F(Engine, ALongChainNeedsNoDeepStack) {
   constexpr std::size_t length = 20'000;
   std::string sls;
-  for (std::size_t number = 0; number < length; ++number) sls += fmt::format("s{}: {{t.step: [require: [s{}]]}}\n", number, number + 1);
+  for (std::size_t number = 0; number < length; ++number)
+    sls += fmt::format("s{}: {{t.step: [require: [s{}]]}}\n", number, number + 1);
   const Graph graph = compile(sls + fmt::format("s{}: t.step\n", length));
   ASSERT_EQ(graph.run_order.size(), length + 1);
   EXPECT_EQ(graph.run_order.front(), length);
