@@ -1,0 +1,271 @@
+#include <algorithm>
+
+#include "base/data.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "function/registry.h"
+#include "modules/file/edit.h"
+#include "modules/file/managed.h"
+#include "modules/system/text_file.h"
+#include "modules/system/tool.h"
+
+namespace brine::modules {
+namespace {
+
+/// Text that is written in the state, or comes from templates.
+struct TextArgs : EditArgs, TemplateArgs {
+  TextArgs() { template_name = "jinja"; }
+
+  Value source;
+  std::string source_hash;
+  Strings sources;
+  Strings source_hashes;
+};
+
+struct AppendArgs : TextArgs {
+  Strings text;
+  bool makedirs = false;
+  bool ignore_whitespace = true;
+  bool header = false;
+};
+
+struct BlockArgs : TextArgs {
+  std::string marker_start = "#-- start managed zone --";
+  std::string marker_end = "#-- end managed zone --";
+  std::string content;
+  bool append_if_not_found = false;
+  bool prepend_if_not_found = false;
+  std::optional<bool> append_newline;
+  std::string insert_before_match;
+  std::string insert_after_match;
+  std::string id;
+};
+
+struct AccumulatedArgs {
+  std::string name;
+  std::string filename;
+  Strings text;
+  Dict low_state;
+};
+
+Strings texts_of_sources(Context& context, const TextArgs& args) {
+  if (args.source.truthy() && !args.sources.empty()) throw Error("source and sources are mutually exclusive");
+  std::vector<SourceFile> files;
+  if (args.source.truthy()) files.push_back(choose_source(context, {.source = args.source, .source_hash = args.source_hash}));
+  for (std::size_t i = 0; i < args.sources.size(); ++i) {
+    files.push_back({.url = args.sources[i], .hash = i < args.source_hashes.size() ? args.source_hashes[i] : ""});
+  }
+  Strings texts;
+  for (const SourceFile& file : files) {
+    Dict variables{{"source", file.url}};
+    variables.update(template_variables(args.defaults, args.variables));
+    texts.push_back(render_source(context, args.template_name, file, fetch_source(context, file), variables));
+  }
+  return texts;
+}
+
+Strings without_whitespace(const Strings& lines) {
+  Strings bare;
+  for (const std::string& line : lines) {
+    if (std::string joined = join(split_words(line), ""); !joined.empty()) bare.push_back(std::move(joined));
+  }
+  return bare;
+}
+
+bool holds_chunk(const Strings& lines, const Strings& chunk, bool ignore_whitespace) {
+  if (!ignore_whitespace) return contains(join(lines, "\n"), join(chunk, "\n"));
+  const Strings all = without_whitespace(lines);
+  const Strings wanted = without_whitespace(chunk);
+  return wanted.empty() || std::search(all.begin(), all.end(), wanted.begin(), wanted.end()) != all.end();
+}
+
+Strings lines_to_add(Context& context, const AppendArgs& args, const Strings& present) {
+  Strings chunks = texts_of_sources(context, args);
+  if (chunks.empty()) chunks = args.text;
+  Strings added;
+  for (const std::string& chunk : chunks) {
+    const Strings lines = split_lines(chunk);
+    if (args.header || !holds_chunk(present, lines, args.ignore_whitespace)) extend(added, lines);
+  }
+  const bool has_header = args.header && present.size() >= added.size() && std::equal(added.begin(), added.end(), present.begin());
+  return has_header ? Strings{} : added;
+}
+
+template <bool at_end>
+Plan add_text(Context& context, const AppendArgs& args) {
+  const std::string path = absolute_name(args.path);
+  TextLines file = TextLines::parse(os::exists(path) ? read_for_edit(path, true) : "");
+  const Strings added = lines_to_add(context, args, file.lines);
+  if (added.empty() && os::exists(path)) return Plan::nothing(fmt::format("File {} is in correct state", path));
+  Edit edit{path, file.text(), ""};
+  file.lines.insert(at_end ? file.lines.end() : file.lines.begin(), added.begin(), added.end());
+  edit.after = file.text();
+  return Plan::of(fmt::format("File {} is set to be updated", path),
+                  fmt::format("{} {} lines", at_end ? "Appended" : "Prepended", added.size()),
+                  {.changes = {{"diff", args.show_changes ? edit.diff() : "<show_changes=False>"}},
+                   .apply = [&context, &args, path, text = edit.after](Outcome&) {
+                     if (!provide_parent(context, path, args.makedirs, {})) throw Error("Directory not present to touch file {}", path);
+                     rewrite_file(path, text);
+                   }});
+}
+
+/// What stands between the line of the start marker and the end marker.
+std::string block_body(const BlockArgs& args, const std::string& content, const std::string& line_end) {
+  std::string body = replace_all(replace_all(content, "\r\n", "\n"), "\n", line_end);
+  if (args.append_newline.value_or(!body.empty() && !body.ends_with('\n'))) body += line_end;
+  return body;
+}
+
+/// Where a block goes in a file that has none.
+std::size_t place_for_block(const BlockArgs& args, const Strings& lines) {
+  if (args.prepend_if_not_found) return 0;
+  if (args.append_if_not_found) return lines.size();
+  const bool after = !args.insert_after_match.empty();
+  if (after || !args.insert_before_match.empty()) {
+    const Regex pattern(after ? args.insert_after_match : args.insert_before_match);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      if (pattern.search(lines[i])) return after ? i + 1 : i;
+    }
+  }
+  throw Error("Cannot edit marked block. Markers were not found in file.");
+}
+
+Edit replacing_block(const BlockArgs& args, const std::string& content, bool for_state) {
+  const bool placements[] = {args.append_if_not_found, args.prepend_if_not_found, !args.insert_before_match.empty(),
+                             !args.insert_after_match.empty()};
+  if (std::count(std::begin(placements), std::end(placements), true) > 1) {
+    throw Error("Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted");
+  }
+  Edit edit{args.path, read_for_edit(args.path, for_state), ""};
+  TextLines file = TextLines::parse(edit.before);
+  const std::string body = block_body(args, content, file.line_end);
+  bool found = false;
+  bool inside = false;
+  for (const std::string& line : split_lines(edit.before, true)) {
+    if (!inside) {
+      edit.after += line;
+      inside = contains(line, args.marker_start);
+    } else if (const std::size_t end = line.find(args.marker_end); end != std::string::npos) {
+      edit.after += body + line.substr(strip(line.substr(0, end)).empty() && body.ends_with('\n') ? 0 : end);
+      found = true;
+      inside = false;
+    }
+  }
+  if (inside) throw Error("Unterminated marked block. End of file reached before marker_end.");
+  if (found) return edit;
+  const auto place = static_cast<long>(place_for_block(args, file.lines));
+  file.lines.insert(file.lines.begin() + place, args.marker_start + file.line_end + body + args.marker_end);
+  edit.after = file.text();
+  return edit;
+}
+
+Value blockreplace(Context&, const BlockArgs& args) { return make_edit(replacing_block(args, args.content, false), args); }
+
+/// The lines of the accumulators that name this state, or of all those of its file when none does.
+Strings accumulated_lines(Context& context, const BlockArgs& args) {
+  const Accumulators& all = context.cache<Accumulators>();
+  const Value& of_file = all.lines.get(args.path);
+  if (of_file.is_none()) return {};
+  Strings every;
+  Strings own;
+  for (const auto& [name, lines] : of_file.as_dict()) {
+    extend(every, to_strings(lines));
+    if (contains(to_strings(all.readers.get(args.path)[name.str()]), args.id)) extend(own, to_strings(lines));
+  }
+  return own.empty() ? every : own;
+}
+
+Plan blockreplace_state(Context& context, const BlockArgs& args) {
+  std::string content = args.content;
+  for (const std::string& line : accumulated_lines(context, args)) content += (content.empty() ? "" : "\n") + line;
+  content += join(texts_of_sources(context, args), "");
+  return plan_edit(replacing_block(args, content, true), args, "Changes would be made");
+}
+
+List& entry_of(Dict& by_file, const AccumulatedArgs& args) {
+  if (!by_file.contains(args.filename)) by_file.set(args.filename, Dict{});
+  Dict& by_name = by_file.get(args.filename).as_dict();
+  if (!by_name.contains(args.name)) by_name.set(args.name, List{});
+  return by_name.get(args.name).as_list();
+}
+
+Plan accumulated(Context& context, const AccumulatedArgs& args) {
+  Accumulators& all = context.cache<Accumulators>();
+  List& readers = entry_of(all.readers, args);
+  bool is_read = false;
+  for (const char* kind : {"require_in", "watch_in"}) {
+    if (!args.low_state.get(kind).is_sequence()) continue;
+    for (const Value& requisite : args.low_state.get(kind).as_list()) {
+      readers.push_back(requisite.is_dict() ? requisite["file"] : requisite);
+      is_read = true;
+    }
+  }
+  if (!is_read) {
+    throw Error("Orphaned accumulator {} in {}:{}", args.name, args.low_state.get("__sls__"), args.low_state.get("__id__"));
+  }
+  List& lines = entry_of(all.lines, args);
+  for (const std::string& line : args.text) {
+    if (std::find(lines.begin(), lines.end(), Value(line)) == lines.end()) lines.emplace_back(line);
+  }
+  return Plan::nothing(fmt::format("Accumulator {} for file {} was charged by text", args.name, args.filename));
+}
+
+template <class A>
+Declaration<A>& declare_text_sources(Declaration<A>& declaration) {
+  return declare_template_options(declaration)
+      .optional("source", &A::source, "A template that gives the text.")
+      .optional("source_hash", &A::source_hash, "Its digest, when it is downloaded.")
+      .optional("sources", &A::sources, "Several templates.")
+      .optional("source_hashes", &A::source_hashes, "Their digests.");
+}
+
+Declaration<BlockArgs> declare_block(Declaration<BlockArgs> declaration, std::string_view path_name) {
+  using A = BlockArgs;
+  declaration.required(path_name, &A::path, "The file.")
+      .optional("marker_start", &A::marker_start, "Text in the line that opens the block.")
+      .optional("marker_end", &A::marker_end, "Text that closes it.")
+      .optional("content", &A::content, "What goes between them.")
+      .optional("append_if_not_found", &A::append_if_not_found, "Without markers, add the block at the end.")
+      .optional("prepend_if_not_found", &A::prepend_if_not_found, "Without markers, add it at the start.");
+  return declare_edit_options(declaration)
+      .optional("append_newline", &A::append_newline, "End the content with a newline; by default, when it has none.")
+      .optional("insert_before_match", &A::insert_before_match, "Without markers, add it before the line that matches.")
+      .optional("insert_after_match", &A::insert_after_match, "Without markers, add it after the line that matches.");
+}
+
+}  // namespace
+
+void declare_file_blocks(Module& module) {
+  using A = AppendArgs;
+  const auto adding = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
+    auto state = module.state(name, body, doc);
+    state.required("name", &A::path, "The file, which is created if need be.")
+        .optional("text", &A::text, "The text, or a list of texts.")
+        .optional("makedirs", &A::makedirs, "Create missing parent folders.")
+        .optional("show_changes", &A::show_changes, "Report a diff.");
+    return declare_text_sources(state).example(example);
+  };
+  adding("file.append", &add_text<true>, "Add to the end of a file the text that it lacks.",
+         "/etc/profile:\n  file.append:\n    - text: export EDITOR=vi")
+      .optional("ignore_whitespace", &A::ignore_whitespace, "Differences in white space do not count.");
+  adding("file.prepend", &add_text<false>, "Add to the start of a file the text that it lacks.",
+         "/etc/app.conf:\n  file.prepend:\n    - text: '# Managed centrally'")
+      .optional("header", &A::header, "The text must be at the very start, not just anywhere.");
+
+  declare_block(module.function("file.blockreplace", &blockreplace, "Replace the text between two markers."), "path")
+      .optional("dry_run", &BlockArgs::dry_run, "Change nothing.")
+      .example("salt '*' file.blockreplace /etc/hosts '# BEGIN' '# END' '10.0.0.5 db'");
+  auto block = declare_block(module.state("file.blockreplace", &blockreplace_state, "Own the text between two markers."), "name");
+  declare_text_sources(block)
+      .optional("__id__", &BlockArgs::id, "Given by the state runner.")
+      .example("/etc/hosts:\n  file.blockreplace:\n    - content: 10.0.0.5 db\n    - append_if_not_found: True");
+  module.state("file.accumulated", &accumulated, "Gather lines for a block, or for a template's `accumulator`.")
+      .required("name", &AccumulatedArgs::name, "The accumulator.")
+      .required("filename", &AccumulatedArgs::filename, "The file that the lines are for.")
+      .required("text", &AccumulatedArgs::text, "A line or a list of lines.")
+      .optional("__low__", &AccumulatedArgs::low_state, "Given by the state runner.")
+      .warns_of_unknown()
+      .example("db:\n  file.accumulated:\n    - filename: /etc/hosts\n    - text: 10.0.0.5 db\n    - require_in:\n      - file: /etc/hosts");
+}
+
+}  // namespace brine::modules

@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <memory>
+
+#include "base/data.h"
+#include "base/text.h"
+#include "function/registry.h"
+#include "function/sources.h"
+#include "modules/file/managed.h"
+#include "modules/file/tree.h"
+#include "os/path.h"
+
+namespace brine::modules {
+namespace {
+
+struct RecurseArgs : ManagedArgs, CleanArgs {
+  Value file_mode;
+  bool include_empty = false;
+  Strings include_patterns;
+  std::optional<std::int64_t> max_depth;
+  bool keep_symlinks = false;
+  bool force_symlinks = false;
+  bool merge = false;
+};
+
+/// A folder of the file server, with the files under it by relative path.
+struct SourceTree {
+  std::string saltenv;
+  std::string prefix;  // empty, or ends with a slash
+  Strings files;
+};
+
+Strings relative_to(const std::string& prefix, const Strings& paths) {
+  Strings relative;
+  for (const std::string& path : paths) {
+    if (path.size() > prefix.size()) relative.push_back(path.substr(prefix.size()));
+  }
+  return relative;
+}
+
+/// The first source that exists or, with `merge`, all that do.
+std::vector<SourceTree> find_trees(Context& context, const RecurseArgs& args) {
+  std::vector<SourceTree> trees;
+  for (const std::string& source : to_strings(args.source)) {
+    const auto url = SaltUrl::parse(source, context.saltenv());
+    if (!url) throw Error("Invalid source '{}' (must be a salt:// URI)", source);
+    const std::string folder(strip(url->path, "/"));
+    SourceTree tree{url->saltenv, folder.empty() ? "" : folder + "/", {}};
+    tree.files = relative_to(tree.prefix, context.files().list_files(tree.saltenv, tree.prefix));
+    if (tree.files.empty() && !contains(context.files().list_directories(tree.saltenv, folder), folder)) continue;
+    trees.push_back(std::move(tree));
+    if (!args.merge) break;
+  }
+  if (trees.empty()) throw Error("Recurse failed: none of the specified sources were found");
+  return trees;
+}
+
+class TreePlanner {
+ public:
+  TreePlanner(Context& context, const RecurseArgs& args)
+      : context_(context),
+        args_(args),
+        root_(os::normalize_path(absolute_name(args.name))),
+        folder_ownership_{args.user, args.group, parse_mode(args.dir_mode)} {}
+
+  Plan plan() {
+    if (os::exists(root_) && !os::is_directory(root_)) throw Error("The path {} exists and is not a directory", root_);
+    const std::vector<SourceTree> trees = find_trees(context_, args_);
+    add_folder(root_);
+    for (const SourceTree& tree : trees) add_tree(tree);
+    if (args_.clean) add_cleaning();
+    if (plan_.steps.empty()) return Plan::nothing(fmt::format("The directory {} is in the correct state", root_));
+    plan_.would = strip(plan_.would);
+    plan_.did = fmt::format("Recursively updated {}", root_);
+    return std::move(plan_);
+  }
+
+ private:
+  bool is_wanted(const std::string& relative) const {
+    if (args_.max_depth && std::count(relative.begin(), relative.end(), '/') > *args_.max_depth) return false;
+    return (args_.include_patterns.empty() || matches_any(args_.include_patterns, relative)) &&
+           !matches_any(args_.exclude_patterns, relative);
+  }
+
+  /// Nothing when an earlier source has given this path. The file server is not trusted to stay within the folder.
+  std::optional<std::string> claim(const std::string& relative) {
+    std::string path = os::normalize_path(root_ + "/" + relative);
+    if (!os::is_within(root_, path)) throw Error("The source lists '{}', which lies outside {}", relative, root_);
+    if (!is_wanted(relative) || is_under_link(path) || managed_.contains(path)) return std::nullopt;
+    add_folder(os::dir_name(path));
+    return path;
+  }
+
+  bool is_under_link(const std::string& path) const {
+    return std::any_of(links_.begin(), links_.end(), [&](const std::string& link) { return os::is_within(link, path); });
+  }
+
+  void add_tree(const SourceTree& tree) {
+    if (args_.keep_symlinks) {
+      for (const auto& [link, target] : context_.files().list_symlinks(tree.saltenv, tree.prefix)) {
+        if (const auto path = claim(link.str().substr(tree.prefix.size()))) add_link(*path, target.str());
+      }
+    }
+    Strings expected;
+    for (const std::string& relative : tree.files) {
+      if (is_wanted(relative)) expected.push_back(tree.prefix + relative);
+    }
+    context_.files().expect(tree.saltenv, expected);
+    for (const std::string& relative : tree.files) {
+      if (const auto path = claim(relative)) add_file(*path, tree, relative);
+    }
+    if (!args_.include_empty) return;
+    for (const std::string& relative : relative_to(tree.prefix, context_.files().list_empty_directories(tree.saltenv, tree.prefix))) {
+      if (const auto path = claim(relative)) add_folder(*path);
+    }
+  }
+
+  /// Reports what `part` does under its path. `owner` holds whatever the part refers to.
+  void add(const std::string& path, Plan part, std::shared_ptr<void> owner = nullptr) {
+    if (part.steps.empty()) return;
+    plan_.would += fmt::format("\n#### {} ####\n{}", path, part.would);
+    Dict forecast{{path, describe(part).changes}};
+    plan_.steps.push_back({.forecast = std::move(forecast), .apply = [path, part = std::move(part), owner = std::move(owner)](Outcome& outcome) {
+                             const Outcome own = perform(part);
+                             if (!own.changes.empty()) outcome.changes.set(path, own.changes);
+                             if (own.result == false) outcome.fail(fmt::format("{}: {}", path, own.comment));
+                           }});
+  }
+
+  /// With `clean`, what is of the wrong kind makes way.
+  void clear_the_way(const std::string& path, const char* with) {
+    if (!args_.clean) throw Error("The path {} exists and is not a {}; set clean to replace it", path, with);
+    add(path, Plan::of(fmt::format("Replacing {} with a {}", path, with), "",
+                       {.changes = {{"diff", fmt::format("Replaced with a new {}", with)}}, .apply = [path](Outcome&) { os::remove_tree(path); }}));
+  }
+
+  void add_folder(const std::string& path) {
+    if (!managed_.insert(path).second) return;
+    if (path != root_) add_folder(os::dir_name(path));
+    const bool exists = os::is_directory(path);
+    if (!exists && os::link_status(path)) clear_the_way(path, "directory");
+    const Dict changes = exists ? folder_ownership_.differences(context_, *os::status(path)) : Dict{{"directory", "new"}};
+    if (changes.empty()) return;
+    Step step{.forecast = Dict{{path, changes}}, .apply = [&context = context_, path, ownership = folder_ownership_](Outcome&) {
+                os::make_directories(path, ownership.resolve(context));
+                ownership.apply(context, os::real_path(path));
+              }};
+    if (exists || path != root_) step.changes = *step.forecast;
+    std::string would = "The following files will be changed:\n";
+    for (const auto& [what, value] : changes) would += fmt::format("{}: {} - {}\n", path, what, value);
+    add(path, Plan::of(would, "", std::move(step)));
+  }
+
+  void add_file(const std::string& path, const SourceTree& tree, const std::string& relative) {
+    managed_.insert(path);
+    const auto file = std::make_shared<ManagedArgs>(args_);
+    file->name = path;
+    file->mode = args_.file_mode;
+    file->source = "salt://" + tree.prefix + relative + (tree.saltenv == context_.saltenv() ? "" : "?saltenv=" + tree.saltenv);
+    if (!os::is_directory(path)) return add(path, plan_managed(context_, *file), file);
+    clear_the_way(path, "file");
+    // It can be planned only once the folder is gone.
+    plan_.steps.push_back({.apply = [&context = context_, file](Outcome& outcome) {
+      if (const Outcome own = perform(plan_managed(context, *file)); own.result == false) outcome.fail(own.comment);
+    }});
+  }
+
+  void add_link(const std::string& path, const std::string& target) {
+    managed_.insert(path);
+    links_.push_back(path);
+    const auto status = os::link_status(path);
+    if (status && status->is_symlink() && os::read_link(path) == target) return;
+    if (status && !status->is_symlink() && !args_.force_symlinks) throw Error("File exists where the symlink {} should be", path);
+    add(path, Plan::of(fmt::format("Symlink {} to {} is set for creation", path, target), "",
+                       {.changes = {{"new", path}}, .apply = [&context = context_, path, target, ownership = folder_ownership_](Outcome&) {
+                          os::remove_tree(path);
+                          os::make_symlink(target, path);
+                          ownership.apply(context, path);
+                        }}));
+  }
+
+  void add_cleaning() {
+    std::set<std::string> kept = required_paths(args_, root_);
+    kept.insert(managed_.begin(), managed_.end());
+    const Strings unwanted = outermost(unwanted_paths(root_, kept, args_.exclude_patterns));
+    if (unwanted.empty()) return;
+    plan_.would += fmt::format("\n#### {} ####\nFiles would be removed", root_);
+    plan_.steps.push_back({.changes = {{"removed", unwanted}}, .apply = [unwanted](Outcome&) {
+                             for (const std::string& path : unwanted) os::remove_tree(path);
+                           }});
+  }
+
+  Context& context_;
+  const RecurseArgs& args_;
+  std::string root_;
+  Ownership folder_ownership_;
+  std::set<std::string> managed_;
+  Strings links_;
+  Plan plan_;
+};
+
+Plan recurse(Context& context, const RecurseArgs& args) {
+  if (!args.mode.is_none()) throw Error("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.");
+  return TreePlanner(context, args).plan();
+}
+
+}  // namespace
+
+void declare_file_recurse(Module& module) {
+  using A = RecurseArgs;
+  auto state = module.state("file.recurse", &recurse, "Copy a folder from the file server.");
+  state.required("name", &A::name, "The absolute path of the folder.")
+      .required("source", &A::source, "A salt:// folder, or a list of which the first that exists wins.")
+      .optional("clean", &A::clean, "Remove what neither the source nor a required state has.")
+      .optional("user", &A::user, "The owner.")
+      .optional("group", &A::group, "The group.")
+      .optional("dir_mode", &A::dir_mode, "The permissions of folders.")
+      .optional("file_mode", &A::file_mode, "The permissions of files, or `keep`.")
+      .optional("mode", &A::mode, "Refused: give `file_mode` and `dir_mode`.")
+      .optional("replace", &A::replace, "Change the content of files that exist.")
+      .optional("include_empty", &A::include_empty, "Create empty folders too.")
+      .optional("backup", &A::backup, "`minion` keeps replaced contents in the minion's cache.")
+      .optional("show_changes", &A::show_changes, "Report diffs.")
+      .optional("include_pat", &A::include_patterns, "Copy only these: globs, or regular expressions after E@.")
+      .optional("exclude_pat", &A::exclude_patterns, "Neither copy nor clean these.")
+      .optional("maxdepth", &A::max_depth, "How many levels of subfolders to copy.")
+      .optional("keep_symlinks", &A::keep_symlinks, "Copy links as links.")
+      .optional("force_symlinks", &A::force_symlinks, "Remove what is in the way of such a link.")
+      .optional("merge", &A::merge, "Combine all sources; the first that has a file wins.")
+      .optional("__low__", &A::low_state, "Given by the state runner.")
+      .optional("__lowstate__", &A::all_low_states, "Given by the state runner.")
+      .inert({"keep_source", "sym_mode", "makedirs"}, "Sources stay cached, links have no mode, and parents are always made.");
+  declare_windows_permissions(declare_template_options(state))
+      .keywords("kwargs", &A::other_variables, "More variables for the templates.")
+      .example("/var/www/site:\n  file.recurse:\n    - source: salt://site/files\n    - clean: True");
+}
+
+}  // namespace brine::modules
