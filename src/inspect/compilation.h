@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "inspect/finding.h"
+#include "inspect/fleet.h"
+#include "inspect/trace.h"
+#include "render/file_roots.h"
+#include "state/graph.h"
+
+namespace brine::inspect {
+
+/// The state and pillar trees that a configuration names. Threads may share one.
+struct Trees {
+  /// `settings` are a master's, or those of a minion without one.
+  explicit Trees(const config::Config& settings);
+
+  config::Config pillar_settings;
+  config::Config state_settings;  // as a minion of that master has them
+  render::FileRoots pillar_files;
+  render::FileRoots state_files;
+};
+
+/// One minion's pillar and states, as the real compilers make them, but with nothing asked of the machine.
+class Compilation {
+ public:
+  /// Compiles the pillar.
+  Compilation(Trees& trees, const Minion& minion, Trace::Detail detail);
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+
+  /// Compiles the highstate. With a broken pillar it stops after the top file, as a run would not start.
+  void compile_states();
+
+  /// Adds an error as it is or, when it may come from what was not asked, as something unchecked.
+  void report(const Rule& rule, const Error& error, bool is_doubtful);
+  bool has_errors() const;
+  /// `findings`, and one for each question that was not put to the machine.
+  Findings all_findings() const;
+
+  Trace pillar_trace;
+  Trace state_trace;
+  Value pillar;
+  /// The minion's, for rendering its files.
+  Context context;
+  /// Has the states that could be compiled; they have an order only when all could.
+  state::Graph graph;
+  std::vector<state::Block> blocks;  // after `extend`; only with Detail::reasons
+  Findings findings;
+
+ private:
+  void compile_pillar(Trees& trees, const Minion& minion);
+};
+
+}  // namespace brine::inspect

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/value.h"
+
+namespace brine::inspect {
+
+/// Hides the strings of a pillar in any text: as they are, line by line, and quoted for JSON, YAML, a shell or base64.
+class Mask {
+ public:
+  void add(const Value& pillar);
+  std::string apply(std::string_view text) const;
+
+ private:
+  void add_string(const std::string& secret);
+
+  Strings secrets_;
+};
+
+}  // namespace brine::inspect
