@@ -148,5 +148,8 @@ std::string Value::repr() const { return ReprWriter().finish(*this); }
 }  // namespace brine
 
 fmt::appender fmt::formatter<brine::Value>::format(const brine::Value& value, fmt::format_context& context) {
-  return fmt::format_to(context.out(), "{}", value.str());
+  // Not format_to(): clang cannot link it against the fmt library that GCC built.
+  fmt::appender out = context.out();
+  for (const char c : value.str()) *out++ = c;
+  return out;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command_line.h"
+#include "cli/inspect_commands.h"
 #include "cli/reference.h"
 
 namespace brine::cli {
@@ -15,6 +16,10 @@ struct Subcommand {
 };
 
 constexpr Subcommand subcommands[] = {
+    {"explain", &run_explain, "Say where a pillar value or a state comes from, or why a target matches"},
+    {"check", &run_check, "Compile the trees for every minion, and report what would break"},
+    {"diff", &run_diff, "Show what a change to the trees changes on which minions"},
+    {"fleet", &run_fleet, "Export the minions' grains, for those three commands to use anywhere"},
     {"defaults", &print_defaults, "Print a configuration file with every setting at its default"},
     {"functions", &list_functions, "List the execution functions"},
     {"reference", &write_reference, "Write the reference pages of functions, states and settings"},

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/yaml.h"
 #include "formats/yaml_scalar.h"
+#include "formats/yaml_watch.h"
 
 namespace brine::formats {
 namespace {
@@ -29,8 +30,11 @@ std::string_view tag_name(const yaml_char_t* tag) {
 /// Builds a Value from libyaml's events.
 class Reader {
  public:
-  Reader(std::string_view text, const SourceMap& origin)
-      : text_(text), origin_(origin), ascii_(std::none_of(text.begin(), text.end(), [](char c) { return c & 0x80; })) {
+  Reader(std::string_view text, const SourceMap& origin, const TypingWatcher& watcher)
+      : text_(text),
+        origin_(origin),
+        watcher_(watcher),
+        ascii_(std::none_of(text.begin(), text.end(), [](char c) { return c & 0x80; })) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
     if (text.starts_with("\xEF\xBB\xBF")) cursor_byte_ = 3;
@@ -97,7 +101,8 @@ class Reader {
     if (text_.substr(offset).starts_with('\t')) message += "; indent with spaces, not tabs";
     const std::string_view line = line_around(offset);
     if (find_typographic_quote(line)) message += "; a typographic quote on this line does not quote as ' and \" do";
-    if (!pos) message += fmt::format(" (line {}, column {})", parser_.problem_mark.line + 1, parser_.problem_mark.column + 1);
+    if (!pos)
+      message += fmt::format(" (line {}, column {})", parser_.problem_mark.line + 1, parser_.problem_mark.column + 1);
     if (at_end) pos = context;
     Error error(pos, "{}", message);
     if (context && context != pos) error.note(context, "{} that starts here", parser_.context);
@@ -142,7 +147,8 @@ class Reader {
     if (!name) return nullptr;
     const auto [anchor, is_new] = anchors_.try_emplace(std::string(view(name)));
     if (!is_new) {
-      throw Error(pos, "found duplicate anchor '{}'", view(name)).note(anchor->second.value.pos(), "first declared here");
+      throw Error(pos, "found duplicate anchor '{}'", view(name))
+          .note(anchor->second.value.pos(), "first declared here");
     }
     anchor->second.value.set_pos(pos);
     return &anchor->second;
@@ -174,7 +180,10 @@ class Reader {
     weight_ += text.size() / bytes_per_weight;
     if (event_.data.scalar.plain_implicit) {
       auto typed = typed_yaml_scalar(text);
-      return typed ? std::move(*typed) : Value(text);
+      if (!typed) return text;
+      typed->set_pos(pos);
+      if (watcher_) watcher_(text, *typed);
+      return std::move(*typed);
     }
     return event_.data.scalar.tag ? tagged_scalar(tag_name(event_.data.scalar.tag), text, pos) : Value(text);
   }
@@ -256,7 +265,8 @@ class Reader {
     }
     if (const Dict::Entry* first = entries.find_entry(key)) {
       throw Error(key.pos(), "found conflicting ID '{}'", key)
-          .note(first->key.pos(), "{}", first->key.pos() == key.pos() ? "this line wrote it twice" : "first given here");
+          .note(first->key.pos(), "{}",
+                first->key.pos() == key.pos() ? "this line wrote it twice" : "first given here");
     }
   }
 
@@ -283,6 +293,7 @@ class Reader {
 
   std::string_view text_;
   const SourceMap& origin_;
+  const TypingWatcher& watcher_;
   bool ascii_;
   std::size_t cursor_character_ = 0;
   std::size_t cursor_byte_ = 0;
@@ -296,9 +307,11 @@ class Reader {
 
 }  // namespace
 
-Value parse_yaml(std::string_view text, const SourceMap& origin) {
-  return text.empty() ? Value() : Reader(text, origin).document();
+Value parse_watched_yaml(std::string_view text, const SourceMap& origin, const TypingWatcher& watcher) {
+  return text.empty() ? Value() : Reader(text, origin, watcher).document();
 }
+
+Value parse_yaml(std::string_view text, const SourceMap& origin) { return parse_watched_yaml(text, origin, {}); }
 
 Value parse_yaml_file(std::string bytes, const std::string& name) {
   const auto source = register_source(name, decode_text(std::move(bytes), name));

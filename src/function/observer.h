@@ -7,8 +7,17 @@
 
 namespace brine {
 
+class Error;
+
 namespace jinja {
 struct Decision;
+}
+namespace match {
+class Target;
+struct Subject;
+}  // namespace match
+namespace render {
+struct TopEntry;
 }
 
 /// Watches pillar and states being compiled, for `brine explain`, `check` and `diff`. Each notice comes from the code
@@ -17,7 +26,7 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  /// Whether decided() is wanted; recording what conditions read slows a render.
+  /// Whether decided() and merged_pillar() are wanted, which slow the work.
   virtual bool wants_decisions() const { return false; }
   virtual void decided(const jinja::Decision& /*decision*/) {}
 
@@ -25,6 +34,19 @@ class Observer {
   virtual bool allows_machine(std::string_view /*function*/, Pos /*pos*/) { return true; }
   /// Part of a template was passed over, because it depends on such an answer.
   virtual void skipped(Pos /*pos*/) {}
+  /// YAML took an unquoted scalar for something other than a string.
+  virtual void typed(std::string_view /*written*/, const Value& /*value*/) {}
+
+  virtual void tried(const render::TopEntry& /*entry*/, const match::Target& /*target*/,
+                     const match::Subject& /*subject*/, bool /*matched*/) {}
+  virtual void refused_target(const Error& /*error*/) {}
+
+  /// For each SLS, this is followed by rendered() or failed().
+  virtual void starts_file() {}
+  virtual void rendered(const std::string& /*sls*/, Pos /*wanted_at*/, const Value& /*document*/) {}
+  virtual void failed(const Error& /*error*/) {}
+  /// A part of a pillar, before and after more was merged into it.
+  virtual void merged_pillar(const Value& /*before*/, const Value& /*after*/) {}
 };
 
 }  // namespace brine

@@ -19,8 +19,9 @@ std::set<std::uint64_t> places_of_flags(const Compilation& compilation) {
     const StateFunction* function = compilation.context.registry().find_state(state.full_function());
     for (const auto& [name, value] : state.arguments) {
       const Parameter* parameter = function && value.is_bool() ? function->signature.find(name.as_string()) : nullptr;
-      const bool takes_text = parameter && (parameter->type == FieldType::text || parameter->type == FieldType::optional_text ||
-                                            parameter->type == FieldType::strings || name == "contents");
+      const bool takes_text =
+          parameter && (parameter->type == FieldType::text || parameter->type == FieldType::optional_text ||
+                        parameter->type == FieldType::strings || name == "contents");
       if (value.is_bool() && !takes_text) places.insert(key_of(value.pos()));
     }
   }
@@ -32,7 +33,9 @@ void add_retyped(const Compilation& compilation, Findings& findings) {
   for (const Trace* trace : {&compilation.pillar_trace, &compilation.state_trace}) {
     for (const auto& [written, value] : trace->retyped) {
       if (flags.contains(key_of(value.pos()))) continue;
-      findings.push_back({&rules::retyped, Error(value.pos(), "YAML reads {0} as {1}; write '{0}' if it is text, or {1} if not", written, value)});
+      findings.push_back(
+          {&rules::retyped,
+           Error(value.pos(), "YAML reads {0} as {1}; write '{0}' if it is text, or {1} if not", written, value)});
     }
   }
 }
@@ -57,7 +60,8 @@ class Tally {
 
   Value report(std::size_t minions) {
     for (const auto& [place, entry] : top_entries_) {
-      if (!entry.may_match) add_general({&rules::unmatched, Error(entry.target.pos(), "'{}' matches no minion", entry.target)});
+      if (!entry.may_match)
+        add_general({&rules::unmatched, Error(entry.target.pos(), "'{}' matches no minion", entry.target)});
     }
     std::vector<std::pair<Value, Value>> ranked;
     Dict counts{{"error", 0}, {"warning", 0}, {"unchecked", 0}};
@@ -71,7 +75,8 @@ class Tally {
                                problem.finding.error.pos().offset, value["message"]},
                           value);
     }
-    std::sort(ranked.begin(), ranked.end(), [](const auto& left, const auto& right) { return compare(left.first, right.first) < 0; });
+    std::sort(ranked.begin(), ranked.end(),
+              [](const auto& left, const auto& right) { return compare(left.first, right.first) < 0; });
     List problems;
     for (const auto& pair : ranked) problems.push_back(pair.second);
     return Dict{{"minions", minions},
@@ -99,7 +104,8 @@ class Tally {
     std::vector<Problem>& here = problems_[{finding.rule->id, key_of(finding.error.pos())}];
     auto problem = std::find_if(here.begin(), here.end(), [&](const Problem& known) {
       const std::string& first = known.finding.error.message();
-      return first == message || (!id.empty() && !known.minions.empty() && replace_all(first, *known.minions.begin(), id) == message);
+      return first == message ||
+             (!id.empty() && !known.minions.empty() && replace_all(first, *known.minions.begin(), id) == message);
     });
     if (problem == here.end()) problem = here.insert(here.end(), {finding});
     if (id.empty()) return;
@@ -117,7 +123,8 @@ void add_custom_code(Trees& trees, Tally& tally) {
     for (const std::string& path : trees.state_files.list_files(saltenv, "_")) {
       const auto local_path = path.ends_with(".py") ? trees.state_files.fetch(saltenv, path) : std::nullopt;
       if (!local_path) continue;
-      tally.add_general({&rules::custom_code, Error("{} is a module in Python, which Brine does not run", *local_path)});
+      tally.add_general(
+          {&rules::custom_code, Error("{} is a module in Python, which Brine does not run", *local_path)});
     }
   }
 }
@@ -146,6 +153,7 @@ Value check(Trees& trees, const Fleet& fleet, const Progress& progress) {
     Findings findings = compilation.all_findings();
     add_retyped(compilation, findings);
     tally.add(minion, compilation, findings);
+    return !compilation.has_errors();
   });
   return tally.report(fleet.size());
 }

@@ -20,13 +20,16 @@ void write_outline(std::string& text, const std::string& label, const Value& val
   text.append(indent, ' ').append(label);
   if (value.is_dict() && value.truthy()) {
     text += '\n';
-    for (const Dict::Entry* entry : sorted_entries(value.as_dict())) write_outline(text, entry->key.str() + ":", entry->value, indent + 2);
+    for (const Dict::Entry* entry : sorted_entries(value.as_dict()))
+      write_outline(text, entry->key.str() + ":", entry->value, indent + 2);
   } else if (value.is_sequence() && value.truthy()) {
     text += '\n';
     for (const Value& item : value.as_list()) write_outline(text, "-", item, indent + 2);
   } else if (value.is_string() && contains(value.as_string(), "\n")) {
     text += value.as_string().ends_with('\n') ? " |\n" : " |-\n";
-    for (const std::string& line : split(value.as_string().substr(0, value.as_string().size() - (value.as_string().ends_with('\n') ? 1 : 0)), "\n")) {
+    for (const std::string& line :
+         split(value.as_string().substr(0, value.as_string().size() - (value.as_string().ends_with('\n') ? 1 : 0)),
+               "\n")) {
       text.append(indent + 2, ' ').append(line).append("\n");
     }
   } else if (value.is_bytes()) {
@@ -43,7 +46,8 @@ struct Snapshot {
     compilation.compile_states();
     is_broken = compilation.has_errors();
     pillar = compilation.pillar;
-    for (const Dict::Entry* entry : sorted_entries(pillar.as_dict())) write_outline(pillar_text, entry->key.str() + ":", entry->value, 0);
+    for (const Dict::Entry* entry : sorted_entries(pillar.as_dict()))
+      write_outline(pillar_text, entry->key.str() + ":", entry->value, 0);
     add_states(compilation.graph);
     render_files(compilation, [&](const std::string& name, const std::string& content) { files[name] += content; });
     for (const Finding& finding : compilation.all_findings()) {
@@ -56,7 +60,8 @@ struct Snapshot {
   }
 
   void add_states(const state::Graph& graph) {
-    for (std::size_t turn = 0; turn < (graph.run_order.empty() ? graph.states.size() : graph.run_order.size()); ++turn) {
+    for (std::size_t turn = 0; turn < (graph.run_order.empty() ? graph.states.size() : graph.run_order.size());
+         ++turn) {
       const std::size_t index = graph.run_order.empty() ? turn : graph.run_order[turn];
       if (index >= graph.states.size()) continue;  // the dry run for a prereq
       const state::LowState& state = graph.states[index];
@@ -83,9 +88,12 @@ struct Change {
 };
 
 std::string hunks(const std::string& before, const std::string& after) {
-  const auto is_opaque = [](const std::string& text) { return modules::looks_binary(text) || text.size() > modules::max_diff_bytes; };
+  const auto is_opaque = [](const std::string& text) {
+    return modules::looks_binary(text) || text.size() > modules::max_diff_bytes;
+  };
   if (is_opaque(before) || is_opaque(after)) {
-    return fmt::format("-(binary or large, SHA-256 {})\n+(binary or large, SHA-256 {})\n", hex_digest("sha256", before), hex_digest("sha256", after));
+    return fmt::format("-(binary or large, SHA-256 {})\n+(binary or large, SHA-256 {})\n", hex_digest("sha256", before),
+                       hex_digest("sha256", after));
   }
   const std::string whole = modules::unified_diff(before, after);
   return whole.substr(std::min(whole.find("@@"), whole.size()));
@@ -93,7 +101,8 @@ std::string hunks(const std::string& before, const std::string& after) {
 
 std::vector<Change> changes_between(const Snapshot& before, const Snapshot& after) {
   std::vector<Change> changes;
-  const auto compare = [&](const char* kind, const std::string& name, const std::string& old_text, const std::string& new_text) {
+  const auto compare = [&](const char* kind, const std::string& name, const std::string& old_text,
+                           const std::string& new_text) {
     if (old_text != new_text) changes.push_back({kind, name, hunks(old_text, new_text)});
   };
   compare("pillar", "", before.pillar_text, after.pillar_text);
@@ -101,8 +110,10 @@ std::vector<Change> changes_between(const Snapshot& before, const Snapshot& afte
   for (const auto& [name, content] : before.files) {
     if (!after.files.contains(name)) compare("file", name, content, "");
   }
-  for (const auto& [name, content] : after.files) compare("file", name, before.files.contains(name) ? before.files.at(name) : "", content);
-  if (before.is_broken) changes.push_back({"errors", "", hunks(join({before.errors.begin(), before.errors.end()}, "\n") + "\n", "")});
+  for (const auto& [name, content] : after.files)
+    compare("file", name, before.files.contains(name) ? before.files.at(name) : "", content);
+  if (before.is_broken)
+    changes.push_back({"errors", "", hunks(join({before.errors.begin(), before.errors.end()}, "\n") + "\n", "")});
   return changes;
 }
 
@@ -137,7 +148,8 @@ class Comparison {
     const Value pillars = List{before.pillar, after.pillar};
     const std::lock_guard lock(mutex_);
     if (before.is_partial || after.is_partial) partial_.insert(id);
-    if (!changes.empty() || before.errors != after.errors || before.pillar_text != after.pillar_text) changed_.insert(id);
+    if (!changes.empty() || before.errors != after.errors || before.pillar_text != after.pillar_text)
+      changed_.insert(id);
     for (const std::string& error : after.errors) {
       if (after.is_broken || !before.errors.contains(error)) errors_[mask_of(pillars).apply(error)].insert(id);
     }
@@ -151,13 +163,18 @@ class Comparison {
     std::vector<const Group*> ordered;
     for (const auto& entry : groups_) ordered.push_back(&entry.second);
     std::sort(ordered.begin(), ordered.end(), [](const Group* left, const Group* right) {
-      return left->minions.size() != right->minions.size() ? left->minions.size() > right->minions.size() : left->minions < right->minions;
+      return left->minions.size() != right->minions.size() ? left->minions.size() > right->minions.size()
+                                                           : left->minions < right->minions;
     });
     List groups;
     for (const Group* group : ordered) groups.push_back(describe(*group));
     List errors;
-    for (const auto& [message, minions] : errors_) errors.emplace_back(Dict{{"message", message}, {"minions", listed(minions)}});
-    return {{"changed", listed(changed_)}, {"unchecked", listed(partial_)}, {"groups", std::move(groups)}, {"errors", std::move(errors)}};
+    for (const auto& [message, minions] : errors_)
+      errors.emplace_back(Dict{{"message", message}, {"minions", listed(minions)}});
+    return {{"changed", listed(changed_)},
+            {"unchecked", listed(partial_)},
+            {"groups", std::move(groups)},
+            {"errors", std::move(errors)}};
   }
 
  private:
@@ -179,7 +196,9 @@ class Comparison {
     const Mask mask = mask_of(group.pillars);
     List changes;
     for (const Change& change : group.changes) {
-      changes.emplace_back(Dict{{"kind", change.kind}, {"name", mask.apply(change.name)}, {"diff", to_valid_utf8(masked_diff(mask, change.diff))}});
+      changes.emplace_back(Dict{{"kind", change.kind},
+                                {"name", mask.apply(change.name)},
+                                {"diff", to_valid_utf8(masked_diff(mask, change.diff))}});
     }
     return Dict{{"minions", listed(group.minions)}, {"changes", std::move(changes)}};
   }
@@ -196,7 +215,11 @@ class Comparison {
 
 Value diff(const DiffSide& before, const DiffSide& after, const Fleet& fleet, bool masked, const Progress& progress) {
   Comparison comparison(masked);
-  for_each_minion(fleet, progress, [&](const Minion& minion) { comparison.add(minion.id, {before, minion}, {after, minion}); });
+  for_each_minion(fleet, progress, [&](const Minion& minion) {
+    const Snapshot result(after, minion);
+    comparison.add(minion.id, {before, minion}, result);
+    return !result.is_broken;
+  });
   Dict report{{"old", before.label}, {"new", after.label}, {"minions", fleet.size()}, {"masked", masked}};
   report.update(comparison.report());
   return report;

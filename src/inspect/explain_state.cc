@@ -14,13 +14,17 @@ using state::LowState;
 class StateExplainer {
  public:
   explicit StateExplainer(const Compilation& compilation)
-      : compilation_(compilation), trace_(compilation.state_trace), graph_(compilation.graph), turn_of_(graph_.states.size()) {
+      : compilation_(compilation),
+        trace_(compilation.state_trace),
+        graph_(compilation.graph),
+        turn_of_(graph_.states.size()) {
     for (const std::size_t node : graph_.run_order) {
       if (graph_.nodes[node].is_dry_run) continue;
       sequence_.push_back(node);
       turn_of_[node] = sequence_.size();
     }
-    for (std::size_t index = 0; graph_.run_order.empty() && index < graph_.states.size(); ++index) sequence_.push_back(index);
+    for (std::size_t index = 0; graph_.run_order.empty() && index < graph_.states.size(); ++index)
+      sequence_.push_back(index);
   }
 
   /// In the order of the run or, when errors leave none, as declared.
@@ -38,7 +42,8 @@ class StateExplainer {
 
   Dict details(std::size_t index) const {
     const LowState& state = graph_.states[index];
-    const auto sls = std::find_if(trace_.files.begin(), trace_.files.end(), [&](const auto& file) { return file.name == state.sls; });
+    const auto sls = std::find_if(trace_.files.begin(), trace_.files.end(),
+                                  [&](const auto& file) { return file.name == state.sls; });
     Dict all = summary(index);
     all.update({{"conditions", conditions_around(trace_, state.pos)},
                 {"route", route_of(trace_, sls == trace_.files.end() ? nullptr : &*sls)},
@@ -51,7 +56,8 @@ class StateExplainer {
  private:
   const state::Block* block_of(const LowState& state) const {
     const auto& blocks = compilation_.blocks;
-    const auto found = std::find_if(blocks.begin(), blocks.end(), [&](const auto& block) { return block.id == state.id; });
+    const auto found =
+        std::find_if(blocks.begin(), blocks.end(), [&](const auto& block) { return block.id == state.id; });
     return found == blocks.end() ? nullptr : &*found;
   }
 
@@ -69,8 +75,11 @@ class StateExplainer {
       const bool is_plain = value.pos() == state.id.pos();
       List conditions = conditions_around(trace_, value.pos());
       const List shared = conditions_around(trace_, state.pos);
-      std::erase_if(conditions, [&](const Value& one) { return is_plain || std::find(shared.begin(), shared.end(), one) != shared.end(); });
-      return Dict{{"name", name}, {"value", value}, {"at", place_of(value.pos())}, {"conditions", std::move(conditions)}};
+      std::erase_if(conditions, [&](const Value& one) {
+        return is_plain || std::find(shared.begin(), shared.end(), one) != shared.end();
+      });
+      return Dict{
+          {"name", name}, {"value", value}, {"at", place_of(value.pos())}, {"conditions", std::move(conditions)}};
     };
     List arguments = {describe("name", state.name)};
     for (const auto& [name, value] : state.arguments) {
@@ -94,7 +103,9 @@ class StateExplainer {
     List all;
     for (const Edge& edge : edges) {
       const std::size_t other = graph_.nodes[edge.node].state;
-      if (other != self) all.emplace_back(Dict{{"requisite", name_of(edge.kind)}, {"at", place_of(edge.pos)}, {"state", summary(other)}});
+      if (other != self)
+        all.emplace_back(
+            Dict{{"requisite", name_of(edge.kind)}, {"at", place_of(edge.pos)}, {"state", summary(other)}});
     }
     return all;
   }
@@ -125,7 +136,8 @@ class StateExplainer {
 bool is_called(const LowState& state, const std::string& id) { return state.id.str() == id || state.name.str() == id; }
 
 /// Marks the nodes that `edges` lead to from those that are called `id`.
-void mark_reachable(const Graph& graph, const std::string& id, std::vector<Edge> state::Node::*edges, std::vector<bool>& shown) {
+void mark_reachable(const Graph& graph, const std::string& id, std::vector<Edge> state::Node::*edges,
+                    std::vector<bool>& shown) {
   std::vector<bool> reached(graph.nodes.size());
   std::vector<std::size_t> waiting;
   for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
@@ -148,8 +160,10 @@ std::string dot_escaped(const std::string& text) {
 
 std::string dot_edge(std::size_t from, std::size_t to, state::Requisite kind) {
   const std::string_view name = name_of(kind);
-  const std::string_view colour = name.starts_with("require") ? "#64748b" : name.starts_with("onfail") ? "#dc2626" : "#2563eb";
-  return fmt::format("  s{} -> s{} [label=\" {} \", color=\"{3}\", fontcolor=\"{3}\"{4}];\n", from, to, name, colour,
+  const std::string_view colour = name.starts_with("require")  ? "#64748b"
+                                  : name.starts_with("onfail") ? "#dc2626"
+                                                               : "#2563eb";
+  return fmt::format("  s{0} -> s{1} [label=\" {2} \", color=\"{3}\", fontcolor=\"{3}\"{4}];\n", from, to, name, colour,
                      kind == state::Requisite::listen ? ", style=dashed" : "");
 }
 
@@ -163,7 +177,8 @@ Value explain_state(const Compilation& compilation, const std::string& id) {
   for (const std::size_t index : explainer.sequence()) {
     const LowState& state = compilation.graph.states[index];
     ids.push_back(state.id.str());
-    if (id.empty() || is_called(state, id)) states.emplace_back(id.empty() ? explainer.summary(index) : explainer.details(index));
+    if (id.empty() || is_called(state, id))
+      states.emplace_back(id.empty() ? explainer.summary(index) : explainer.details(index));
   }
   Dict report{{"minion", compilation.context.minion_id()}, {"id", id}, {"found", !states.empty()}, {"states", states}};
   if (id.empty()) {
@@ -182,16 +197,19 @@ Value explain_state(const Compilation& compilation, const std::string& id) {
 
 std::string requisite_graph(const Graph& graph, const std::string& id) {
   std::vector<bool> shown(graph.states.size());
-  for (const auto edges : {&state::Node::needs, &state::Node::needed_by, &state::Node::listens_to}) mark_reachable(graph, id, edges, shown);
+  for (const auto edges : {&state::Node::needs, &state::Node::needed_by, &state::Node::listens_to})
+    mark_reachable(graph, id, edges, shown);
   std::string dot =
       "digraph requisites {\n  rankdir=LR;\n  edge [fontname=Helvetica, fontsize=9];\n"
-      "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#f1f5f9\", color=\"#94a3b8\", fontname=Helvetica, fontsize=11];\n";
+      "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#f1f5f9\", color=\"#94a3b8\", fontname=Helvetica, "
+      "fontsize=11];\n";
   for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
     const std::size_t index = graph.nodes[node].state;
     if (!shown[index]) continue;
     const LowState& state = graph.states[index];
     if (node == index) {
-      dot += fmt::format("  s{} [label=\"{}\\n{}\"{}];\n", index, dot_escaped((state.place_in_names ? state.name : state.id).str()),
+      dot += fmt::format("  s{} [label=\"{}\\n{}\"{}];\n", index,
+                         dot_escaped((state.place_in_names ? state.name : state.id).str()),
                          dot_escaped(state.full_function()), is_called(state, id) ? ", fillcolor=\"#fde68a\"" : "");
     }
     for (const auto edges : {&state::Node::needs, &state::Node::listens_to}) {

@@ -47,17 +47,19 @@ const Minion& find_minion(const Fleet& fleet, const std::string& id) {
   throw Error("the fleet has no minion '{}'", id).suggest(id, known);
 }
 
-void for_each_minion(const Fleet& fleet, const Progress& progress, const std::function<void(const Minion&)>& work) {
+void for_each_minion(const Fleet& fleet, const Progress& progress, const std::function<bool(const Minion&)>& work) {
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   std::size_t done = 0;
+  std::size_t failed = 0;
   std::exception_ptr failure;
   const auto run = [&] {
     try {
       for (std::size_t index = next++; index < fleet.size(); index = next++) {
-        work(fleet[index]);
+        const bool is_well = work(fleet[index]);
         const std::lock_guard lock(mutex);
-        if (progress) progress(++done, fleet.size());
+        if (!is_well) ++failed;
+        if (progress) progress(++done, failed, fleet.size());
       }
     } catch (...) {
       next = fleet.size();
@@ -66,7 +68,8 @@ void for_each_minion(const Fleet& fleet, const Progress& progress, const std::fu
     }
   };
   std::vector<std::thread> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>(std::thread::hardware_concurrency(), fleet.size())) helpers.emplace_back(run);
+  while (helpers.size() + 1 < std::min<std::size_t>(std::thread::hardware_concurrency(), fleet.size()))
+    helpers.emplace_back(run);
   run();
   for (std::thread& helper : helpers) helper.join();
   if (failure) std::rethrow_exception(failure);

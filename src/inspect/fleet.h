@@ -24,10 +24,11 @@ Fleet read_fleet(const std::string& path);
 /// Throws, with a suggestion, for an id that the fleet lacks.
 const Minion& find_minion(const Fleet& fleet, const std::string& id);
 
-/// Told how many minions are done, by one thread at a time.
-using Progress = std::function<void(std::size_t done, std::size_t total)>;
+/// Told how many minions are done and how many of those failed, by one thread at a time.
+using Progress = std::function<void(std::size_t done, std::size_t failed, std::size_t total)>;
 
-/// Calls `work` for each minion, on all cores. The first exception ends the work and is thrown again.
-void for_each_minion(const Fleet& fleet, const Progress& progress, const std::function<void(const Minion&)>& work);
+/// Calls `work` for each minion, on all cores; it says whether all was well. The first exception ends the work and is
+/// thrown again.
+void for_each_minion(const Fleet& fleet, const Progress& progress, const std::function<bool(const Minion&)>& work);
 
 }  // namespace brine::inspect

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "function/sources.h"
 #include "jinja/objects.h"
-#include "modules/file/ownership.h"
 #include "modules/file/source.h"
+#include "modules/file/tree.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "state/call.h"
@@ -18,7 +18,8 @@ namespace {
 /// The files of one state.
 class StateFiles {
  public:
-  StateFiles(Compilation& compilation, const state::LowState& state, const Signature& signature, const FileVisitor& visit)
+  StateFiles(Compilation& compilation, const state::LowState& state, const Signature& signature,
+             const FileVisitor& visit)
       : compilation_(compilation),
         context_(compilation.context),
         state_(state),
@@ -81,7 +82,8 @@ class StateFiles {
     for (const Value& choice : choices) {
       const auto url = SaltUrl::parse(choice.str(), saltenv_);
       if (!url || holds_unknown(choice)) return;
-      if (const auto path = context_.files().fetch(url->saltenv, url->path)) return add_file(state_.name.str(), choice.str(), *path);
+      if (const auto path = context_.files().fetch(url->saltenv, url->path))
+        return add_file(state_.name.str(), choice.str(), *path);
     }
     if (!choices.empty()) fail_missing(source, choices);
   }
@@ -101,7 +103,10 @@ class StateFiles {
         const std::string relative = path.substr(prefix.size());
         const auto local_path = is_chosen(relative) ? context_.files().fetch(url->saltenv, path) : std::nullopt;
         if (!local_path) continue;
-        attempt([&] { add_file(os::join_path(state_.name.str(), relative), fmt::format("salt://{}?saltenv={}", path, url->saltenv), *local_path); });
+        attempt([&] {
+          add_file(os::join_path(state_.name.str(), relative), fmt::format("salt://{}?saltenv={}", path, url->saltenv),
+                   *local_path);
+        });
       }
       return;
     }
@@ -109,7 +114,11 @@ class StateFiles {
   }
 
   bool is_chosen(const std::string& relative) const {
-    return modules::is_selected(relative, arguments_.get("include_pat"), arguments_.get("exclude_pat"));
+    const Value& deepest = arguments_.get("maxdepth");
+    const Strings wanted = to_strings(arguments_.get("include_pat"));
+    if (deepest.is_int() && std::count(relative.begin(), relative.end(), '/') > deepest.as_int()) return false;
+    return (wanted.empty() || modules::matches_any(wanted, relative)) &&
+           !modules::matches_any(to_strings(arguments_.get("exclude_pat")), relative);
   }
 
   void add_file(const std::string& name, const std::string& url, const std::string& local_path) {
@@ -118,7 +127,8 @@ class StateFiles {
       return;
     }
     rule_ = &rules::file_template;
-    const std::string text = modules::render_source(context_, engine_.str(), {url, saltenv_}, local_path, variables(name, url));
+    const std::string text =
+        modules::render_source(context_, engine_.str(), {url, saltenv_}, local_path, variables(name, url));
     if (visit_) visit_(name, text);
   }
 
@@ -139,9 +149,15 @@ class StateFiles {
   }
 
   Dict variables(const std::string& name, const std::string& url) const {
-    const auto dict_argument = [&](std::string_view key) { return arguments_.get(key).is_dict() ? arguments_.get(key).as_dict() : Dict(); };
-    Dict all{{"name", name}, {"source", url}, {"user", arguments_.get("user")}, {"group", arguments_.get("group")},
-             {"mode", arguments_.get("mode")}, {"attrs", {}}};
+    const auto dict_argument = [&](std::string_view key) {
+      return arguments_.get(key).is_dict() ? arguments_.get(key).as_dict() : Dict();
+    };
+    Dict all{{"name", name},
+             {"source", url},
+             {"user", arguments_.get("user")},
+             {"group", arguments_.get("group")},
+             {"mode", arguments_.get("mode")},
+             {"attrs", {}}};
     if (all.get("mode").is_int()) all.set("mode", fmt::format("{:04}", all.get("mode").as_int()));
     for (const auto& [key, value] : state::arguments_for(state_, signature_).keywords) {
       if (!signature_.find(key.as_string())) all.set(key, value);
@@ -152,7 +168,9 @@ class StateFiles {
     };
     const std::vector<state::LowState>& states = compilation_.graph.states;
     if (std::any_of(states.begin(), states.end(), accumulates)) all.set("accumulator", make_object<jinja::Unknown>());
-    return compilation_.state_trace.unasked.empty() && compilation_.pillar_trace.unasked.empty() ? all : with_unknowns(all).as_dict();
+    return compilation_.state_trace.unasked.empty() && compilation_.pillar_trace.unasked.empty()
+               ? all
+               : with_unknowns(all).as_dict();
   }
 
   Compilation& compilation_;
@@ -171,7 +189,8 @@ class StateFiles {
 void render_files(Compilation& compilation, const FileVisitor& visit) {
   for (const state::LowState& state : compilation.graph.states) {
     const StateFunction* function = compilation.context.registry().find_state(state.full_function());
-    if (function && function->signature.find("source")) StateFiles(compilation, state, function->signature, visit).run();
+    if (function && function->signature.find("source"))
+      StateFiles(compilation, state, function->signature, visit).run();
   }
 }
 

@@ -114,15 +114,17 @@ void Renderer::assign(const Expr& target, Value value) {
     const Value owner = evaluate(target.operands[0]);
     require_defined(owner);
     auto* space = object_cast<Namespace>(owner);
-    if (!space) throw Error(target.pos, "'set' can assign an attribute only of a namespace(), not of a {}", owner.type_name());
+    if (!space)
+      throw Error(target.pos, "'set' can assign an attribute only of a namespace(), not of a {}", owner.type_name());
     stored(owner, value);
     space->held.as_dict().set(target.value, std::move(value));
     return;
   }
   const List items = is_unknown(value) ? List(target.operands.size(), value) : items_of(value);
   if (items.size() != target.operands.size()) {
-    throw Error("{} values to unpack (expected {}, got {})", items.size() < target.operands.size() ? "not enough" : "too many",
-                target.operands.size(), items.size());
+    throw Error("{} values to unpack (expected {}, got {})",
+                items.size() < target.operands.size() ? "not enough" : "too many", target.operands.size(),
+                items.size());
   }
   for (std::size_t i = 0; i < items.size(); ++i) assign(target.operands[i], items[i]);
 }
@@ -155,7 +157,8 @@ Renderer::Flow Renderer::choose(const Stmt& stmt) {
 }
 
 void Renderer::report(const Stmt& branch, const Expr& condition, bool taken, const Readings& readings) {
-  host_.decided({branch.pos, branch.end, source_of(condition), &condition != &branch.value, taken, readings});
+  const std::string text = source_at(branch.pos).text.substr(branch.pos.offset, branch.end - branch.pos.offset);
+  host_.decided({branch.pos, branch.end, source_of(condition), &condition != &branch.value, taken, text, readings});
 }
 
 void Renderer::skip(const Stmt& stmt, const Value& unknown) {

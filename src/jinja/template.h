@@ -47,11 +47,12 @@ struct Decision {
     Value value;
   };
 
-  Pos pos;                // of the branch's tag
-  std::uint32_t end = 0;  // the offset where the branch ends
-  std::string condition;  // as written; under `by_earlier`, that of the earlier branch which decided
+  Pos pos;                  // of the branch's tag
+  std::uint32_t end = 0;    // the offset where the branch ends
+  std::string condition;    // as written; under `by_earlier`, that of the earlier branch which decided
   bool by_earlier = false;  // it is an `else`, or an earlier branch was taken
   bool taken = false;
+  std::string text;               // of the branch, as written
   std::vector<Reading> readings;  // what this condition and those before it read
 };
 

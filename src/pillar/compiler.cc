@@ -2,6 +2,7 @@
 
 #include "base/data.h"
 #include "base/text.h"
+#include "function/observer.h"
 #include "pillar/external.h"
 #include "render/sls_files.h"
 
@@ -97,7 +98,7 @@ Value Compiler::load(const std::string& saltenv, const std::string& name, Pos wa
     }
     if (depth > deepest_include) throw Error(wanted_at, "includes are nested more than {} deep", deepest_include);
     source->variables = Value(defaults).deep_copy().as_dict();
-    const Value own = render::render_pipeline(context_, *source);
+    const Value own = render::render_sls(context_, *source, wanted_at);
     if (own.truthy() && !own.is_dict()) throw Error(own.pos(), "SLS '{}' does not render to a dictionary", name);
     if (own.truthy()) loaded_[key] = with_includes(*source, own);
   } catch (Error& error) {
@@ -148,11 +149,14 @@ Value Compiler::load_include(const render::Template& including, const Value& ite
 void Compiler::merge(Value& target, const Value& incoming) const {
   if (!incoming.truthy()) return;
   const bool merge_lists = context_.config().flag("pillar_merge_lists");
+  Observer* observer = context_.services().observer;
+  const Value before = observer && observer->wants_decisions() ? target.deep_copy() : Value();
   if (strategy_ == "smart" || strategy_ == "recurse" || !target.truthy()) {
     merge_into(target.as_dict(), incoming.deep_copy().as_dict(), merge_lists);
   } else {
     target.as_dict() = merge_by_strategy(target, incoming.deep_copy(), strategy_, merge_lists).as_dict();
   }
+  if (before.truthy()) observer->merged_pillar(before, target);
 }
 
 }  // namespace brine::pillar

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
+#include "function/observer.h"
 #include "match/target.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -111,6 +112,12 @@ class FileTree {
 }  // namespace
 
 Value external_pillar(Context& context, const Value& name, const Value& options) {
+  Observer* observer = context.services().observer;
+  if (observer && (name == Value("cmd_yaml") || name == Value("cmd_json")) &&
+      !observer->allows_machine(name.str(), name.pos())) {
+    observer->skipped(name.pos());
+    return Dict();
+  }
   Value data;
   if (name == Value("cmd_yaml")) {
     data = formats::parse_yaml(command_output(context, options));

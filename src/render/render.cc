@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/json.h"
-#include "formats/yaml.h"
 #include "os/files.h"
 #include "render/gpg.h"
 #include "render/salt_host.h"
@@ -74,7 +73,7 @@ class Pipeline {
       text_ = std::move(output.text);
       origin_ = std::move(output.origin);
     } else if (renderer == "yaml") {
-      data_ = formats::parse_yaml(text_, origin());
+      data_ = parse_observed_yaml(context_, text_, origin());
     } else {
       origin();
       if (text_.starts_with("#!")) std::fill(text_.begin(), std::find(text_.begin(), text_.end(), '\n'), ' ');

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "formats/yaml_watch.h"
 #include "function/observer.h"
 #include "function/registry.h"
 #include "function/sources.h"
@@ -101,6 +102,14 @@ bool prepare_argument(Value& value) {
 }
 
 }  // namespace
+
+Value parse_observed_yaml(const Context& context, std::string_view text, const SourceMap& origin) {
+  formats::TypingWatcher watcher;
+  if (Observer* observer = context.services().observer) {
+    watcher = [observer](std::string_view written, const Value& value) { observer->typed(written, value); };
+  }
+  return formats::parse_watched_yaml(text, origin, watcher);
+}
 
 std::string source_name(const Context& context, const Template& source) {
   if (source.local_path.empty()) return source.path.empty() ? "<string>" : source.path;

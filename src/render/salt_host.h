@@ -45,6 +45,9 @@ class SaltHost final : public jinja::Host {
   std::string last_folder_;  // of the file that was last loaded by its full path
 };
 
+/// parse_yaml(), in view of the Observer if there is one.
+Value parse_observed_yaml(const Context& context, std::string_view text, const SourceMap& origin);
+
 /// What errors call a file: its local path, unless that is only a copy of the master's.
 std::string source_name(const Context& context, const Template& source);
 

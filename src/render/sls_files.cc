@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "function/observer.h"
 
 namespace brine::render {
 
@@ -15,6 +16,20 @@ std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, 
     }
   }
   return std::nullopt;
+}
+
+Value render_sls(Context& context, const Template& source, Pos wanted_at) {
+  Observer* observer = context.services().observer;
+  if (!observer) return render_pipeline(context, source);
+  observer->starts_file();
+  try {
+    Value document = render_pipeline(context, source);
+    observer->rendered(source.sls, wanted_at, document);
+    return document;
+  } catch (const Error& error) {
+    observer->failed(error);
+    throw;
+  }
 }
 
 Strings list_sls(FileSource& files, const std::string& saltenv) {

@@ -12,6 +12,9 @@ namespace brine::render {
 /// apache/config.sls, else apache/config/init.sls.
 std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name);
 
+/// render_pipeline(), in view of the Observer if there is one. `wanted_at` is the include or the top entry.
+Value render_sls(Context& context, const Template& source, Pos wanted_at);
+
 /// Every SLS name of an environment, sorted.
 Strings list_sls(FileSource& files, const std::string& saltenv);
 

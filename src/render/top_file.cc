@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/yaml.h"
+#include "function/observer.h"
 #include "os/files.h"
 #include "render/file_roots.h"
 #include "render/sls_files.h"
@@ -205,6 +206,7 @@ Entries merge_state_tops(const std::vector<EnvironmentTop>& tops, const config::
 
 void match_entries(Context& context, const TopFile& top, const Entries& entries, TopMatches& matches) {
   static const Value unread;
+  Observer* observer = context.services().observer;
   const std::string id = context.minion_id();
   for (const TopEntry& entry : entries) {
     std::optional<match::Target> target;
@@ -213,13 +215,15 @@ void match_entries(Context& context, const TopFile& top, const Entries& entries,
     } catch (Error& error) {
       error.note({}, "this entry of the top file matches no minion");
       log::error("{}", error.report());
+      if (observer) observer->refused_target(error);
       matches.bad_targets.push_back(error);
       continue;
     }
-    if (!target->matches({id, target->reads_grains() ? context.grains() : unread,
-                          target->reads_pillar() ? context.pillar() : unread})) {
-      continue;
-    }
+    const match::Subject subject{id, target->reads_grains() ? context.grains() : unread,
+                                 target->reads_pillar() ? context.pillar() : unread};
+    const bool matched = target->matches(subject);
+    if (observer) observer->tried(entry, *target, subject, matched);
+    if (!matched) continue;
     matches.assignments.insert(matches.assignments.end(), entry.assignments.begin(), entry.assignments.end());
     match_entries(context, top, entry.subfilters, matches);
   }

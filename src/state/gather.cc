@@ -76,7 +76,7 @@ class Gatherer {
     open_files_.push_back({saltenv, name, wanted_at});
     try {
       if (open_files_.size() > deepest_include) throw Error("includes are nested more than {} deep", deepest_include);
-      add_document(render::render_pipeline(context_, *source), *source);
+      add_document(render::render_sls(context_, *source, wanted_at), *source);
     } catch (const Error& error) {
       report(error);
     }

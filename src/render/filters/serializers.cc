@@ -11,6 +11,7 @@
 #include "jinja/operators.h"
 #include "jinja/print.h"
 #include "render/filters/library.h"
+#include "render/salt_host.h"
 
 namespace brine::render {
 namespace {
@@ -59,10 +60,14 @@ Value to_html_json(Call& call) {
 /// Text, or an imported template, which stands for what it wrote.
 std::string text_to_load(const Value& value) { return value.is_object() ? value.str() : jinja::string_of(value); }
 
-template <Value (*Parse)(std::string_view, const SourceMap&)>
-Value load(Call& call) {
+Value load_json(Call& call) {
   const Value value = call.only();
-  return Parse(text_to_load(value), call.runtime.origin_of(value));
+  return formats::parse_json(text_to_load(value), call.runtime.origin_of(value));
+}
+
+Value load_yaml(Call& call) {
+  const Value value = call.only();
+  return parse_observed_yaml(SaltHost::of(call).context(), text_to_load(value), call.runtime.origin_of(value));
 }
 
 Value load_text(Call& call) {
@@ -182,9 +187,9 @@ void add_serializer_filters(jinja::NativeTable& filters) {
   filters.add({
       {"dict_to_sls_yaml_params", to_state_arguments},
       {"json", to_json},
-      {"load_json", load<formats::parse_json>},
+      {"load_json", load_json},
       {"load_text", load_text},
-      {"load_yaml", load<formats::parse_yaml>},
+      {"load_yaml", load_yaml},
       {"python", [](Call& call) { return Value::markup(jinja::pretty_print(call.only())); }},
       {"tojson", to_html_json},
       {"xml", [](Call& call) { return Value::markup(XmlWriter().document(call.only())); }},

@@ -1,0 +1,98 @@
+#include "cli/inspect_flags.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "formats/json.h"
+#include "inspect/text_report.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "os/path.h"
+#include "os/process.h"
+#include "store/keys.h"
+#include "store/store.h"
+
+namespace brine::cli {
+
+InspectFlags::InspectFlags(CommandLine& line, Strings formats) : line_(line), formats_(std::move(formats)) {
+  formats_.insert(formats_.begin(), "text");
+  line.option("--fleet", "FILE", fleet_file_, "A YAML or JSON map from minion id to grains; on a master, its minions");
+  line.option("--file-root", "FOLDER", file_roots, "Take states from here; may be repeated");
+  line.option("--pillar-root", "FOLDER", pillar_roots, "Take pillar from here; may be repeated");
+  line.option("--out,--output", "FORM", format, join(formats_, ", "));
+  line.flag("--no-color,--no-colour", no_color_, "Never colour the output");
+  line.flag("--force-color,--force-colour", force_color_, "Colour it even when it is not a terminal");
+  config_flags_.emplace(line);
+}
+
+config::Config InspectFlags::load_settings() {
+  if (!contains(formats_, format)) line_.fail(fmt::format("--out takes {}, not '{}'", join(formats_, ", "), format));
+  config::Config settings = config_flags_->load(config::Role::master);
+  const auto has = [&](const char* name) { return os::exists(os::join_path(settings.text("config_dir"), name)); };
+  const bool is_minion = has("minion") && !has("master") && !has("master.d");
+  if (is_minion && !fleet_file_.empty()) settings = config_flags_->load(config::Role::minion);
+  no_color_ |= !settings.flag("color");
+  return settings;
+}
+
+config::Config InspectFlags::with_roots(const config::Config& settings, const std::string& folder) const {
+  Dict changes;
+  for (auto [name, roots] : {std::pair("file_roots", file_roots), std::pair("pillar_roots", pillar_roots)}) {
+    for (std::string& root : roots) root = os::normalize_path(os::join_path(folder, root));
+    if (!roots.empty()) changes.set(name, Dict{{"base", roots}});
+  }
+  return settings.with(changes);
+}
+
+inspect::Fleet InspectFlags::load_fleet(const config::Config& settings) const {
+  inspect::Fleet fleet = fleet_file_.empty() ? fleet_of_master(settings) : inspect::read_fleet(fleet_file_);
+  // From here on the report says what is wrong, once; the compilers would log it for every minion.
+  if (!log::enabled(log::Level::info)) log::set_console_level(log::Level::quiet);
+  return fleet;
+}
+
+inspect::Progress InspectFlags::progress() {
+  return [this](std::size_t done, std::size_t failed, std::size_t total) {
+    constexpr double seconds_between_frames = 0.05;
+    if (os::monotonic_time() - drawn_at_ < seconds_between_frames) return;
+    drawn_at_ = os::monotonic_time();
+    bar_.show({.done = done - failed, .failed = failed, .waiting = total - done});
+  };
+}
+
+void InspectFlags::print(const Value& report, std::string (*to_text)(const Value&, bool color)) {
+  bar_.hide();
+  const bool color = force_color_ || (!no_color_ && isatty(STDOUT_FILENO) != 0 && !os::get_env("NO_COLOR"));
+  const std::string text =
+      format == "text" ? to_text(report, color) : formats::write_json(report, {.indent = 2}) + "\n";
+  os::write_all(STDOUT_FILENO, text, "standard output");
+}
+
+inspect::Fleet fleet_of_master(const config::Config& settings) {
+  constexpr std::string_view remedy =
+      "Name the minions with --fleet FILE, which `brine fleet export` writes on a master";
+  if (!settings.flag("store_postgres") && !os::exists(store::Store::sqlite_path(settings))) {
+    throw Error("There is no master's data at {} that this user may read. {}", store::Store::sqlite_path(settings),
+                remedy);
+  }
+  const Strings accepted = store::Keys::open(settings)->list(store::KeyState::accepted);
+  std::set<std::string> unseen(accepted.begin(), accepted.end());
+  inspect::Fleet fleet;
+  store::Store::open(settings).each_minion([&](const store::MinionData& data) {
+    if (unseen.erase(data.id) != 0) fleet.push_back({data.id, store::unpack(data.grains), store::unpack(data.pillar)});
+  });
+  if (fleet.empty()) throw Error("This master has the grains of no accepted minion. {}", remedy);
+  if (!unseen.empty()) {
+    log::warning("Left out, because the master does not have their grains: {}",
+                 inspect::some_of(Strings(unseen.begin(), unseen.end())));
+  }
+  std::sort(fleet.begin(), fleet.end(), [](const auto& left, const auto& right) { return left.id < right.id; });
+  return fleet;
+}
+
+}  // namespace brine::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "cli/common_flags.h"
+#include "cli/progress_bar.h"
+#include "inspect/fleet.h"
+
+namespace brine::cli {
+
+/// What explain, check and diff share: which minions, which trees, and the form of the answer.
+class InspectFlags {
+ public:
+  /// `formats` are those that --out takes besides "text".
+  InspectFlags(CommandLine& line, Strings formats);
+
+  /// A master's settings or, where there is only a minion's configuration, that minion's. Call it once, after parsing.
+  config::Config load_settings();
+  /// `settings` with the roots that were given. Relative ones lie in `folder`.
+  config::Config with_roots(const config::Config& settings, const std::string& folder) const;
+  /// From --fleet, else from the master's store.
+  inspect::Fleet load_fleet(const config::Config& settings) const;
+
+  /// Draws a bar on a terminal.
+  inspect::Progress progress();
+  /// Prints `report` as JSON, or as `to_text` words it.
+  void print(const Value& report, std::string (*to_text)(const Value&, bool color));
+
+  std::string format = "text";
+  Strings file_roots;
+  Strings pillar_roots;
+
+ private:
+  CommandLine& line_;
+  Strings formats_;
+  std::string fleet_file_;
+  bool no_color_ = false;
+  bool force_color_ = false;
+  std::optional<ConfigFlags> config_flags_;
+  ProgressBar bar_{true};
+  double drawn_at_ = 0;
+};
+
+/// The accepted minions whose grains the master has, with the pillar that each was last given.
+inspect::Fleet fleet_of_master(const config::Config& settings);
+
+}  // namespace brine::cli
