@@ -1,0 +1,307 @@
+#include <set>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "function/registry.h"
+#include "modules/archive/unpack.h"
+#include "modules/file/managed.h"
+#include "modules/file/tree.h"
+#include "os/path.h"
+
+namespace brine::modules {
+namespace {
+
+using Type = os::ArchiveEntry::Type;
+
+struct ExtractedArgs : SourceArgs {
+  std::string name;
+  bool source_hash_update = false;
+  bool skip_files_list_verify = false;
+  std::string password;
+  std::string options;
+  bool force = false;
+  bool overwrite = false;
+  bool clean = false;
+  bool clean_parent = false;
+  Value user;
+  Value group;
+  std::string if_missing;
+  Value trim_output = false;
+  bool extract_perms = true;
+  bool enforce_toplevel = true;
+  std::string enforce_ownership_on;
+  std::optional<bool> keep;
+};
+
+struct ArchiveArgs {
+  std::string archive;
+  std::string target;
+  std::string options;
+  std::string password;
+  std::int64_t strip_components = 0;
+};
+
+void check_arguments(const ExtractedArgs& args) {
+  if (!os::is_absolute(args.name)) throw Error("{} is not an absolute path", args.name);
+  if (os::exists(args.name) && !os::is_directory(args.name)) throw Error("{} exists and is not a directory", args.name);
+  if (!args.if_missing.empty() && !os::is_absolute(args.if_missing))
+    throw Error("Value for 'if_missing' is not an absolute path");
+  if (!args.enforce_ownership_on.empty() && !os::is_within(args.name, args.enforce_ownership_on)) {
+    throw Error("Value for 'enforce_ownership_on' must be within {}", args.name);
+  }
+  if (args.clean && args.clean_parent) throw Error("Only one of 'clean' and 'clean_parent' can be set to True");
+  if (args.skip_verify && args.skip_files_list_verify) {
+    throw Error("Only one of \"skip_files_list_verify\" and \"skip_verify\" can be set to True");
+  }
+}
+
+/// Remembers which archive was last unpacked to a place.
+std::string digest_record_of(const Context& context, const ExtractedArgs& args) {
+  return context.config().text("cachedir") + "/archive_hash/" +
+         hex_digest("sha256", args.name + '\n' + args.source.str());
+}
+
+class Extraction {
+ public:
+  Extraction(Context& context, const ExtractedArgs& args, SourceFile source, std::string digest)
+      : context_(context),
+        args_(args),
+        source_(std::move(source)),
+        digest_(std::move(digest)),
+        target_(os::normalize_path(args.name)) {
+    options_.password = args.password;
+    options_.keep_modes = args.extract_perms;
+    options_.read_command_line(args.options);
+    archive_ = fetch_source(context, source_);
+    members_ = list_archive(archive_, options_);
+    if (members_.empty()) throw Error("No files were extracted from {}", without_credentials(source_.url));
+    check_layout();
+  }
+
+  Plan plan(bool is_outdated) {
+    const bool unpacks = is_outdated || args_.overwrite || is_incomplete();
+    const bool owns = !args_.user.is_none() || !args_.group.is_none();
+    const std::string url = without_credentials(source_.url);
+    Plan plan = Plan::nothing("All files in archive are already present");
+    if (unpacks) {
+      plan.would =
+          fmt::format("Archive {} would be cached (if necessary) and checked to discover if extraction is needed", url);
+      plan.did = fmt::format("{} extracted to {}", url, os::join_path(target_, ""));
+      plan.steps.push_back({.apply = [*this](Outcome& outcome) { unpack(outcome); }});
+    } else {
+      drop_download();
+    }
+    if (owns && (unpacks || !wrongly_owned().empty())) {
+      if (!unpacks) plan.would += ". Ownership would be updated on one or more files/directories.";
+      plan.steps.push_back({.changes = {{"updated ownership", true}}, .forecast = Dict{}, .apply = [*this](Outcome&) {
+                              for (const std::string& path : wrongly_owned()) ownership().apply(context_, path);
+                            }});
+    }
+    return plan;
+  }
+
+ private:
+  Ownership ownership() const { return {args_.user, args_.group}; }
+  std::string path_of(const std::string& place) const { return os::join_path(target_, place); }
+
+  void check_layout() {
+    bool has_loose_file = false;
+    for (const ArchiveMember& member : members_) {
+      top_level_.insert(split(member.place, "/", 1).front());
+      has_loose_file = has_loose_file || (!contains(member.place, "/") && member.entry.type != Type::directory);
+    }
+    if (!args_.enforce_toplevel || (top_level_.size() == 1 && !has_loose_file)) return;
+    throw Error(
+        "Archive does not have a single top-level directory. To allow this archive to be extracted, set "
+        "'enforce_toplevel' to False, and give it a folder of its own in 'name'.");
+  }
+
+  bool is_incomplete() {
+    bool incomplete = false;
+    for (const ArchiveMember& member : members_) {
+      const std::string path = path_of(member.place);
+      const auto status = os::link_status(path);
+      const bool wants_folder = member.entry.type == Type::directory;
+      if (status && (wants_folder ? !os::is_directory(path) : status->is_directory()))
+        obstacles_.push_back(member.place);
+      incomplete = incomplete || !status;
+    }
+    if (!obstacles_.empty() && !args_.force && !args_.clean && !args_.clean_parent) {
+      throw Error(
+          "The below paths (relative to {}) exist, but are the incorrect type (file instead of directory, symlink "
+          "instead "
+          "of file, etc.). To proceed with extraction, set 'force' to True. Note that this will remove these paths "
+          "before "
+          "extracting.\n\n- {}",
+          target_, join(obstacles_, "\n- "));
+    }
+    return incomplete || !obstacles_.empty();
+  }
+
+  Strings wrongly_owned() const {
+    Strings roots{args_.enforce_ownership_on};
+    if (args_.enforce_ownership_on.empty()) {
+      roots.clear();
+      for (const std::string& name : top_level_) roots.push_back(path_of(name));
+    }
+    Strings paths;
+    const auto check = [&](const std::string& path, const os::FileStatus& status, int) {
+      if (!ownership().differences(context_, status).empty()) paths.push_back(path);
+      return true;
+    };
+    for (const std::string& root : roots) {
+      const auto status = os::link_status(root);
+      if (status && check(root, *status, 0) && status->is_directory()) walk_tree(root, check);
+    }
+    return paths;
+  }
+
+  void clear_the_way(Outcome& outcome) const {
+    Strings doomed = obstacles_;
+    if (args_.clean) doomed.assign(top_level_.begin(), top_level_.end());
+    if (args_.clean_parent) doomed = os::list_directory(target_);
+    std::erase_if(doomed, [&](const std::string& place) {
+      return !os::link_status(path_of(place)) ||
+             !os::is_within(os::real_path(target_), os::real_path(os::dir_name(path_of(place))));
+    });
+    for (const std::string& place : doomed) os::remove_tree(path_of(place));
+    if (!doomed.empty()) outcome.changes.set("removed", doomed);
+  }
+
+  /// As the program that Salt would use lists them: only Python's tar reader drops a folder's slash.
+  Strings listing() const {
+    constexpr std::int64_t default_trim = 100;
+    const std::int64_t most = args_.trim_output.is_int()   ? args_.trim_output.as_int()
+                              : args_.trim_output.truthy() ? default_trim
+                                                           : 0;
+    Strings names;
+    for (const ArchiveMember& member : members_) {
+      if (most > 0 && static_cast<std::int64_t>(names.size()) == most) break;
+      names.push_back(to_valid_utf8(member.entry.from_tar && args_.options.empty() ? rstrip(member.entry.path, "/")
+                                                                                   : member.entry.path));
+    }
+    return names;
+  }
+
+  void unpack(Outcome& outcome) const {
+    UnpackOptions options = options_;
+    const os::Attributes owner = ownership().resolve(context_);
+    if (args_.enforce_ownership_on.empty()) options.owner = owner;
+    clear_the_way(outcome);
+    if (!os::exists(target_)) {
+      os::make_directories(os::dir_name(target_));
+      os::make_directories(target_, owner);
+      outcome.changes.set("directories_created", Strings{target_ + "/"});
+    }
+    unpack_archive(context_, archive_, target_, options);
+    outcome.changes.set("extracted_files", listing());
+    if (!digest_.empty()) {
+      const std::string record = digest_record_of(context_, args_);
+      os::make_directories(os::dir_name(record));
+      os::write_file(record, digest_);
+    }
+    drop_download();
+  }
+
+  void drop_download() const {
+    if (!args_.keep.value_or(args_.keep_source)) forget_download(context_, source_);
+  }
+
+  Context& context_;
+  const ExtractedArgs& args_;
+  SourceFile source_;
+  std::string digest_;
+  std::string target_;
+  UnpackOptions options_;
+  std::string archive_;
+  std::vector<ArchiveMember> members_;
+  std::set<std::string> top_level_;
+  Strings obstacles_;
+};
+
+Plan extracted(Context& context, const ExtractedArgs& args) {
+  check_arguments(args);
+  if (!args.if_missing.empty() && os::exists(args.if_missing))
+    return Plan::nothing(fmt::format("Path {} exists", args.if_missing));
+  const SourceFile source = choose_source(context, args);
+  const auto expected =
+      args.source_hash_update || args.skip_files_list_verify ? expected_checksum(context, source) : std::nullopt;
+  const std::string digest = expected ? expected->digest : "";
+  const bool is_recorded = expected && os::read_file_if_exists(digest_record_of(context, args)) == digest;
+  if (is_recorded && args.skip_files_list_verify && os::is_directory(args.name)) {
+    return Plan::nothing(
+        fmt::format("Archive {} existing source sum is the same as the expected one and skip_files_list_verify "
+                    "argument was set to True. Extraction is not needed",
+                    without_credentials(source.url)));
+  }
+  return Extraction(context, args, source, digest).plan(expected && args.source_hash_update && !is_recorded);
+}
+
+UnpackOptions options_of(const ArchiveArgs& args) {
+  UnpackOptions options{args.password, static_cast<std::size_t>(std::max<std::int64_t>(args.strip_components, 0))};
+  options.read_command_line(args.options);
+  return options;
+}
+
+Value list(Context& context, const ArchiveArgs& args) {
+  Strings names;
+  for (const ArchiveMember& member :
+       list_archive(fetch_source(context, {.url = args.archive, .skip_verify = true}), options_of(args))) {
+    names.push_back(to_valid_utf8(member.place) + (member.entry.type == Type::directory ? "/" : ""));
+  }
+  return sorted(names);
+}
+
+Value unzip(Context& context, const ArchiveArgs& args) {
+  Value names = list(context, args);
+  unpack_archive(context, fetch_source(context, {.url = args.archive, .skip_verify = true}), args.target,
+                 options_of(args));
+  return names;
+}
+
+}  // namespace
+
+void declare_archive(Module& module) {
+  using A = ExtractedArgs;
+  auto state = module.state("archive.extracted", &extracted,
+                            "Unpack a tar, zip or rar archive, unless all its files are there.");
+  state.required("name", &A::name, "The folder to unpack into.")
+      .required("source", &A::source, "A salt://, http(s):// or local archive.");
+  declare_source_options(state)
+      .optional("keep", &A::keep, "The older name of `keep_source`.")
+      .optional("source_hash_update", &A::source_hash_update, "Unpack again when `source_hash` changes.")
+      .optional("skip_files_list_verify", &A::skip_files_list_verify,
+                "Look no further while `source_hash` stays the same.")
+      .optional("password", &A::password, "The password of a zip file.")
+      .optional("options", &A::options, "Of tar's options: --strip-components, --exclude and --no-same-owner.")
+      .optional("force", &A::force, "Remove paths that are of the wrong type.")
+      .optional("overwrite", &A::overwrite, "Unpack on every run.")
+      .optional("clean", &A::clean, "First remove the archive's top-level paths.")
+      .optional("clean_parent", &A::clean_parent, "First empty the whole folder.")
+      .optional("user", &A::user, "The owner of what is unpacked.")
+      .optional("group", &A::group, "Its group.")
+      .optional("if_missing", &A::if_missing, "Do nothing when this path exists.")
+      .optional("trim_output", &A::trim_output, "Report only so many files; 100 for True.")
+      .optional("extract_perms", &A::extract_perms, "Keep the permissions that the archive has.")
+      .optional("enforce_toplevel", &A::enforce_toplevel, "Refuse an archive that is not one folder.")
+      .optional("enforce_ownership_on", &A::enforce_ownership_on, "The one path that `user` and `group` apply to.")
+      .inert({"archive_format", "list_options", "use_cmd_unzip"},
+             "The format is told by the content, and no program is run.")
+      .warns_of_unknown()
+      .example("/opt:\n  archive.extracted:\n    - source: salt://app-1.0.tar.gz\n    - user: app");
+  module.function("archive.list", &list, "List what an archive holds.")
+      .required("name", &ArchiveArgs::archive, "The archive.")
+      .optional("options", &ArchiveArgs::options, "As for archive.extracted.")
+      .optional("strip_components", &ArchiveArgs::strip_components, "Leading parts to drop from each name.")
+      .inert({"archive_format"}, "The format is told by the content.")
+      .unsupported({"verbose", "clean", "source_hash"})
+      .example("salt '*' archive.list salt://app-1.0.tar.gz");
+  module.function("archive.unzip", &unzip, "Unpack an archive, and list what it held.")
+      .required("zip_file", &ArchiveArgs::archive, "The archive.")
+      .required("dest", &ArchiveArgs::target, "The folder to unpack into.")
+      .optional("password", &ArchiveArgs::password, "Its password.")
+      .unsupported({"excludes", "options", "template", "runas", "trim_output"})
+      .example("salt '*' archive.unzip /tmp/app.zip /opt");
+}
+
+}  // namespace brine::modules

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "function/context.h"
+#include "os/archive.h"
+#include "os/write.h"
+
+namespace brine::modules {
+
+struct UnpackOptions {
+  std::string password{};
+  std::size_t strip_components = 0;
+  Strings excluded{};  // globs
+  bool keep_modes = true;
+  bool keep_owners = true;
+  os::Attributes owner{};  // over what the archive says
+
+  /// Takes the options of tar or unzip that choose what is unpacked and how. Throws for any that it cannot honour.
+  void read_command_line(const std::string& options);
+};
+
+struct ArchiveMember {
+  os::ArchiveEntry entry;
+  std::string place;  // relative to the target folder, and within it
+};
+
+/// What would be unpacked. Throws for an archive with a name that leads outside the target.
+std::vector<ArchiveMember> list_archive(const std::string& archive, const UnpackOptions& options);
+
+/// Writes nothing outside `target`, whatever names and links the archive holds. Each file appears whole or not at all.
+void unpack_archive(Context& context, const std::string& archive, const std::string& target,
+                    const UnpackOptions& options);
+
+}  // namespace brine::modules

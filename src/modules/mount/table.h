@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "modules/system/text_file.h"
+
+namespace brine::modules {
+
+/// One line of /etc/fstab or /proc/mounts.
+struct MountEntry {
+  std::string device;
+  std::string point;
+  std::string type;
+  Strings options;
+  std::string dump = "0";
+  std::string pass = "0";
+
+  /// Nothing for a comment or a blank line.
+  static std::optional<MountEntry> parse(std::string_view line);
+  std::string line() const;
+};
+
+class MountTable {
+ public:
+  enum class Verdict { present, added, changed };
+
+  explicit MountTable(std::string path) : path_(std::move(path)), file_(TextLines::read(path_)) {}
+  static MountTable active() { return MountTable("/proc/self/mounts"); }
+
+  std::vector<MountEntry> entries() const;
+  /// The last entry for a mount point, which is the one on top.
+  std::optional<MountEntry> find(const std::string& point) const;
+
+  /// Replaces the first entry that agrees in the fields of `match_on` (name, device, fstype), or adds one.
+  Verdict set(const MountEntry& entry, const Strings& match_on);
+  /// An empty `device` stands for any. Returns whether there was such an entry.
+  bool remove(const std::string& point, const std::string& device);
+  void save() const { rewrite_file(path_, file_.text()); }
+
+ private:
+  std::string path_;
+  TextLines file_;
+};
+
+}  // namespace brine::modules

@@ -1,0 +1,130 @@
+#include "modules/pkg/repositories.h"
+
+#include "function/plan.h"
+#include "function/registry.h"
+#include "modules/pkg/packages.h"
+
+namespace brine::modules {
+namespace {
+
+using A = RepositoryArgs;
+
+constexpr std::string_view dry_run_note =
+    "This may cause pkg states to behave differently than stated if this action is repeated without test=True, due to "
+    "the differences in the configured repositories.";
+
+const RepositoryFormat& format_of(Context& context) {
+  const VersionScheme scheme = package_manager(context)->scheme();
+  if (scheme == VersionScheme::pacman) throw Error("Repo management not implemented on this platform");
+  return scheme == VersionScheme::debian ? apt_repositories : yum_repositories;
+}
+
+void apply_change(Context& context, const A& args, const RepositoryChange& change, Dict& changes) {
+  change.apply();
+  changes = change.changes;
+  expire_package_index(context);
+  if (args.refresh && &format_of(context) == &apt_repositories) PackageSystem(context).refresh({});
+}
+
+Plan managed(Context& context, const A& args) {
+  const RepositoryChange change = format_of(context).configure(context, args);
+  Plan plan = Plan::nothing(fmt::format("Package repo '{}' already configured", args.name));
+  if (change.apply) {
+    plan = Plan::of(fmt::format("Package repo '{}' would be configured. {}", args.name, dry_run_note),
+                    fmt::format("Configured package repo '{}'", args.name),
+                    {.forecast = change.changes, .apply = [&context, &args, change](Outcome& outcome) {
+                       try {
+                         apply_change(context, args, change, outcome.changes);
+                       } catch (const Error& error) {
+                         throw Error("Failed to configure repo '{}': {}", args.name, error.message());
+                       }
+                     }});
+  }
+  return plan;
+}
+
+Plan absent(Context& context, const A& args) {
+  const RepositoryChange change = format_of(context).remove(args.name);
+  if (!change.apply) return Plan::nothing(fmt::format("Package repo {} is absent", args.name));
+  return Plan::of(fmt::format("Package repo '{}' will be removed. {}", args.name, dry_run_note),
+                  fmt::format("Removed repo {}", args.name), {.apply = [&context, &args, change](Outcome& outcome) {
+                    apply_change(context, args, change, outcome.changes);
+                  }});
+}
+
+Value list_repos(Context& context, const NoArgs&) { return format_of(context).list(); }
+Value get_repo(Context& context, const A& args) { return format_of(context).find(args.name); }
+
+Value mod_repo(Context& context, const A& args) {
+  Dict changes;
+  if (const RepositoryChange change = format_of(context).configure(context, args); change.apply)
+    apply_change(context, args, change, changes);
+  return Dict{{args.name, get_repo(context, args)}};
+}
+
+Value del_repo(Context& context, const A& args) {
+  const RepositoryChange change = format_of(context).remove(args.name);
+  if (!change.apply) throw Error("Repo {} does not exist", args.name);
+  Dict changes;
+  apply_change(context, args, change, changes);
+  return fmt::format("Repo '{}' has been removed", args.name);
+}
+
+Declaration<A> named(Declaration<A> declaration, std::string_view parameter, std::string_view example) {
+  return declaration.required(parameter, &A::name, "apt: the source, as a 'deb ...' line. dnf: the repository's id.")
+      .example(example);
+}
+
+void with_settings(Declaration<A> declaration) {
+  declaration.optional("file", &A::file, "The file for a new repository; for apt, *.sources gets deb822 form.")
+      .optional("enabled", &A::enabled, "Whether it is used.")
+      .optional("disabled", &A::disabled, "The opposite.")
+      .optional("humanname", &A::humanname, "dnf: its description.")
+      .optional("comments", &A::comments, "Comment lines for a new repository.")
+      .optional("refresh", &A::refresh, "apt: renew the package index after a change.")
+      .optional("refresh_db", &A::refresh, "The older name of `refresh`.")
+      .optional("clean_file", &A::clean_file, "apt: keep no other source in `file`.")
+      .optional("dist", &A::dist, "apt: the suite, over that of the line.")
+      .optional("comps", &A::comps, "apt: the components, over those of the line.")
+      .optional("architectures", &A::architectures, "apt: the architectures.")
+      .optional("signedby", &A::signedby, "apt: the keyring, as with signed-by in the line.")
+      .optional("key_url", &A::key_url, "apt: where to get the key.")
+      .optional("key_text", &A::key_text, "apt: the key itself.")
+      .optional("keyid", &A::keyid, "apt: keys to get from `keyserver`.")
+      .optional("keyserver", &A::keyserver, "apt: the key server.")
+      .optional("allow_insecure_key", &A::allow_insecure_key, "apt: accept a `key_url` over plain http.")
+      .optional("saltenv", &A::saltenv, "The environment of a salt:// key.")
+      .inert({"aptkey"}, "Keys are always saved as files, never through apt-key.")
+      .unsupported({"ppa", "ppa_auth", "copr", "consolidate"})
+      .keywords("kwargs", &A::settings, "dnf: any other setting, such as baseurl, gpgcheck and gpgkey.");
+}
+
+}  // namespace
+
+std::optional<bool> RepositoryArgs::wants_enabled() const {
+  if (enabled && disabled && *enabled == *disabled) throw Error("Only one of enabled/disabled is allowed");
+  return disabled ? std::optional(!*disabled) : enabled;
+}
+
+void declare_pkgrepo(Module& module) {
+  with_settings(
+      named(module.state("pkgrepo.managed", &managed, "Configure a package repository."), "name",
+            "deb [signed-by=/etc/apt/keyrings/vendor.gpg] https://apt.example.com stable main:\n  pkgrepo.managed:\n"
+            "    - file: /etc/apt/sources.list.d/vendor.list\n    - key_url: salt://vendor.asc"));
+  named(module.state("pkgrepo.absent", &absent, "Remove a package repository."), "name", "vendor:\n  pkgrepo.absent")
+      .optional("refresh", &A::refresh, "apt: renew the package index afterwards.")
+      .unsupported({"ppa", "copr", "keyid", "keyid_ppa"})
+      .warns_of_unknown();
+}
+
+void declare_pkg_repositories(Module& module) {
+  module.function("pkg.list_repos", &list_repos, "Return the configured repositories.")
+      .example("salt '*' pkg.list_repos");
+  named(module.function("pkg.get_repo", &get_repo, "Return one repository; empty when there is none."), "repo",
+        "salt '*' pkg.get_repo epel");
+  named(module.function("pkg.del_repo", &del_repo, "Remove a repository."), "repo", "salt '*' pkg.del_repo epel");
+  with_settings(named(module.function("pkg.mod_repo", &mod_repo, "Add or change a repository."), "repo",
+                      "salt '*' pkg.mod_repo epel enabled=False"));
+}
+
+}  // namespace brine::modules

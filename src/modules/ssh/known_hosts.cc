@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "function/plan.h"
+#include "function/registry.h"
+#include "modules/ssh/keys.h"
+#include "modules/system/tool.h"
+
+namespace brine::modules {
+namespace {
+
+constexpr unsigned public_mode = 0644;
+constexpr int usual_port = 22;
+
+struct KnownHostArgs {
+  std::string name;
+  std::string user;
+  std::string fingerprint;
+  std::string key;
+  std::int64_t port = usual_port;
+  std::string type;
+  std::string config;
+  bool hash_known_hosts = true;
+  std::int64_t timeout = 5;
+  std::string hash_type;
+
+  std::string host() const { return port == usual_port ? name : fmt::format("[{}]:{}", name, port); }
+  std::string file() const {
+    return !config.empty() ? config : user.empty() ? "/etc/ssh/ssh_known_hosts" : ".ssh/known_hosts";
+  }
+};
+
+using A = KnownHostArgs;
+
+struct HostKey {
+  std::string hosts;
+  std::string type;
+  std::string key;
+};
+
+using HostKeys = std::vector<HostKey>;
+
+std::string hashed(const std::string& host, const std::string& salt) {
+  return fmt::format("|1|{}|{}", base64_encode(salt), base64_encode(hmac("sha1", salt, host)));
+}
+
+/// Nothing unless the line gives a key for `host`, by its name or the hash of it.
+std::optional<HostKey> key_for(const std::string& host, const std::string& line) {
+  const Strings words = split_words(line);
+  if (words.size() < 3 || words[0].starts_with('#')) return std::nullopt;
+  const Strings parts = split(words[0], "|");
+  const bool matches = parts.size() == 4 ? hashed(host, base64_decode(parts[2]).value_or("")) == words[0]
+                                         : contains(split(words[0], ","), host);
+  if (!matches) return std::nullopt;
+  return HostKey{words[0], words[1], words[2]};
+}
+
+HostKeys keys_in(const Strings& lines, const A& args) {
+  HostKeys keys;
+  for (const std::string& line : lines) {
+    if (auto key = key_for(args.host(), line)) keys.push_back(std::move(*key));
+  }
+  return keys;
+}
+
+/// The fingerprint may also be as ssh-keygen shows it: "SHA256:" and base64.
+bool is_wanted(const HostKey& key, const A& args) {
+  if (!args.key.empty()) return key.key == args.key;
+  if (!args.type.empty() && !contains(key.type, args.type)) return false;
+  constexpr std::string_view openssh_prefix = "SHA256:";
+  if (!args.fingerprint.starts_with(openssh_prefix))
+    return args.fingerprint.empty() || fingerprint_of(key.key, args.hash_type) == to_lower(args.fingerprint);
+  Digest digest("sha256");
+  digest.update(base64_decode(key.key).value_or(""));
+  return rstrip(base64_encode(digest.finish()), "=") == args.fingerprint.substr(openssh_prefix.size());
+}
+
+Value report_on(const HostKeys& keys, const A& args) {
+  List entries;
+  for (const HostKey& key : keys) {
+    entries.emplace_back(Dict{{"hostname", key.hosts},
+                              {"enc", key.type},
+                              {"key", key.key},
+                              {"fingerprint", fingerprint_of(key.key, args.hash_type)}});
+  }
+  return entries.empty() ? Value() : Value(entries);
+}
+
+HostKeys keys_to_save(const A& args) {
+  if (!args.key.empty()) return {{args.host(), args.type, args.key}};
+  Strings argv{"ssh-keyscan", "-p", std::to_string(args.port), "-T", std::to_string(args.timeout)};
+  if (!args.type.empty()) extend(argv, {"-t", args.type});
+  argv.push_back(args.name);
+  HostKeys keys = keys_in(split_lines(ask(argv).out), args);
+  if (keys.empty()) throw Error("Unable to receive remote host keys");
+  std::erase_if(keys, [&](const HostKey& key) { return !is_wanted(key, args); });
+  if (keys.empty())
+    throw Error("Remote host public keys found but none of their fingerprints match the one you have provided");
+  return keys;
+}
+
+/// Takes the host out of the lines that `doomed` picks; other names on such a line keep their key.
+template <class Picks>
+HostKeys remove_keys(KeyFile& file, const A& args, Picks doomed) {
+  HostKeys removed;
+  Strings kept;
+  for (const std::string& line : file.text.lines) {
+    const auto key = key_for(args.host(), line);
+    if (!key || !doomed(*key)) {
+      kept.push_back(line);
+      continue;
+    }
+    removed.push_back(*key);
+    Strings others = split(key->hosts, ",");
+    if (std::erase(others, args.host()) > 0 && !others.empty())
+      kept.push_back(fmt::format("{} {} {}", join(others, ","), key->type, key->key));
+  }
+  file.text.lines = kept;
+  return removed;
+}
+
+void save_keys(KeyFile file, const A& args, Outcome& outcome) {
+  constexpr std::size_t salt_bytes = 20;
+  HostKeys keys = keys_to_save(args);
+  const HostKeys replaced = remove_keys(file, args, [&](const HostKey& old) {
+    return std::any_of(keys.begin(), keys.end(), [&](const HostKey& key) { return key.type == old.type; });
+  });
+  for (HostKey& key : keys) {
+    if (args.hash_known_hosts) key.hosts = hashed(args.host(), random_bytes(salt_bytes));
+    file.text.lines.push_back(single_line(fmt::format("{} {} {}", key.hosts, key.type, key.key), "host key"));
+  }
+  file.save(public_mode);
+  outcome.changes = {{"old", report_on(replaced, args)}, {"new", report_on(keys, args)}};
+}
+
+Plan present(Context&, const A& args) {
+  operand(args.name, "host name");
+  if (!args.key.empty() && !args.fingerprint.empty())
+    throw Error("Specify either \"key\" or \"fingerprint\", not both.");
+  if (!args.key.empty() && args.type.empty()) throw Error("Required argument \"enc\" if using \"key\" argument.");
+  const KeyFile file(args.user, args.file());
+  const HostKeys known = keys_in(file.text.lines, args);
+  if (std::any_of(known.begin(), known.end(), [&](const HostKey& key) { return is_wanted(key, args); })) {
+    return Plan::nothing(fmt::format("{} already exists in {}", args.name, args.file()));
+  }
+  const std::string detail = !args.key.empty()          ? " (key: " + args.key + ")"
+                             : args.fingerprint.empty() ? ""
+                                                        : " (fingerprint: " + args.fingerprint + ")";
+  return Plan::of(
+      fmt::format("Key for {} is set to be {} {}", args.name, known.empty() ? "added to" : "updated in", args.file()),
+      fmt::format("{}'s key saved to {}{}", args.name, args.file(), detail),
+      {.apply = [file, &args](Outcome& outcome) { save_keys(file, args, outcome); }});
+}
+
+Plan absent(Context&, const A& args) {
+  KeyFile file(args.user, args.file());
+  const HostKeys removed = remove_keys(file, args, [](const HostKey&) { return true; });
+  if (removed.empty()) return Plan::nothing("Host is already absent");
+  return Plan::of(fmt::format("Key for {} is set to be removed from {}", args.name, args.file()),
+                  fmt::format("Key for {} was removed from {}", args.name, args.file()),
+                  {.changes = {{"old", report_on(removed, args)}, {"new", {}}},
+                   .forecast = Dict{},
+                   .apply = [file](Outcome&) { file.save(public_mode); }});
+}
+
+}  // namespace
+
+void declare_ssh_known_hosts(Module& module) {
+  const auto state = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
+    return module.state(name, body, doc)
+        .required("name", &A::name, "The host.")
+        .optional("user", &A::user, "Whose file; the system's without it.")
+        .optional("config", &A::config, "The file, from the user's home.")
+        .optional("port", &A::port, "The host's ssh port.")
+        .example(example);
+  };
+  state("ssh_known_hosts.present", &present, "Record a host's key.",
+        "git.example.com:\n  ssh_known_hosts.present:\n    - user: deploy\n    - enc: ssh-ed25519\n    - key: AAAAC3Nz")
+      .optional("key", &A::key, "The key. Without it, the host is asked.")
+      .optional("enc", &A::type, "The type of the key.")
+      .optional("fingerprint", &A::fingerprint, "The fingerprint that the host's answer must have.")
+      .optional("fingerprint_hash_type", &A::hash_type, "Its hash; sha256 by default.")
+      .optional("hash_known_hosts", &A::hash_known_hosts, "Record the hash of the host's name.")
+      .optional("timeout", &A::timeout, "Seconds to wait for the host.");
+  state("ssh_known_hosts.absent", &absent, "Forget a host's keys.",
+        "git.example.com:\n  ssh_known_hosts.absent:\n    - user: deploy");
+}
+
+}  // namespace brine::modules

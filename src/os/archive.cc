@@ -1,0 +1,107 @@
+#include "os/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/stat.h>
+
+#include <clocale>
+#include <memory>
+#include <vector>
+
+#include "base/error.h"
+#include "os/descriptor.h"
+#include "os/library.h"
+
+#define LIBARCHIVE(name) BRINE_IMPORT(libarchive(), name)
+
+namespace brine::os {
+namespace {
+
+constexpr std::size_t block_size = 128 * 1024;
+
+const SharedLibrary& libarchive() {
+  static const SharedLibrary library("libarchive.so.13");
+  return library;
+}
+
+/// libarchive converts names to the thread's locale, and in the C locale loses any that is not ASCII.
+class Utf8Locale {
+ public:
+  Utf8Locale() : own_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), outer_(uselocale(own_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(outer_);
+    if (own_ != nullptr) freelocale(own_);
+  }
+
+ private:
+  locale_t own_;
+  locale_t outer_;
+};
+
+std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+ArchiveEntry::Type type_of(archive_entry* entry) {
+  if (LIBARCHIVE(archive_entry_hardlink)(entry) != nullptr) return ArchiveEntry::Type::hard_link;
+  switch (LIBARCHIVE(archive_entry_filetype)(entry)) {
+    case AE_IFREG:
+      return ArchiveEntry::Type::file;
+    case AE_IFDIR:
+      return ArchiveEntry::Type::directory;
+    case AE_IFLNK:
+      return ArchiveEntry::Type::symlink;
+    default:
+      return ArchiveEntry::Type::other;
+  }
+}
+
+ArchiveEntry convert(archive* reader, archive_entry* entry) {
+  return {.path = or_empty(LIBARCHIVE(archive_entry_pathname)(entry)),
+          .type = type_of(entry),
+          .link_target =
+              or_empty(LIBARCHIVE(archive_entry_hardlink)(entry)) + or_empty(LIBARCHIVE(archive_entry_symlink)(entry)),
+          .mode = LIBARCHIVE(archive_entry_perm)(entry) & ALLPERMS,
+          .uid = static_cast<unsigned>(LIBARCHIVE(archive_entry_uid)(entry)),
+          .gid = static_cast<unsigned>(LIBARCHIVE(archive_entry_gid)(entry)),
+          .user = or_empty(LIBARCHIVE(archive_entry_uname)(entry)),
+          .group = or_empty(LIBARCHIVE(archive_entry_gname)(entry)),
+          .modified = LIBARCHIVE(archive_entry_mtime)(entry),
+          .from_tar = (LIBARCHIVE(archive_format)(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR};
+}
+
+}  // namespace
+
+void read_archive(const std::string& path, const std::string& password,
+                  const std::function<void(const ArchiveEntry&, const EntryReader&)>& visit) {
+  const Utf8Locale locale;
+  const std::unique_ptr<archive, int (*)(archive*)> owner(LIBARCHIVE(archive_read_new)(),
+                                                          LIBARCHIVE(archive_read_free));
+  archive* reader = owner.get();
+  const auto failure = [&] {
+    return Error("Cannot read the archive {}: {}", path, or_empty(LIBARCHIVE(archive_error_string)(reader)));
+  };
+  LIBARCHIVE(archive_read_support_filter_all)(reader);
+  LIBARCHIVE(archive_read_support_format_tar)(reader);
+  LIBARCHIVE(archive_read_support_format_zip)(reader);
+  LIBARCHIVE(archive_read_support_format_rar)(reader);
+  if (!password.empty()) LIBARCHIVE(archive_read_add_passphrase)(reader, password.c_str());
+  if (LIBARCHIVE(archive_read_open_filename)(reader, c_string(path), block_size) != ARCHIVE_OK) throw failure();
+
+  std::vector<char> buffer(block_size);
+  const EntryReader read_content = [&](const std::function<void(std::string_view)>& consume) {
+    while (const la_ssize_t count = LIBARCHIVE(archive_read_data)(reader, buffer.data(), buffer.size())) {
+      if (count < 0) throw failure();
+      consume({buffer.data(), static_cast<std::size_t>(count)});
+    }
+  };
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = LIBARCHIVE(archive_read_next_header)(reader, &entry)) != ARCHIVE_EOF;) {
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw failure();
+    const ArchiveEntry converted = convert(reader, entry);
+    if (converted.path.empty()) throw Error("The archive {} has a name that cannot be read", path);
+    visit(converted, read_content);
+  }
+}
+
+}  // namespace brine::os
