@@ -34,6 +34,10 @@ class Observer {
   virtual bool allows_machine(std::string_view /*function*/, Pos /*pos*/) { return true; }
   /// Part of a template was passed over, because it depends on such an answer.
   virtual void skipped(Pos /*pos*/) {}
+  /// A placeholder was written for such an answer.
+  virtual void printed_unknown(Pos /*pos*/) {}
+  /// A template takes `pillar`, or the functions that can read it.
+  virtual void reaches_pillar() {}
   /// YAML took an unquoted scalar for something other than a string.
   virtual void typed(std::string_view /*written*/, const Value& /*value*/) {}
 

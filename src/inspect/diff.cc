@@ -24,7 +24,10 @@ void write_outline(std::string& text, const std::string& label, const Value& val
       write_outline(text, entry->key.str() + ":", entry->value, indent + 2);
   } else if (value.is_sequence() && value.truthy()) {
     text += '\n';
-    for (const Value& item : value.as_list()) write_outline(text, "-", item, indent + 2);
+    for (const Value& item : value.as_list()) {
+      const Dict::Entry* only = item.is_dict() && item.as_dict().size() == 1 ? item.as_dict().begin() : nullptr;
+      write_outline(text, only ? fmt::format("- {}:", only->key) : "-", only ? only->value : item, indent + 2);
+    }
   } else if (value.is_string() && contains(value.as_string(), "\n")) {
     text += value.as_string().ends_with('\n') ? " |\n" : " |-\n";
     for (const std::string& line :
@@ -153,21 +156,16 @@ class Comparison {
     for (const std::string& error : after.errors) {
       if (after.is_broken || !before.errors.contains(error)) errors_[mask_of(pillars).apply(error)].insert(id);
     }
-    if (changes.empty()) return;
-    Group& group = groups_[signature];
-    group.minions.insert(id);
-    if (*group.minions.begin() == id) group = {std::move(group.minions), changes, pillars};
+    if (!changes.empty()) groups_[signature].join({{id}, changes, pillars});
   }
 
   Dict report() const {
-    std::vector<const Group*> ordered;
-    for (const auto& entry : groups_) ordered.push_back(&entry.second);
-    std::sort(ordered.begin(), ordered.end(), [](const Group* left, const Group* right) {
-      return left->minions.size() != right->minions.size() ? left->minions.size() > right->minions.size()
-                                                           : left->minions < right->minions;
+    std::vector<Group> ordered = shown_groups();
+    std::sort(ordered.begin(), ordered.end(), [](const Group& left, const Group& right) {
+      return left.minions.size() != right.minions.size() ? left.minions.size() > right.minions.size() : left.minions < right.minions;
     });
     List groups;
-    for (const Group* group : ordered) groups.push_back(describe(*group));
+    for (const Group& group : ordered) groups.push_back(describe(group));
     List errors;
     for (const auto& [message, minions] : errors_)
       errors.emplace_back(Dict{{"message", message}, {"minions", listed(minions)}});
@@ -182,6 +180,11 @@ class Comparison {
     std::set<std::string> minions;
     std::vector<Change> changes;  // with the context and the pillars of its first minion
     Value pillars;
+
+    void join(Group other) {
+      if (minions.empty() || *other.minions.begin() < *minions.begin()) std::swap(*this, other);
+      minions.merge(other.minions);
+    }
   };
 
   static Strings listed(const std::set<std::string>& ids) { return {ids.begin(), ids.end()}; }
@@ -192,13 +195,23 @@ class Comparison {
     return mask;
   }
 
-  Value describe(const Group& group) const {
-    const Mask mask = mask_of(group.pillars);
+  /// Masked. Changes that differ only in what is hidden then become one.
+  std::vector<Group> shown_groups() const {
+    std::map<std::string, Group> by_signature;
+    for (auto [signature, group] : groups_) {
+      const Mask mask = mask_of(group.pillars);
+      for (Change& change : group.changes) change = {change.kind, mask.apply(change.name), masked_diff(mask, change.diff)};
+      by_signature[signature_of(group.changes)].join(std::move(group));
+    }
+    std::vector<Group> groups;
+    for (auto& entry : by_signature) groups.push_back(std::move(entry.second));
+    return groups;
+  }
+
+  static Value describe(const Group& group) {
     List changes;
     for (const Change& change : group.changes) {
-      changes.emplace_back(Dict{{"kind", change.kind},
-                                {"name", mask.apply(change.name)},
-                                {"diff", to_valid_utf8(masked_diff(mask, change.diff))}});
+      changes.emplace_back(Dict{{"kind", change.kind}, {"name", change.name}, {"diff", to_valid_utf8(change.diff)}});
     }
     return Dict{{"minions", listed(group.minions)}, {"changes", std::move(changes)}};
   }

@@ -138,6 +138,7 @@ class StateFiles {
     const Value& delimiter = arguments_.get("contents_delimiter");
     for (const std::string& key : to_strings(keys)) {
       const Value* value = traverse(context_.pillar(), key, delimiter.truthy() ? delimiter.str() : ":");
+      compilation_.state_trace.reaches_pillar();
       if (!value) throw Error(keys.pos(), "the pillar has no key '{}'", key);
       contents = contents.is_none() ? *value : Value(fmt::format("{}\n{}", contents, *value));
     }

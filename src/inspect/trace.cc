@@ -47,6 +47,11 @@ bool Trace::allows_machine(std::string_view function, Pos pos) {
 
 void Trace::skipped(Pos /*pos*/) { has_gaps = file_has_gaps_ = true; }
 
+void Trace::printed_unknown(Pos pos) {
+  file_has_placeholders_ = true;
+  doubtful_.insert(key_of(pos));
+}
+
 void Trace::typed(std::string_view written, const Value& value) {
   if (is_surprise(written, value)) retyped.push_back({std::string(written), value});
 }
@@ -65,7 +70,12 @@ void Trace::rendered(const std::string& sls, Pos wanted_at, const Value& documen
 }
 
 void Trace::failed(const Error& error) {
-  if (file_has_gaps_ || pillar_has_gaps) doubtful_.insert(key_of(error.pos()));
+  // A name that a skipped branch sets is unknown rather than undefined, and no answer can supply a function.
+  const std::string& message = error.message();
+  if (contains(message, "' is undefined") || contains(message, "' is not available")) return;
+  // A placeholder is a string, and may stand where the answer would have been a list or several lines.
+  const bool fits_placeholder = message.starts_with("invalid ") || contains(message, "'str");
+  if (file_has_gaps_ || (file_has_placeholders_ && fits_placeholder)) doubtful_.insert(key_of(error.pos()));
 }
 
 void Trace::merged_pillar(const Value& before, const Value& after) {

@@ -64,10 +64,12 @@ class Trace final : public Observer {
   void decided(const jinja::Decision& decision) override { decisions.push_back(decision); }
   bool allows_machine(std::string_view function, Pos pos) override;
   void skipped(Pos pos) override;
+  void printed_unknown(Pos pos) override;
+  void reaches_pillar() override { file_has_gaps_ |= pillar_has_gaps; }
   void typed(std::string_view written, const Value& value) override;
   void tried(const render::TopEntry& entry, const match::Target& target, const match::Subject& subject, bool matched) override;
   void refused_target(const Error& error) override { bad_targets.push_back(error); }
-  void starts_file() override { file_has_gaps_ = false; }
+  void starts_file() override { file_has_gaps_ = file_has_placeholders_ = false; }
   void rendered(const std::string& sls, Pos wanted_at, const Value& document) override;
   void failed(const Error& error) override;
   void merged_pillar(const Value& before, const Value& after) override;
@@ -89,6 +91,7 @@ class Trace final : public Observer {
  private:
   Detail detail_;
   bool file_has_gaps_ = false;
+  bool file_has_placeholders_ = false;
   std::unordered_set<std::uint64_t> doubtful_;
 };
 

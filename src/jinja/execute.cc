@@ -105,6 +105,7 @@ void Renderer::print(const Value& value, Pos pos) {
   } else {
     write(to_text(value, library_.spell_entry), pos, false);
   }
+  if (is_unknown(value)) host_.printed_unknown(pos);
   if (const SourceMap* origin = find_origin(value)) output_->origin.append(start, *origin);
 }
 

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -11,6 +12,8 @@ namespace brine::jinja {
 namespace {
 
 constexpr int max_nesting = 2000;
+/// Half of a thread's stack. Only the large frames of a build with sanitizers reach this first.
+constexpr std::uintptr_t max_stack_bytes = std::uintptr_t{4} << 20U;
 constexpr unsigned steps_between_checks = 64;
 constexpr std::size_t large_allocation = std::size_t{4} << 20U;
 constexpr std::chrono::milliseconds time_between_memory_checks{100};
@@ -18,6 +21,7 @@ constexpr Limits default_limits;
 
 thread_local Budget* current = nullptr;
 thread_local int nesting = 0;
+thread_local std::uintptr_t stack_start = 0;
 
 std::size_t memory_in_use() {
   const struct mallinfo2 usage = mallinfo2();
@@ -52,7 +56,9 @@ Unmetered::~Unmetered() {
 }
 
 Nesting::Nesting() {
-  if (nesting >= max_nesting) {
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (nesting == 0) stack_start = here;
+  if (nesting >= max_nesting || (here < stack_start && stack_start - here > max_stack_bytes)) {
     throw Error("recursion is too deep: more than {} levels of macros, imports, statements and expressions", max_nesting);
   }
   ++nesting;

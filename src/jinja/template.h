@@ -79,6 +79,7 @@ class Host {
   virtual void decided(const Decision& /*decision*/) {}
   /// Statements were passed over, because they depend on an Unknown (jinja/objects.h).
   virtual void skipped(Pos /*pos*/) {}
+  virtual void printed_unknown(Pos /*pos*/) {}
 };
 
 struct Options {

@@ -198,6 +198,8 @@ std::optional<Value> SaltHost::place_variable(std::string_view name) const {
 
 std::optional<Value> SaltHost::global(std::string_view name) {
   if (const Value* own = source_.variables.find(name)) return *own;
+  Observer* observer = context_.services().observer;
+  if (observer && (name == "salt" || name == "pillar")) observer->reaches_pillar();
   if (name == "salt") return salt_.is_none() ? salt_ = make_salt_object(context_, source_.saltenv) : salt_;
   if (name == "opts") return settings_copy(context_);
   if (name != "grains" && name != "pillar") return place_variable(name);
@@ -215,6 +217,10 @@ Strings SaltHost::global_names() {
 Strings SaltHost::template_names() { return context_.files().list_files(source_.saltenv, ""); }
 
 void SaltHost::decided(const jinja::Decision& decision) { context_.services().observer->decided(decision); }
+
+void SaltHost::printed_unknown(Pos pos) {
+  if (Observer* observer = context_.services().observer) observer->printed_unknown(pos);
+}
 
 void SaltHost::skipped(Pos pos) {
   if (Observer* observer = context_.services().observer) observer->skipped(pos);

@@ -32,6 +32,7 @@ class SaltHost final : public jinja::Host {
   Strings template_names() override;
   void decided(const jinja::Decision& decision) override;
   void skipped(Pos pos) override;
+  void printed_unknown(Pos pos) override;
 
  private:
   std::optional<Value> place_variable(std::string_view name) const;

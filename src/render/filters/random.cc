@@ -34,27 +34,29 @@ struct ArraySeed {
       at = 1;
     };
     for (std::uint32_t i = 0; i < size; ++i, advance()) {
-      const std::uint32_t word = seed >> 32U == 0 ? 0 : i % 2;
-      state[at] = (state[at] ^ (mixed(at) * 1664525)) + static_cast<std::uint32_t>(seed >> (32 * word)) + word;
+      const std::uint32_t word = i % words.size();
+      state[at] = (state[at] ^ (mixed(at) * 1664525)) + words[word] + word;
     }
     for (std::uint32_t i = 1; i < size; ++i, advance()) state[at] = (state[at] ^ (mixed(at) * 1566083941)) - at;
     state[0] = 0x80000000;
   }
 
-  std::uint64_t seed;
+  std::vector<std::uint32_t> words;  // fewer than the state has
 };
 
-/// A text seed gives the same choice on every run, which in Salt it does not.
-std::uint64_t seed_number(const Value& seed) {
-  constexpr std::size_t hex_digits = 15;
-  if (seed.is_none()) return jinja::random_below(UINT64_MAX);
-  if (seed.is_int()) return seed.as_int() < 0 ? 0 - static_cast<std::uint64_t>(seed.as_int()) : seed.as_int();
-  return *parse_int(hex_digest("sha256", jinja::to_text(seed)).substr(0, hex_digits), 16);
+/// Salt seeds with the SHA-512 of the text, in hexadecimal, and Python reads that and its own hash as one number.
+std::vector<std::uint32_t> seed_words(const Value& seed) {
+  constexpr std::size_t random_seed_bytes = 32;
+  const std::string text = hex_digest("sha512", seed.is_none() ? random_bytes(random_seed_bytes) : jinja::to_text(seed));
+  const std::string digits = to_hex(text) + hex_digest("sha512", text);
+  std::vector<std::uint32_t> words;
+  for (std::size_t end = digits.size(); end > 0; end -= 8) words.push_back(*parse_int(digits.substr(end - 8, 8), 16));
+  return words;
 }
 
 List sample(List pool, std::size_t count, const Value& seed) {
   if (count > pool.size()) throw Error("the sample is larger than the list, or negative");
-  ArraySeed sequence{seed_number(seed)};
+  ArraySeed sequence{seed_words(seed)};
   std::mt19937 generator(sequence);
   const auto below = [&](std::size_t bound) {
     std::size_t number = bound;
