@@ -77,6 +77,8 @@ void Compilation::compile_states() {
 
 void Compilation::report(const Rule& rule, const Error& error, bool is_doubtful) {
   findings.push_back({is_doubtful ? &rules::unchecked : &rule, error});
+  // Where Salt's wording leaves the place to a note, a reviewer's tools still need it.
+  if (!error.notes().empty()) findings.back().error.at(error.notes().front().pos);
   if (is_doubtful) findings.back().error.note({}, "this may only follow from what was not asked of the machine");
 }
 

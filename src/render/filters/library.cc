@@ -24,7 +24,9 @@ Value choose_by_target(Call& call) {
     if (choices[i].same_as(true)) return choices[i + 1];
     if (choices[i].same_as(false)) continue;
     const auto target = match::Target::parse(choices[i], type, {.nodegroups = context.config().get("nodegroups")});
-    if (target.matches({id, context.grains(), context.pillar()})) return choices[i + 1];
+    const Value grains = target.reads_grains() ? context.grains() : Value();
+    const Value pillar = target.reads_pillar() ? context.pillar() : Value();
+    if (target.matches({id, grains, pillar})) return choices[i + 1];
   }
   return choices.back();
 }
