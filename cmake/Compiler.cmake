@@ -18,7 +18,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these inside std::string and std::optional when it optimises (its bugs 105329 and 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
-add_link_options(-fuse-ld=mold LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+# Not mold: Debian 12's keeps libraries that nothing calls, and loading them doubles the time of a short command.
+add_link_options(-fuse-ld=gold LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 
 if(BRINE_SANITIZE)
   add_compile_options(-fsanitize=${BRINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -9,10 +9,10 @@ find_library(UNISTRING unistring REQUIRED)
 
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
-pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 
-# Headers only: these two are opened when a state needs them, which keeps them out of every program's start.
+# Headers only: these are opened on first use, which keeps them out of every program's start.
+pkg_check_modules(ZMQ REQUIRED libzmq)
+pkg_check_modules(PQ REQUIRED libpq)
 pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(ARCHIVE REQUIRED libarchive)
 

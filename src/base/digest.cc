@@ -1,7 +1,9 @@
 #include "base/digest.h"
 
+#define OPENSSL_SUPPRESS_DEPRECATED  // for SHA256_Init; see hex_digest()
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/sha.h>
 #include <sys/random.h>
 
 #include <algorithm>
@@ -51,6 +53,15 @@ std::string Digest::finish() {
 }
 
 std::string hex_digest(std::string_view algorithm, std::string_view data) {
+  if (algorithm == "sha256") {
+    // The grains need one such hash, and OpenSSL's newer interface would first spend milliseconds setting itself up.
+    SHA256_CTX context;
+    std::string hash(SHA256_DIGEST_LENGTH, '\0');
+    SHA256_Init(&context);
+    SHA256_Update(&context, data.data(), data.size());
+    SHA256_Final(octets(hash), &context);
+    return to_hex(hash);
+  }
   Digest digest(algorithm);
   digest.update(data);
   return to_hex(digest.finish());

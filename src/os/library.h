@@ -19,3 +19,11 @@ class SharedLibrary {
 
 /// The function `name` of a SharedLibrary, with the type that the library's own header gives it.
 #define BRINE_IMPORT(library, name) reinterpret_cast<decltype(&::name)>((library).symbol(#name))
+
+/// Declares `name` in the current namespace, hiding the library's own, so that code can call it as usual. `library` is
+/// a function that returns the SharedLibrary.
+#define BRINE_IMPORT_ON_FIRST_USE(library, name)                \
+  constexpr decltype(&::name) name = [](auto... arguments) {    \
+    static const auto function = BRINE_IMPORT(library(), name); \
+    return function(arguments...);                              \
+  }

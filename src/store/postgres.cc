@@ -9,10 +9,41 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "os/events.h"
+#include "os/library.h"
 #include "store/database.h"
 
 namespace brine::store {
 namespace {
+
+/// It brings two dozen other libraries, which a master on SQLite has no use for.
+const os::SharedLibrary& libpq() {
+  static const os::SharedLibrary library("libpq.so.5");
+  return library;
+}
+
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQclear);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQcmdTuples);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQconnectdbParams);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQconninfoFree);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQconninfoParse);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQconsumeInput);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQerrorMessage);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQexec);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQexecPrepared);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQfinish);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQfreemem);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQftype);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetisnull);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetlength);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetvalue);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQnfields);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQnotifies);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQntuples);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQprepare);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQresultStatus);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQsetNoticeProcessor);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQsocket);
+BRINE_IMPORT_ON_FIRST_USE(libpq, PQstatus);
 
 // From the catalogue pg_type.
 constexpr Oid bytea_type = 17;
@@ -127,8 +158,8 @@ class Postgres : public Database {
     statements_.clear();
     listening_ = false;
     // What comes later overrules what comes earlier, so the operator's string has the last word.
-    const std::array<const char*, 6> names{"connect_timeout", "tcp_user_timeout", "keepalives_idle", "application_name",
-                                           "dbname", nullptr};
+    const std::array<const char*, 6> names{"connect_timeout",  "tcp_user_timeout", "keepalives_idle",
+                                           "application_name", "dbname",           nullptr};
     const std::array<const char*, 6> values{"5", "20000", "10", "brine", settings_.c_str(), nullptr};
     connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
     if (PQstatus(connection_.get()) != CONNECTION_OK) fail();
@@ -142,7 +173,7 @@ class Postgres : public Database {
   }
 
   Result check(PGresult* outcome) const {
-    Result result(outcome, &PQclear);
+    Result result(outcome, PQclear);
     if (PQresultStatus(outcome) != PGRES_COMMAND_OK && PQresultStatus(outcome) != PGRES_TUPLES_OK) fail();
     return result;
   }
@@ -159,7 +190,7 @@ class Postgres : public Database {
   }
 
   std::string settings_;
-  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, &PQfinish};
+  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
   std::unordered_map<const char*, std::string> statements_;
   bool in_transaction_ = false;
   bool listening_ = false;

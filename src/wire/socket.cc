@@ -8,10 +8,37 @@
 
 #include "base/error.h"
 #include "os/events.h"
+#include "os/library.h"
 #include "wire/cipher.h"
 
 namespace brine::wire {
 namespace {
+
+/// It brings a dozen other libraries, which a masterless salt-call has no use for.
+const os::SharedLibrary& libzmq() {
+  static const os::SharedLibrary library("libzmq.so.5");
+  return library;
+}
+
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_bind);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_close);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_connect);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_new);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_set);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_term);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_getsockopt);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_close);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_data);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_init);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_more);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_recv);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_size);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_poll);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_send);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_setsockopt);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_socket);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_socket_monitor);
+BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_strerror);
 
 constexpr int max_sockets = 1 << 15;
 constexpr int listen_backlog = 8192;
@@ -62,7 +89,7 @@ void Socket::set(int option, T value) {
 }
 
 Socket::Socket(const Network& network, Kind kind)
-    : socket_(zmq_socket(network.context_.get(), zmq_type(kind)), &zmq_close) {
+    : socket_(zmq_socket(network.context_.get(), zmq_type(kind)), zmq_close) {
   check(socket_ ? 0 : -1, "create a socket");
   set(ZMQ_LINGER, 0);
   set(ZMQ_BACKLOG, listen_backlog);
@@ -139,7 +166,7 @@ std::vector<std::string> Socket::receive() {
   std::vector<std::string> frames;
   zmq_msg_t frame;
   zmq_msg_init(&frame);
-  const std::unique_ptr<zmq_msg_t, int (*)(zmq_msg_t*)> owner(&frame, &zmq_msg_close);
+  const std::unique_ptr<zmq_msg_t, int (*)(zmq_msg_t*)> owner(&frame, zmq_msg_close);
   for (bool more = true; more;) {
     if (zmq_msg_recv(&frame, socket_.get(), ZMQ_DONTWAIT) < 0) {
       if (errno == EINTR) continue;
