@@ -1,0 +1,3 @@
+site:
+  name: shop.example.net
+  port: 8080

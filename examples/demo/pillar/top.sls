@@ -1,0 +1,6 @@
+base:
+  '*':
+    - packages
+  'role:web':
+    - match: grain
+    - site
