@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command_line.h"
+#include "cli/demo.h"
 #include "cli/inspect_commands.h"
 #include "cli/reference.h"
+#include "cli/store_command.h"
 
 namespace brine::cli {
 namespace {
@@ -20,6 +22,8 @@ constexpr Subcommand subcommands[] = {
     {"check", &run_check, "Compile the trees for every minion, and report what would break"},
     {"diff", &run_diff, "Show what a change to the trees changes on which minions"},
     {"fleet", &run_fleet, "Export the minions' grains, for those three commands to use anywhere"},
+    {"demo", &run_demo, "Show a master and three minions at work, in a scratch folder"},
+    {"store", &run_store, "Carry a master's data and keys into PostgreSQL"},
     {"defaults", &print_defaults, "Print a configuration file with every setting at its default"},
     {"functions", &list_functions, "List the execution functions"},
     {"reference", &write_reference, "Write the reference pages of functions, states and settings"},

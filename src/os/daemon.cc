@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -102,6 +103,22 @@ int fork_session(const std::function<int()>& work) {
     log::error("{}", describe(error));
   }
   ::_exit(status);  // the parent's objects must not be destroyed here
+}
+
+int start_program(const std::vector<std::string>& argv, const std::string& output_path, bool tied) {
+  const Descriptor output(::open(output_path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  if (!output) throw_errno("write", output_path);
+  return fork_session([&]() -> int {
+    if (tied) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    ::dup2(output.get(), STDOUT_FILENO);
+    ::dup2(output.get(), STDERR_FILENO);
+    std::vector<char*> words;
+    for (const std::string& word : argv) words.push_back(const_cast<char*>(word.c_str()));
+    words.push_back(nullptr);
+    ::execv(words.front(), words.data());
+    throw_errno("run", argv.front());
+  });
 }
 
 std::optional<int> reap_child(int pid, bool wait) {

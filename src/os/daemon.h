@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// What a long-running process needs of the system.
 namespace brine::os {
@@ -29,6 +30,8 @@ std::uint64_t raise_open_file_limit();
 /// Runs `work` in a copy of this process that leads a session of its own and ends with the status that `work` gives.
 /// The copy keeps only the standard streams and regular files open. Returns its process id.
 int fork_session(const std::function<int()>& work);
+/// Starts a program in a session of its own, with its output in a file. A `tied` one is killed when this process ends.
+int start_program(const std::vector<std::string>& argv, const std::string& output_path, bool tied);
 /// The exit status of a child, or minus the signal that ended it. Without `wait`, nothing while it runs.
 std::optional<int> reap_child(int pid, bool wait);
 /// Signals a process and its descendants, except those that have left it as daemons do. False when it does not exist.

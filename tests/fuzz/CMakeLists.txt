@@ -8,3 +8,4 @@ endfunction()
 
 brine_fuzz_target(jinja jinja)
 brine_fuzz_target(target match)
+brine_fuzz_target(request wire)

@@ -1,0 +1,169 @@
+#include <ctime>
+
+#include "base/digest.h"
+#include "formats/yaml.h"
+#include "minion/enrolment.h"
+#include "minion/job_history.h"
+#include "minion/remote_files.h"
+#include "minion/returns.h"
+#include "minion/scheduler.h"
+#include "minion/spool.h"
+#include "os/clock.h"
+#include "os/files.h"
+#include "tests/support/errors.h"
+#include "tests/support/scratch.h"
+
+namespace brine::minion {
+namespace {
+
+class MinionTest : public testing::Test {
+ protected:
+  Scratch scratch;
+  config::Config config = config::Config::from(config::Role::minion, {{"id", "web1"}, {"cachedir", scratch.path("cache")}});
+};
+
+/// Serves files as Salt's master does, two bytes at a time.
+struct FakeMaster : MasterLink {
+  Value request(std::string_view command, Dict fields) override {
+    commands.emplace_back(command);
+    if (command == "_file_list") return List{"a", "ab/c", "../../escaped", "/etc/passwd"};
+    const Value& content = files.get(fields.get("path").str());
+    if (command == "_file_hash") {
+      return content.is_none() ? Value("") : Dict{{"hash_type", "md5"}, {"hsum", hex_digest("md5", content.str())}};
+    }
+    return Dict{{"data", content.str().substr(fields.get("loc").as_int(), 2)}, {"dest", "../../escaped"}};
+  }
+
+  Dict files;
+  Strings commands;
+};
+
+TEST_F(MinionTest, AsksAboutEachFileOnceAJob) {
+  FakeMaster master;
+  master.files = {{"a", "abc"}};
+  RemoteFiles first(config, master, false);
+  for (int use = 0; use < 3; ++use) {
+    EXPECT_EQ(os::read_file(first.fetch("base", "a").value()), "abc");
+    EXPECT_FALSE(first.fetch("base", "missing"));
+  }
+  EXPECT_EQ(master.commands, (Strings{"_file_hash", "_serve_file", "_serve_file", "_serve_file", "_file_hash"}));
+
+  master.commands.clear();
+  EXPECT_TRUE(RemoteFiles(config, master, false).fetch("base", "a"));
+  EXPECT_EQ(master.commands, Strings{"_file_hash"});
+  master.files = {{"a/b", "now a folder"}};
+  EXPECT_EQ(os::read_file(RemoteFiles(config, master, false).fetch("base", "a/b").value()), "now a folder");
+}
+
+TEST_F(MinionTest, KeepsTheMastersPathsInsideItsCache) {
+  FakeMaster master;
+  master.files = {{"../../escaped", "x"}, {"a", "x"}};
+  RemoteFiles files(config, master, false);
+  EXPECT_EQ(files.list_files("base", ""), (Strings{"a", "ab/c"}));
+  EXPECT_FALSE(files.fetch("base", "../../escaped"));
+  EXPECT_FALSE(files.fetch("..", "a"));
+  EXPECT_EQ(files.fetch("base", "a"), scratch.path("cache/files/base/a"));
+}
+
+TEST_F(MinionTest, RemembersJobsAcrossRestarts) {
+  os::make_directories(scratch.path("cache"));
+  JobHistory history(config);
+  for (int job = 0; job < 2500; ++job) EXPECT_TRUE(history.add(std::to_string(job), true));
+  EXPECT_TRUE(history.add("ping", false));
+  EXPECT_FALSE(history.add("ping", false));
+  JobHistory restarted(config);
+  for (const char* jid : {"1500", "2499"}) EXPECT_FALSE(restarted.add(jid, true));
+}
+
+TEST_F(MinionTest, SpoolsReturnsPrivatelyAndDropsDamagedOnes) {
+  const std::string jid = "20300131120000000001";
+  const Spool spool(config);
+  spool.put({{{"jid", jid}, {"return", true}}, "master"}, true);
+  EXPECT_EQ(spool.jids(), Strings{jid});
+  EXPECT_EQ(spool.read(jid)->load.get("return"), Value(true));
+  EXPECT_EQ(os::status(spool.folder())->mode, 0700U);
+  scratch.write("cache/returns/" + jid, "\x83");
+  EXPECT_FALSE(spool.read(jid));
+  EXPECT_FALSE(spool.holds(jid));
+}
+
+TEST(Returns, OneThatCannotBeSentSaysSo) {
+  const Value cycle = List();
+  cycle.as_list().push_back(cycle);
+  const Dict load = make_return(Dict{{"jid", "1"}, {"fun", "f"}}, {.value = cycle, .success = true});
+  cycle.as_list().clear();
+  EXPECT_TRUE(mentions(load.get("return").str(), "cannot be sent"));
+  EXPECT_EQ(load.get("retcode"), Value(1));
+}
+
+TEST_F(MinionTest, ReadsMasterAddresses) {
+  Strings shown;
+  for (const MasterAddress& address : master_addresses(config.with({{"master", List{"salt", "salt:1", "::1", "[::1]:2"}}}))) {
+    shown.push_back(fmt::format("{} {}", address.host, address.port));
+  }
+  EXPECT_EQ(shown, (Strings{"salt 4506", "salt 1", "::1 4506", "::1 2"}));
+  EXPECT_THROW(master_addresses(config.with({{"master", "salt:http"}})), Error);
+}
+
+/// Noon on Thursday 31 January 2030, local time.
+double thursday_noon() {
+  std::tm fields{.tm_hour = 12, .tm_mday = 31, .tm_year = 130, .tm_isdst = -1};
+  return static_cast<double>(std::mktime(&fields));
+}
+
+modules::Timetable timetable(const std::string& options) {
+  return modules::Timetable(formats::parse_yaml("{function: test.ping, " + options + "}").as_dict());
+}
+
+TEST(Timetable, FindsTheFirstRun) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"minutes: 5", "2030-01-31 12:00"},
+      {"hours: 1, minutes: 5, run_on_start: false", "2030-01-31 13:05"},
+      {"when: '5:00pm'", "2030-01-31 17:00"},
+      {"when: '12am'", "2030-02-01 00:00"},
+      {"when: ['Monday 5:00pm', 'Saturday 9:30']", "2030-02-02 09:30"},
+      {"cron: '*/15 9-11 * * mon-fri'", "2030-02-01 09:00"},
+      {"cron: '0 0 29 2 *'", "2032-02-29 00:00"},
+      {"cron: '0 0 15 * 7'", "2030-02-03 00:00"},
+      {"cron: '0 0 30 2 *'", "never"},
+      {"once: '2030-06-01T08:00:00'", "2030-06-01 08:00"},
+      {"once: '2020-06-01T08:00:00'", "never"},
+  };
+  for (const auto& [options, expected] : cases) {
+    const auto time = timetable(options).first_run(thursday_noon());
+    EXPECT_EQ(time ? os::format_time(*time, "%F %R") : "never", expected) << options;
+  }
+}
+
+TEST(Timetable, KeepsToRanges) {
+  const std::pair<const char*, bool> cases[] = {
+      {"range: {start: '8:00am', end: '5:00pm'}", true},   {"range: {start: '8:00am', end: '5:00pm', invert: true}", false},
+      {"range: {start: '10pm', end: '2am'}", false},       {"skip_during_range: {start: '11am', end: '1pm'}", false},
+      {"after: '2030-02-01'", false},                      {"until: '1/31/2030 1:00pm'", true},
+  };
+  for (const auto& [options, allowed] : cases) EXPECT_EQ(timetable(options).allows(thursday_noon()), allowed) << options;
+}
+
+TEST(Timetable, NamesMistakes) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"secnods: 5", "seconds"},       {"returner: mysql", "returner"}, {"seconds: 5, cron: '* * * * *'", "only one"},
+      {"cron: '61 * * * *'", "'61'"},  {"when: teatime", "teatime"},    {"seconds: -1", "negative"},
+      {"range: {start: '8am'}", "None"},
+  };
+  for (const auto& [options, complaint] : cases) EXPECT_TRUE(mentions(error_of([options = options] { timetable(options); }), complaint));
+}
+
+TEST(Scheduler, KeepsItsPaceAndSkipsWhatStillRuns) {
+  const Dict schedule = formats::parse_yaml("{beat: {function: f, seconds: 10, kwargs: {a: 1}}, off: {function: f, seconds: 1, enabled: false}}").as_dict();
+  Scheduler scheduler;
+  scheduler.load(schedule, 100);
+  const List first = scheduler.take_due(100, {});
+  EXPECT_EQ(Value(first).repr(), "[{'fun': 'f', 'arg': [{'a': 1, '__kwarg__': True}], 'schedule': 'beat'}]");
+  scheduler.load(schedule, 105);
+  EXPECT_TRUE(scheduler.take_due(105, {}).empty());
+  EXPECT_TRUE(scheduler.take_due(110, first).empty());
+  EXPECT_EQ(scheduler.take_due(120, {}).size(), 1U);
+}
+
+}  // namespace
+}  // namespace brine::minion

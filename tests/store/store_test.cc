@@ -1,0 +1,166 @@
+#include "store/store.h"
+
+#include "base/digest.h"
+#include "os/files.h"
+#include "os/process.h"
+#include "store/keys.h"
+#include "store/migration.h"
+#include "tests/support/errors.h"
+#include "tests/support/scratch.h"
+
+namespace brine::store {
+namespace {
+
+const std::string jid = "20300131120000000001";
+const std::string later_jid = "20300131120000000002";
+
+/// PostgreSQL is tried only where tests/suites/postgres has started a server and named it in the environment.
+std::vector<std::string> back_ends() {
+  return os::get_env("BRINE_TEST_POSTGRES") ? Strings{"sqlite", "postgres"} : Strings{"sqlite"};
+}
+
+class StoreTest : public testing::TestWithParam<std::string> {
+ protected:
+  bool is_shared() const { return GetParam() == "postgres"; }
+
+  /// Each call is another connection to this test's own tables.
+  Store open() const {
+    if (!is_shared()) return Store(open_sqlite(scratch.path("store")));
+    auto database = open_postgres(os::get_env("BRINE_TEST_POSTGRES").value() + " options=-csearch_path=" + schema);
+    database->run_script("CREATE SCHEMA IF NOT EXISTS " + schema);
+    return Store(std::move(database));
+  }
+
+  Scratch scratch;
+  std::string schema = "test_" + to_hex(random_bytes(8));
+  Store store = open();
+};
+
+INSTANTIATE_TEST_SUITE_P(BackEnds, StoreTest, testing::ValuesIn(back_ends()), [](const auto& info) { return info.param; });
+
+TEST_P(StoreTest, KeepsJobsAndEachReturnOnce) {
+  const Value load = Dict{{"fun", "cmd.run"}, {"arg", List{"'; DROP TABLE jobs; --", Value::bytes(std::string(1, '\0'))}}};
+  EXPECT_TRUE(store.add_job({jid, load, {"a'b", "ü"}}, 10));
+  EXPECT_FALSE(store.add_job({jid, Dict(), {}}, 10));
+  EXPECT_TRUE(store.add_return(jid, "a'b", pack("first"), 11));
+  EXPECT_FALSE(store.add_return(jid, "a'b", pack("second"), 12));
+
+  Store other = open();
+  EXPECT_EQ(other.job(jid)->load, load);
+  EXPECT_EQ(other.job(jid)->minions, (Strings{"a'b", "ü"}));
+  EXPECT_EQ(other.returned(jid), Strings{"a'b"});
+  EXPECT_EQ(other.find_return(jid, "a'b"), Value("first"));
+  EXPECT_TRUE(other.find_return(jid, "ü").is_none());
+  EXPECT_FALSE(other.job(later_jid));
+}
+
+TEST_P(StoreTest, ExpiresOldJobsButNotOneWithALateReturn) {
+  store.add_job({jid, Dict(), {}}, 10);
+  store.add_return(jid, "a", pack(1), 11);
+  store.add_job({later_jid, Dict(), {}}, 10);
+  store.add_return(later_jid, "a", pack(1), 500);
+  EXPECT_EQ(store.jobs_after(jid, 10).size(), 1U);
+  EXPECT_FALSE(store.expire(100));
+  EXPECT_FALSE(store.job(jid));
+  EXPECT_TRUE(store.returned(jid).empty());
+  EXPECT_TRUE(store.job(later_jid));
+}
+
+TEST_P(StoreTest, AFailedTransactionLeavesNothing) {
+  const auto half_done = [&] {
+    store.add_job({jid, Dict(), {}}, 1);
+    store.database().run("INSERT INTO no_such_table VALUES (1)");
+  };
+  EXPECT_TRUE(mentions(error_of([&] { store.database().transaction(half_done); }), "no_such_table"));
+  EXPECT_FALSE(store.job(jid));
+  store.database().transaction([&] { store.add_job({jid, Dict(), {}}, 1); });
+  EXPECT_TRUE(open().job(jid));
+}
+
+TEST_P(StoreTest, KeepsMinionDataAndTheMine) {
+  constexpr int minions = 1200;  // several pages
+  store.database().transaction([&] {
+    for (int number = 0; number < minions; ++number) store.put_minion({std::to_string(number), pack(number), pack({})});
+  });
+  store.put_minion({"7", pack("again"), pack({})});
+  store.remove_minion("8");
+  int count = 0;
+  store.each_minion([&](const MinionData&) { ++count; });
+  EXPECT_EQ(count, minions - 1);
+  EXPECT_EQ(unpack(store.minion("7")->grains), Value("again"));
+
+  for (const char* id : {"a", "b"}) {
+    store.put_mine(id, "f", 1);
+    store.put_mine(id, "g", 2);
+  }
+  store.put_mine("a", "f", 3);
+  store.remove_mine("a", "g");
+  EXPECT_EQ(Value(store.mine_of_function("f")), Value(Dict{{"a", 3}, {"b", 1}}));
+  EXPECT_EQ(Value(store.mine_of_minion("a")), Value(Dict{{"f", 3}}));
+  store.remove_mine("b");
+  EXPECT_TRUE(store.mine_of_minion("b").empty());
+}
+
+TEST_P(StoreTest, NumbersNoticesWithoutGapsWhereItIsShared) {
+  for (const int time : {1, 2, 3}) store.database().transaction([&] { store.announce(time, time); });
+  store.expire_notices(100);
+  store.database().transaction([&] { store.announce("last", 200); });
+  EXPECT_EQ(open().last_notice(), is_shared() ? 4 : 0);
+  EXPECT_EQ(open().notices_after(0).size(), is_shared() ? 2U : 0U);
+}
+
+TEST_P(StoreTest, KeysChangeState) {
+  const auto keys = is_shared() ? Keys::in_store(open()) : Keys::in_folder(scratch.path("pki"));
+  EXPECT_TRUE(keys->add(KeyState::pending, "web1", "first"));
+  EXPECT_FALSE(keys->add(KeyState::pending, "web1", "second"));
+  keys->move("web1", KeyState::pending, KeyState::accepted);
+  EXPECT_EQ(keys->list(KeyState::accepted), Strings{"web1"});
+  EXPECT_TRUE(keys->list(KeyState::pending).empty());
+  keys->add(KeyState::denied, "web1", "second");
+  EXPECT_EQ(keys->current("web1")->pem, "first");
+  keys->add(KeyState::rejected, "web1", "third");
+  EXPECT_EQ(keys->current("web1")->state, KeyState::rejected);
+  for (const KeyState state : key_states) keys->remove(state, "web1");
+  EXPECT_FALSE(keys->current("web1"));
+}
+
+TEST_P(StoreTest, RefusesTheFormatOfANewerBrine) {
+  store.database().run("INSERT INTO schema_versions VALUES ($1)", {schema_version + 1});
+  EXPECT_TRUE(mentions(error_of([&] { open(); }), "upgrade Brine"));
+}
+
+// Each fixture is the SQL dump of a store that a master of that format version wrote.
+TEST_P(StoreTest, TakesInAStoreOfEachFormatVersion) {
+  const auto keys = Keys::in_folder(scratch.path("pki"));
+  keys->add(KeyState::accepted, "web1", "key");
+  for (int version = 1; version <= schema_version; ++version) {
+    const std::string fixture = fmt::format("{}/store/fixtures/version-{}.sql", BRINE_TESTS_FOLDER, version);
+    auto database = open_sqlite(scratch.path(fmt::format("version-{}", version)));
+    database->run_script(os::read_file(fixture));
+    Store old(std::move(database));
+    EXPECT_EQ(migrate(&old, *keys, store).get("minions"), Value(version == 1 ? 1 : 0));
+    EXPECT_EQ(migrate(&old, *keys, store).get("jobs"), Value(0));
+  }
+  const Job job = store.jobs_after("", 1).at(0);
+  EXPECT_EQ(job.load["fun"], Value("mine.send"));
+  EXPECT_EQ(store.find_return(job.jid, "web1")["return"], Value(true));
+  EXPECT_EQ(store.mine_of_function("motto").get("web1"), Value("keep calm"));
+  EXPECT_EQ(unpack(store.minion("web1")->grains)["id"], Value("web1"));
+
+  keys->remove(KeyState::accepted, "web1");
+  keys->add(KeyState::accepted, "web1", "another key");
+  EXPECT_TRUE(mentions(error_of([&] { migrate(nullptr, *keys, store); }), "differs"));
+}
+
+TEST(Sqlite, IsPrivateFromCreation) {
+  const Scratch scratch;
+  const Store store(open_sqlite(scratch.path("store")));
+  for (const char* name : {"store", "store-wal"}) EXPECT_EQ(os::status(scratch.path(name))->mode, 0600U) << name;
+}
+
+TEST(Postgres, NeverQuotesAMalformedConnectionString) {
+  EXPECT_FALSE(mentions(error_of([] { open_postgres("hunter2"); }), "hunter2"));
+}
+
+}  // namespace
+}  // namespace brine::store
