@@ -9,6 +9,7 @@ find_library(UNISTRING unistring REQUIRED)
 
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 
 # Headers only: these are opened on first use, which keeps them out of every program's start.
 pkg_check_modules(ZMQ REQUIRED libzmq)

@@ -34,17 +34,30 @@ void ReturnReport::add_absent(const master::Answer& answer) {
 void ReturnReport::add(const master::Answer& answer) {
   if (!answer.is_silent()) ++returned_;
   if (!answer.is_silent() && answer.failed()) failed_.push_back(answer.id);
-  const Value value = options_.changes_only && answer.outputter == "highstate" ? only_changes(answer.value) : answer.value;
+  const Value value =
+      options_.changes_only && answer.outputter == "highstate" ? only_changes(answer.value) : answer.value;
   if (options_.documentation) {
     if (value.is_dict()) held_.update(value.as_dict());
   } else if (!answer.is_silent() || !options_.hide_silent) {
     // A minion's word for its outputter is taken only where it is one that returns ask for.
     const bool is_known = answer.outputter == "highstate" || answer.outputter == "txt" || answer.outputter == "yaml";
-    if (!options_.together) printer_.print(Dict{{answer.id, value}}, is_known ? answer.outputter : "", answer.failed());
+    if (!options_.together) print(answer, value, is_known ? answer.outputter : "");
     if (options_.together) held_.set(answer.id, value);
     if (is_known) outputter_ = answer.outputter;
   }
   if (answer.is_silent()) explain(answer);
+}
+
+void ReturnReport::print(const master::Answer& answer, const Value& value, std::string_view outputter) const {
+  Dict shown;
+  if (options_.in_batch) shown = {{"retcode", answer.retcode}, {"jid", answer.jid}};
+  const std::string& chosen = printer_.options().outputter;
+  if ((chosen.empty() ? outputter : chosen) == "highstate") {
+    for (const auto& [name, detail] : std::exchange(shown, {}))
+      printer_.print_text(fmt::format("{}:\n    {}\n", name, detail));
+  }
+  shown.set(answer.id, value);
+  printer_.print(std::move(shown), outputter, answer.failed());
 }
 
 void ReturnReport::finish() const {

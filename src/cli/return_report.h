@@ -15,11 +15,13 @@ class ReturnReport {
     bool hide_silent = false;
     bool summary = false;
     bool verbose = false;
+    bool in_batch = false;       // each return comes with its `jid` and `retcode`, as in Salt
     bool changes_only = false;   // --output-diff
     bool documentation = false;  // the answers are those of sys.doc, and are merged
   };
 
-  ReturnReport(const Printer& printer, master::Client& client, Options options) : printer_(printer), client_(client), options_(options) {}
+  ReturnReport(const Printer& printer, master::Client& client, Options options)
+      : printer_(printer), client_(client), options_(options) {}
 
   void add(const master::Answer& answer);
   /// For a minion that got no job.
@@ -30,6 +32,7 @@ class ReturnReport {
 
  private:
   void explain(const master::Answer& answer);
+  void print(const master::Answer& answer, const Value& value, std::string_view outputter) const;
   void print_summary() const;
 
   const Printer& printer_;

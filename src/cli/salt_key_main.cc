@@ -132,9 +132,8 @@ class KeyCommand {
     std::vector<KeyState> states{KeyState::pending};
     Strings names{"unaccepted"};
     const auto include = [&](bool wanted, KeyState state, const char* name) {
-      if (!wanted && change != KeyChange::remove) return;
-      states.push_back(state);
-      names.emplace_back(name);
+      if (wanted || change == KeyChange::remove) states.push_back(state);
+      if (wanted) names.emplace_back(name);
     };
     include(include_accepted_ && change == KeyChange::reject, KeyState::accepted, "accepted");
     include(include_rejected_ && change == KeyChange::accept, KeyState::rejected, "rejected");
@@ -142,7 +141,6 @@ class KeyCommand {
 
     const Dict matched = master::match_keys(*keys_, comma_list(glob), states);
     if (matched.empty()) {
-      if (change == KeyChange::remove) std::swap(names[0], names[1]);
       const std::string last = names.back();
       names.pop_back();
       say(fmt::format("The key glob '{}' does not match any {}{} keys.\n", glob,

@@ -18,6 +18,9 @@ constexpr const char* examples = R"(  salt '*' test.ping
   salt 'web*' state.apply -b 1,10%,50% --max-fail 2 --batch-check 'service.status nginx'
   salt web1 test.ping,cmd.run , uptime)";
 
+/// Salt's status for a command that lacks its target, its function or some of its arguments.
+constexpr int incomplete_status = 42;
+
 class SaltCommand {
  public:
   SaltCommand() {
@@ -32,6 +35,7 @@ class SaltCommand {
     line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line");
     line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by");
     line_.flag("--start-event", start_event_, "Have each minion send an event when it starts");
+    line_.flag("--config-dump", dumps_config_, "Print the master's settings, and run nothing");
     line_.section("Returns");
     line_.flag("-s,--static", report_.together, "Print all returns together, at the end");
     line_.flag("-v,--verbose", report_.verbose, "Print the job's id, and name minions in the summary");
@@ -48,6 +52,7 @@ class SaltCommand {
       for (std::string& word : split_lines(os::read_file("/dev/stdin"))) arguments.push_back(std::move(word));
     }
     Strings words = line_.parse(arguments);
+    if (dumps_config_) return dump_config();
     if (documentation_) words = documentation_words(std::move(words));
     const master::JobSpec job = read_job(words);
     const config::Config config = config_flags_.load(config::Role::master);
@@ -66,17 +71,25 @@ class SaltCommand {
   }
 
  private:
+  int dump_config() {
+    const config::Config config = config_flags_.load(config::Role::master);
+    printer_.configure(config);
+    printer_.print(config.all(), "yaml");
+    return 0;
+  }
+
   static Strings documentation_words(Strings words) {
     if (words.size() < 2) words.insert(words.begin(), "*");
     if (words.size() < 2 || words[1] != "sys.doc") words.insert(words.begin() + 1, "sys.doc");
     return words;
   }
 
-  [[noreturn]] void fail_for_missing_function(const Strings& words) const {
-    if (words.empty()) line_.fail("A target and a function are needed, as in: salt '*' test.ping");
-    line_.fail(fmt::format(
-        "A function is missing after the target '{}'. Put a space between the two, as in: salt '*' test.ping",
-        words[0]));
+  [[noreturn]] static void fail_for_missing_function(const Strings& words) {
+    const std::string problem =
+        words.empty()
+            ? "A target and a function are needed"
+            : fmt::format("A function is missing after the target '{}'. Put a space between the two", words[0]);
+    throw Exit{incomplete_status, problem + ", as in: salt '*' test.ping\nTry 'salt --help'."};
   }
 
   List typed_arguments(const Strings& words) const {
@@ -104,8 +117,9 @@ class SaltCommand {
     }
     if (words.empty()) groups.resize(function_count);
     if (groups.size() != function_count) {
-      line_.fail(fmt::format("{} functions need as many groups of arguments, separated by '{}'; there are {}",
-                             function_count, separator_, groups.size()));
+      throw Exit{incomplete_status,
+                 fmt::format("{} functions need as many groups of arguments, separated by '{}'; there are {}",
+                             function_count, separator_, groups.size())};
     }
     List lists;
     for (const Strings& group : groups) lists.emplace_back(typed_arguments(group));
@@ -159,9 +173,10 @@ class SaltCommand {
       printer_.print(match());
       return 0;
     }
+    report_.in_batch = rollout_flags_.is_wanted([&] { return match().as_list().size(); });
     ReturnReport report(printer_, client, report_);
     const auto subset = static_cast<std::size_t>(subset_.value_or(0));
-    if (rollout_flags_.is_wanted([&] { return match().as_list().size(); })) {
+    if (report_.in_batch) {
       if (async_) line_.fail("--async cannot be used with a batch, which this command itself carries out");
       return rollout_flags_.run(
           {client, job, patience_, subset, report, report_.together ? nullptr : &printer_, resume});
@@ -224,6 +239,7 @@ class SaltCommand {
   ReturnReport::Options report_;
   master::Patience patience_;
   bool async_ = false;
+  bool dumps_config_ = false;
   bool preview_ = false;
   bool documentation_ = false;
   bool from_stdin_ = false;

@@ -69,7 +69,7 @@ int salt_run(const Strings& arguments) {
                                             : parse_job_arguments({words.begin() + 1, words.end()});
   const JobResult result = master::run_runner(config, words.front(), job_arguments,
                                               [&](std::string_view text) { printer.print_text(text); });
-  if (result.threw) throw Exit{1, result.value.str()};
+
   print_result(printer, result);
   return result.success ? 0 : 1;
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "master/access.h"
 #include "master/control_server.h"
+#include "master/metrics_endpoint.h"
 #include "master/reactor.h"
 #include "master/relay.h"
 #include "master/request_server.h"
@@ -51,7 +52,14 @@ std::unique_ptr<Relay> read_store(Core& core) {
 }  // namespace
 
 struct Master::Parts {
-  explicit Parts(const config::Config& config) : lock(claim_folders(config)), key_watch(watch_keys(config)), core(config) {}
+  explicit Parts(const config::Config& config)
+      : lock(claim_folders(config)), key_watch(watch_keys(config)), core(config) {}
+
+  std::vector<const WorkQueue*> queues() const {
+    std::vector<const WorkQueue*> all = requests.queues();
+    all.push_back(&reactor.queue());
+    return all;
+  }
 
   void refresh_keys() {
     const auto ids = key_watch.take();
@@ -63,8 +71,9 @@ struct Master::Parts {
     const std::size_t minions = core.roster.accepted_count();
     const std::uint64_t needed = minions * files_for_a_minion + files_for_the_rest;
     if (needed <= file_limit || std::exchange(warned_of_limit, true)) return;
-    log::warning("{} minions can need {} open files, and the hard limit is {}. Raise it, with LimitNOFILE under systemd",
-                 minions, needed, file_limit);
+    log::warning(
+        "{} minions can need {} open files, and the hard limit is {}. Raise it, with LimitNOFILE under systemd",
+        minions, needed, file_limit);
   }
 
   /// Old jobs go a few at a time, between other writes.
@@ -97,6 +106,7 @@ struct Master::Parts {
   Reactor reactor{core};
   ControlServer control{core};
   RequestServer requests{core};
+  MetricsEndpoint metrics{core, queues()};
 };
 
 Master::Master(const config::Config& config) : parts_(std::make_unique<Parts>(config)) {}
@@ -106,10 +116,9 @@ Master::~Master() = default;
 void Master::run(int stop) {
   Parts& parts = *parts_;
   for (double next_tick = 0;;) {
-    const std::vector<bool> ready =
-        os::wait_readable({stop, parts.key_watch.descriptor(), parts.control.descriptor(), parts.reactor.descriptor(),
-                           parts.expiry_wakeup.descriptor()},
-                          next_tick - os::monotonic_time());
+    const std::vector<bool> ready = os::wait_readable({stop, parts.key_watch.descriptor(), parts.control.descriptor(),
+                                                       parts.reactor.descriptor(), parts.expiry_wakeup.descriptor()},
+                                                      next_tick - os::monotonic_time());
     if (ready[0]) break;
     try {
       if (ready[1]) parts.refresh_keys();

@@ -65,10 +65,13 @@ constexpr MinionCommand minion_commands[] = {
 wire::RequestRules rules_of(Core& core) {
   const auto version = static_cast<int>(core.config.integer("minimum_auth_version"));
   return {std::max(version, wire::oldest_protocol_version), core.config.number("request_server_ttl"),
-          [&core](const std::string& id) { return core.roster.find_peer(id); }, [&core] { return core.publisher.key(); }};
+          [&core](const std::string& id) { return core.roster.find_peer(id); },
+          [&core] { return core.publisher.key(); }};
 }
 
-std::size_t worker_count(const config::Config& config) { return std::max<std::int64_t>(config.integer("worker_threads"), 1); }
+std::size_t worker_count(const config::Config& config) {
+  return std::max<std::int64_t>(config.integer("worker_threads"), 1);
+}
 
 }  // namespace
 
@@ -79,6 +82,9 @@ struct RequestServer::Exchange {
   wire::Request request{};
   std::string replay_key{};
   std::atomic<bool> answered = false;
+
+  /// Packed, a load takes what its queue counts it as; as data it can take many times that.
+  std::string take_load() { return store::pack(std::exchange(request.load, {})); }
 
   /// A request of version 2 may name a minion without proof. A return has no other way, and a pillar can be opened
   /// only by the minion named.
@@ -97,7 +103,8 @@ RequestServer::RequestServer(Core& core)
       socket_(core.network, wire::Socket::Kind::router),
       sign_in_queue_("sign_in", {std::max(std::thread::hardware_concurrency(), 1U), 16 * mebibyte, sign_in_patience}),
       stranger_queue_("new_key", {1, 8 * mebibyte, sign_in_patience}),
-      pillar_queue_("pillar", {worker_count(core.config), 48 * mebibyte, request_patience, core.config.number("pillar_timeout")}),
+      pillar_queue_("pillar",
+                    {worker_count(core.config), 48 * mebibyte, request_patience, core.config.number("pillar_timeout")}),
       file_queue_("file", {worker_count(core.config), 16 * mebibyte, request_patience}),
       other_queue_("other", {worker_count(core.config), 32 * mebibyte, request_patience}),
       runner_queue_("peer_run", {worker_count(core.config), mebibyte, request_patience}) {
@@ -112,7 +119,7 @@ RequestServer::~RequestServer() {
   core_.recorder.flush();
 }
 
-std::array<const WorkQueue*, 6> RequestServer::queues() const {
+std::vector<const WorkQueue*> RequestServer::queues() const {
   return {&sign_in_queue_, &stranger_queue_, &pillar_queue_, &file_queue_, &other_queue_, &runner_queue_};
 }
 
@@ -157,7 +164,8 @@ void RequestServer::finish(Exchange& exchange, const Value& result) {
 void RequestServer::refuse(Exchange& exchange, std::string_view reason) {
   ++core_.metrics.refused_commands;
   const wire::Request& request = exchange.request;
-  warn_sparingly(fmt::format("Refused {} from '{}': {}", request.command, request.sender ? request.sender->id : "?", reason));
+  warn_sparingly(
+      fmt::format("Refused {} from '{}': {}", request.command, request.sender ? request.sender->id : "?", reason));
   if (!exchange.replay_key.empty()) replays_.forget(exchange.replay_key);
   reply(exchange, request.seal_reply(""));  // Salt's answer when a handler fails
 }
@@ -165,7 +173,8 @@ void RequestServer::refuse(Exchange& exchange, std::string_view reason) {
 void RequestServer::drop(Exchange& exchange, std::string_view queue) {
   ++core_.metrics.dropped_requests;
   if (!exchange.replay_key.empty()) replays_.forget(exchange.replay_key);
-  warn_sparingly(fmt::format("The {} queue cannot take {} now; its sender will ask again", queue, exchange.request.command));
+  warn_sparingly(
+      fmt::format("The {} queue cannot take {} now; its sender will ask again", queue, exchange.request.command));
 }
 
 void RequestServer::submit(WorkQueue& queue, Exchange& exchange, WorkQueue::Task task) {
@@ -182,7 +191,8 @@ void RequestServer::take(std::string route, std::string_view frame) {
   } catch (const wire::Refusal& refusal) {
     ++core_.metrics.refused_frames;
     if (refusal.outdated) {
-      warn_sparingly(fmt::format("Refused a request: {}. Salt 3006 minions need minimum_auth_version: 2", refusal.reason));
+      warn_sparingly(
+          fmt::format("Refused a request: {}. Salt 3006 minions need minimum_auth_version: 2", refusal.reason));
     } else {
       log::debug("Refused a request: {}", refusal.reason);
     }
@@ -202,13 +212,17 @@ void RequestServer::take_clear(const std::shared_ptr<Exchange>& exchange) {
   const wire::Request& request = exchange->request;
   if (request.command == "_auth") {
     WorkQueue& queue = core_.roster.is_accepted(request.load["id"].str()) ? sign_in_queue_ : stranger_queue_;
-    submit(queue, *exchange, {[this, exchange] { reply(*exchange, answer_sign_in(core_, exchange->request)); }});
+    submit(queue, *exchange, {[this, exchange, packed = exchange->take_load()] {
+             exchange->request.load = store::unpack(packed);
+             reply(*exchange, answer_sign_in(core_, exchange->request));
+           }});
   } else if (request.command == "ping") {
     reply(*exchange, formats::write_msgpack(request.load));
   } else {
     ++core_.metrics.refused_frames;
-    const Dict error{{"name", "AuthenticationError"},
-                     {"message", "This master is Brine, which takes commands only from its own programs on its machine."}};
+    const Dict error{
+        {"name", "AuthenticationError"},
+        {"message", "This master is Brine, which takes commands only from its own programs on its machine."}};
     reply(*exchange, formats::write_msgpack(Dict{{"error", error}}));
   }
 }
@@ -219,7 +233,8 @@ void RequestServer::take_sealed(const std::shared_ptr<Exchange>& exchange) {
   if (name == "_pillar") return take_pillar(exchange);
   for (const FileCommand& command : file_commands) {
     if (command.name != name) continue;
-    return enqueue(file_queue_, exchange, [this, &command](const Value& load) { return (files_.*command.answer)(load); });
+    return enqueue(file_queue_, exchange,
+                   [this, &command](const Value& load) { return (files_.*command.answer)(load); });
   }
   for (const MinionCommand& command : minion_commands) {
     if (command.name != name) continue;
@@ -247,9 +262,7 @@ bool RequestServer::is_repeat(const std::shared_ptr<Exchange>& exchange) {
 
 void RequestServer::enqueue(WorkQueue& queue, const std::shared_ptr<Exchange>& exchange,
                             std::function<Value(const Value&)> handler) {
-  // Packed, a load takes what the queue counts it as; as data it can take many times that.
-  std::string packed = store::pack(std::exchange(exchange->request.load, {}));
-  submit(queue, *exchange, {[this, exchange, packed = std::move(packed), handler = std::move(handler)] {
+  submit(queue, *exchange, {[this, exchange, packed = exchange->take_load(), handler = std::move(handler)] {
            try {
              finish(*exchange, handler(store::unpack(packed)));
            } catch (const std::exception& error) {
@@ -272,7 +285,7 @@ void RequestServer::take_pillar(const std::shared_ptr<Exchange>& exchange) {
   const auto answer = [this, exchange, &peer](const Value& pillar) {
     reply(*exchange, core_.identity.seal_pillar(exchange->request, peer, pillar));
   };
-  const auto compile = [this, exchange, &peer, answer, packed = store::pack(std::exchange(exchange->request.load, {}))] {
+  const auto compile = [this, exchange, &peer, answer, packed = exchange->take_load()] {
     try {
       answer(compile_pillar(core_, pillar_, peer.id, store::unpack(packed)));
     } catch (const std::exception& error) {

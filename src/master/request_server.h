@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -23,7 +22,7 @@ class RequestServer {
 
   /// Answers the requests whose pillar has taken too long. Call it every second or so.
   void abandon_overdue() { pillar_queue_.abandon_overdue(); }
-  std::array<const WorkQueue*, 6> queues() const;
+  std::vector<const WorkQueue*> queues() const;
 
  private:
   struct Exchange;

@@ -10,9 +10,10 @@ namespace {
 
 TEST(Glob, MatchesAsFnmatchcase) {
   const std::tuple<const char*, const char*, bool> table[] = {
-      {"web[1,3]", "web3", true}, {"web[1,3]", "web2", false}, {"web[!1-3]", "web4", true}, {"[]]", "]", true},
-      {"web[12", "web[12", true}, {"*a*b", "xaxab", true},     {"?", "é", true},            {"a*", "A", false},
-      {"*", "", true},            {"a\\*", "a\\b", true},      {"[a-]", "-", true},         {"*/b", "x/y/b", true}};
+      {"web[1,3]", "web3", true}, {"web[1,3]", "web2", false}, {"web[!1-3]", "web4", true},
+      {"[]]", "]", true},         {"web[12", "web[12", true},  {"*a*b", "xaxab", true},
+      {"?", "é", true},           {"a*", "A", false},          {"*", "", true},
+      {"a\\*", "a\\b", true},     {"[a-]", "-", true},         {"*/b", "x/y/b", true}};
   for (const auto& [pattern, text, expected] : table) EXPECT_EQ(glob_match(pattern, text), expected) << pattern;
 }
 
@@ -30,8 +31,17 @@ TEST(NearestName, SuggestsOnlyWhatIsClose) {
 }
 
 TEST(DecodeText, CleansWhatEditorsAddAndNamesOtherEncodings) {
-  EXPECT_EQ(decode_text("\xef\xbb\xbf" "a: 1\r\nb: é\r\n", "f"), "a: 1\nb: é\n");
-  EXPECT_TRUE(mentions(error_of([] { decode_text(std::string("\xff\xfe" "a\0", 4), "f"); }), "UTF-16"));
+  EXPECT_EQ(decode_text("\xef\xbb\xbf"
+                        "a: 1\r\nb: é\r\n",
+                        "f"),
+            "a: 1\nb: é\n");
+  EXPECT_TRUE(mentions(error_of([] {
+                         decode_text(std::string("\xff\xfe"
+                                                 "a\0",
+                                                 4),
+                                     "f");
+                       }),
+                       "UTF-16"));
   EXPECT_TRUE(mentions(error_of([] { decode_text("a: 1\nb: \xe9\n", "f"); }), "f:2: this is not UTF-8"));
 }
 
@@ -62,7 +72,8 @@ TEST(Regex, RunawayMatchingIsAnError) {
 TEST(IpNetwork, ParsesLengthsAndNetmasks) {
   EXPECT_EQ(IpNetwork::parse("10.20.0.0/255.255.240.0")->last().str(), "10.20.15.255");
   EXPECT_TRUE(IpNetwork::parse("2001:db8::/48")->contains(*IpAddress::parse("2001:DB8:0:7::15")));
-  for (const char* bad : {"10.0.0.0/33", "10.0.0.0/", "10.0.0.0/255.0.255.0", "10.0.*"}) EXPECT_FALSE(IpNetwork::parse(bad)) << bad;
+  for (const char* bad : {"10.0.0.0/33", "10.0.0.0/", "10.0.0.0/255.0.255.0", "10.0.*"})
+    EXPECT_FALSE(IpNetwork::parse(bad)) << bad;
 }
 
 TEST(Digest, AgreesWithKnownValues) {

@@ -72,7 +72,8 @@ TEST(Merge, FollowsEachStrategyAndChangesNoInput) {
   EXPECT_EQ(merge_by_strategy(base, incoming, "smart", true).repr(), "{'a': {'x': 1, 'l': [1, 2]}}");
   EXPECT_EQ(merge_by_strategy(base, incoming, "overwrite", false).repr(), "{'a': {'l': [1, 2]}}");
   EXPECT_EQ(base.repr(), "{'a': {'x': 1, 'l': [1]}}");
-  EXPECT_TRUE(mentions(error_of([&] { merge_by_strategy(base, incoming, "recurce", false); }), "did you mean 'recurse'"));
+  EXPECT_TRUE(
+      mentions(error_of([&] { merge_by_strategy(base, incoming, "recurce", false); }), "did you mean 'recurse'"));
 }
 
 TEST(Mask, HidesOnlyStrings) {

@@ -38,7 +38,8 @@ TEST(Config, KeepsAnIdAsItIsWritten) {
 }
 
 TEST(Config, NamesTheLineOfABadValue) {
-  EXPECT_TRUE(mentions(error_of([] { load_minion("\nmaster_port: many"); }), "minion:2:14: error: the setting 'master_port'"));
+  EXPECT_TRUE(
+      mentions(error_of([] { load_minion("\nmaster_port: many"); }), "minion:2:14: error: the setting 'master_port'"));
 }
 
 TEST(Config, RefusesARestrictionThatItWouldNotEnforce) {

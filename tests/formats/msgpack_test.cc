@@ -16,7 +16,8 @@ TEST(Msgpack, WritesSaltsNetworkForm) {
 }
 
 TEST(Msgpack, KeepsKindsAndOrder) {
-  const Value data = Dict{{"z", List{nullptr, true, -1, INT64_MAX, 2.0, "é"}}, {7, Dict()}, {"a", Value::bytes("text")}};
+  const Value data =
+      Dict{{"z", List{nullptr, true, -1, INT64_MAX, 2.0, "é"}}, {7, Dict()}, {"a", Value::bytes("text")}};
   EXPECT_EQ(parse_msgpack(write_msgpack(data, MsgpackDialect::typed), MsgpackDialect::typed).repr(), data.repr());
   EXPECT_TRUE(parse_msgpack(write_msgpack(data))["a"].is_string());
   EXPECT_TRUE(parse_msgpack("\xa1\xff").is_bytes());

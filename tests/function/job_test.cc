@@ -35,7 +35,8 @@ JobResult run(std::string_view function, const Strings& words) {
 
 TEST(Binding, FillsTheStructByPositionAndByName) {
   EXPECT_EQ(run("demo.greet", {"7"}).value.repr(), "['7', 1, False, []]");
-  EXPECT_EQ(run("demo.greet", {"ada", "'2'", "lin", "loud=no", "colour=False"}).value.repr(), "['ada', 2, True, ['lin']]");
+  EXPECT_EQ(run("demo.greet", {"ada", "'2'", "lin", "loud=no", "colour=False"}).value.repr(),
+            "['ada', 2, True, ['lin']]");
 }
 
 TEST(Binding, NamesEachArgumentThatIsAmiss) {
@@ -56,9 +57,9 @@ TEST(RunFunction, SuggestsAFunctionThatExists) {
 }
 
 TEST(ParseArgument, TypesOnlyWhatIsMeantAsData) {
-  const std::pair<const char*, Value> table[] = {{"1.10", 1.1},       {"1_000", "1_000"}, {"None", nullptr}, {"a: b", "a: b"},
-                                                 {"- x", "- x"},      {"[a]", List{"a"}}, {"x # y", "x # y"}, {"|", "|"},
-                                                 {"a\nb", "a\nb"},    {"", ""},           {"'007'", "007"},   {"*", "*"}};
+  const std::pair<const char*, Value> table[] = {
+      {"1.10", 1.1},      {"1_000", "1_000"}, {"None", nullptr}, {"a: b", "a: b"}, {"- x", "- x"},   {"[a]", List{"a"}},
+      {"x # y", "x # y"}, {"|", "|"},         {"a\nb", "a\nb"},  {"", ""},         {"'007'", "007"}, {"*", "*"}};
   for (const auto& [text, value] : table) EXPECT_EQ(parse_argument(text), value) << text;
 }
 

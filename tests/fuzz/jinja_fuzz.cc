@@ -41,8 +41,9 @@ void try_input(std::string_view input) {
   constexpr Limits small{.text_bytes = 1U << 14U, .list_items = 500, .time = std::chrono::milliseconds(200)};
   InputHost host(input);
   try {
-    const Output output = render(host.load("0", {})->parsed, host,
-                                 {.strict_undefined = input.size() % 3 != 0, .report_decisions = true, .limits = small});
+    const Output output =
+        render(host.load("0", {})->parsed, host,
+               {.strict_undefined = input.size() % 3 != 0, .report_decisions = true, .limits = small});
     formats::parse_yaml(output.text, output.origin);
   } catch (const Error& error) {
     error.report();

@@ -22,9 +22,15 @@ class MisbehavingMinion : public RunningMaster {
  protected:
   /// A frame of version 3, with some fields changed inside and outside the seal.
   static Value forge(const wire::Credentials& as, const Dict& inner, const Dict& outer = {}) {
-    Dict load{{"cmd", "_file_envs"}, {"id", as.identity.id}, {"tok", Value::bytes(as.identity.token)}, {"ts", os::unix_time()}};
+    Dict load{{"cmd", "_file_envs"},
+              {"id", as.identity.id},
+              {"tok", Value::bytes(as.identity.token)},
+              {"ts", os::unix_time()}};
     load.update(inner);
-    Dict frame{{"enc", "aes"}, {"version", 3}, {"id", as.identity.id}, {"load", Value::bytes(as.session_key->seal(write_msgpack(load)))}};
+    Dict frame{{"enc", "aes"},
+               {"version", 3},
+               {"id", as.identity.id},
+               {"load", Value::bytes(as.session_key->seal(write_msgpack(load)))}};
     frame.update(outer);
     return frame;
   }
@@ -49,7 +55,8 @@ class MisbehavingMinion : public RunningMaster {
 TEST_F(MisbehavingMinion, MalformedFramesGetAnError) {
   start();
   const wire::Credentials evil = sign_in("evil");
-  for (const std::string& frame : {std::string("\xc1"), std::string(5000, '\x91'), std::string("\xdd\xff\xff\xff\xff"), write_msgpack(List(5000))}) {
+  for (const std::string& frame : {std::string("\xc1"), std::string(5000, '\x91'), std::string("\xdd\xff\xff\xff\xff"),
+                                   write_msgpack(List(5000))}) {
     EXPECT_EQ(parse_msgpack(exchange(frame)), bad_load);
   }
   EXPECT_EQ(plain_answer(7), Value("payload and load must be a dict"));
@@ -76,7 +83,8 @@ TEST_F(MisbehavingMinion, VersionTwoNeedsATokenAndNothingOlderIsServed) {
   evil.session_key = evil.publish_key;
   EXPECT_EQ(plain_answer(forge(evil, {}, {{"version", 1}})), bad_load);
   EXPECT_EQ(plain_answer(forge(evil, {{"cmd", "_mine_flush"}, {"id", "good"}}, {{"version", 2}})), bad_load);
-  const Value unproven = plain_answer(forge(evil, {{"cmd", "_mine_flush"}, {"id", "good"}, {"tok", nullptr}}, {{"version", 2}}));
+  const Value unproven =
+      plain_answer(forge(evil, {{"cmd", "_mine_flush"}, {"id", "good"}, {"tok", nullptr}}, {{"version", 2}}));
   EXPECT_EQ(parse_msgpack(evil.publish_key.open(unproven.as_string()).value()), refused);
   evil.session_key.reset();
   EXPECT_EQ(ask(evil, "_mine_flush", {}), Value(true));
@@ -84,8 +92,10 @@ TEST_F(MisbehavingMinion, VersionTwoNeedsATokenAndNothingOlderIsServed) {
 
 TEST_F(MisbehavingMinion, BadIdsAndKeysAreNeverStored) {
   start({{"max_pending_keys", 2}});
-  for (const std::string& id : {"../master.pub", "a/b", "..", "", "a\nb"}) EXPECT_EQ(offer({id, test_keys(3)}).verdict, Verdict::rejected) << id;
-  for (const std::string& pem : {std::string(weak_public_key), std::string("no key"), "\033[2J\n" + test_keys(3).public_pem}) {
+  for (const char* id : {"../master.pub", "a/b", "..", "", "a\nb"})
+    EXPECT_EQ(offer({id, test_keys(3)}).verdict, Verdict::rejected) << id;
+  for (const std::string& pem :
+       {std::string(weak_public_key), std::string("no key"), "\033[2J\n" + test_keys(3).public_pem}) {
     EXPECT_EQ(offer({"new", {test_keys(3).key, pem}}).verdict, Verdict::rejected);
   }
   EXPECT_TRUE(keys_in("minions_pre").empty());
@@ -107,7 +117,8 @@ TEST_F(MisbehavingMinion, AChallengeThatDoesNotOpenLooksLikeOneThatDoes) {
   const Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
   frame["load"].as_dict().set("token", Value::bytes(std::string(256, '\1')));
   const Value answer = parse_msgpack(plain_answer(frame)["load"].as_string());
-  EXPECT_EQ(test_keys(2).key.decrypt(answer["token"].as_string(), wire::Hash::sha1)->size(), wire::Cipher::generate().key_string().size());
+  EXPECT_EQ(test_keys(2).key.decrypt(answer["token"].as_string(), wire::Hash::sha1)->size(),
+            wire::Cipher::generate().key_string().size());
 }
 
 TEST_F(MisbehavingMinion, ARequestIsBoundToItsKey) {
@@ -188,10 +199,12 @@ TEST_F(MisbehavingMinion, OnlyListedCommandsAreServed) {
   start();
   for (const char* name : {"publish", "runner", "wheel", "_prep_auth_info", "_file_envs"}) {
     const Dict load{{"cmd", name}, {"tgt", "*"}, {"fun", "cmd.run"}, {"key", ""}};
-    EXPECT_EQ(plain_answer(Dict{{"enc", "clear"}, {"version", 3}, {"load", load}})["error"]["name"], Value("AuthenticationError"));
+    EXPECT_EQ(plain_answer(Dict{{"enc", "clear"}, {"version", 3}, {"load", load}})["error"]["name"],
+              Value("AuthenticationError"));
   }
   const wire::Credentials evil = sign_in("evil");
-  for (const char* name : {"publish", "_syndic_return", "verify_minion", "_auth"}) EXPECT_EQ(ask(evil, name, {}), Value(Dict()));
+  for (const char* name : {"publish", "_syndic_return", "verify_minion", "_auth"})
+    EXPECT_EQ(ask(evil, name, {}), Value(Dict()));
   EXPECT_FALSE(command("jobs", {{"after", ""}})["jobs"].truthy());
 }
 
@@ -204,16 +217,20 @@ TEST_F(MisbehavingMinion, PathsStayInsideTheRoots) {
     return *ask(evil, "_serve_file", {{"path", path}, {"saltenv", saltenv}, {"loc", offset}});
   };
   EXPECT_EQ(serve("motd?other=1")["data"], Value("hello"));
-  for (const std::string& path : {std::string("../pki/master.pem"), scratch.path("pki/master.pem"), std::string("|../pki/master.pem"),
-                                  std::string("motd\0x", 6), std::string("master.pem?saltenv=../pki"), std::string("link")}) {
+  for (const std::string& path :
+       {std::string("../pki/master.pem"), scratch.path("pki/master.pem"), std::string("|../pki/master.pem"),
+        std::string("motd\0x", 6), std::string("master.pem?saltenv=../pki"), std::string("link")}) {
     EXPECT_FALSE(serve(path)["data"].truthy()) << path;
-    EXPECT_FALSE((*ask(evil, "_fetch_files", {{"saltenv", "base"}, {"files", Dict{{path, ""}}}}))["files"].truthy()) << path;
+    EXPECT_FALSE((*ask(evil, "_fetch_files", {{"saltenv", "base"}, {"files", Dict{{path, ""}}}}))["files"].truthy())
+        << path;
   }
   EXPECT_EQ(serve("master.pem", "../pki"), refused);
   EXPECT_EQ(serve("motd", "base", -1), refused);
   EXPECT_EQ(ask(evil, "_file_list", {{"saltenv", "base"}, {"prefix", "../pki"}}), Value(List()));
 
-  const auto upload = [&](const Strings& path, int offset = 0) { return ask(evil, "_file_recv", {{"path", path}, {"loc", offset}, {"data", "x"}}); };
+  const auto upload = [&](const Strings& path, int offset = 0) {
+    return ask(evil, "_file_recv", {{"path", path}, {"loc", offset}, {"data", "x"}});
+  };
   EXPECT_EQ(upload({"etc", "motd"}), Value(true));
   EXPECT_EQ(os::read_file(scratch.path("cache/minions/evil/files/etc/motd")), "x");
   EXPECT_EQ(upload({"..", "..", "good"}), refused);
@@ -236,13 +253,15 @@ TEST_F(MisbehavingMinion, CannotForgeEvents) {
   start();
   const wire::Credentials evil = sign_in("evil");
   Client listener = listen();
-  for (const std::string& tag : split_words("salt/auth salt/key key salt/run/1/ret salt/wheel/1/new salt/job/1/new salt/job/1/ret/evil "
-                                            "salt/job/1/prog/good/1 salt/minion/good/start salt/beacon/good/load minion/refresh/good")) {
+  for (const std::string& tag :
+       split_words("salt/auth salt/key key salt/run/1/ret salt/wheel/1/new salt/job/1/new salt/job/1/ret/evil "
+                   "salt/job/1/prog/good/1 salt/minion/good/start salt/beacon/good/load minion/refresh/good")) {
     EXPECT_EQ(ask(evil, "_minion_event", {{"tag", tag}, {"data", Dict()}}), refused) << tag;
     EXPECT_EQ(ask(evil, "_minion_event", {{"events", List{Dict{{"tag", tag}, {"data", Dict()}}}}}), refused) << tag;
   }
   EXPECT_EQ(ask(evil, "_minion_event", {{"tag", "a\nb"}}), refused);
-  EXPECT_EQ(ask(evil, "_minion_event", {{"pretag", "salt"}, {"events", List{Dict{{"tag", "auth"}, {"data", Dict()}}}}}), refused);
+  EXPECT_EQ(ask(evil, "_minion_event", {{"pretag", "salt"}, {"events", List{Dict{{"tag", "auth"}, {"data", Dict()}}}}}),
+            refused);
   EXPECT_EQ(tags_heard(listener), Strings{"marker"});
 
   ask(evil, "_minion_event", {{"events", List{Dict{{"tag", "shop/sale"}, {"data", Dict{{"id", "good"}}}}}}});
@@ -273,9 +292,11 @@ TEST_F(MisbehavingMinion, ReadsOnlyWhatTheMineAllows) {
   const Dict guarded{{"__data__", 2}, {"__saltmine_acl__", 1}, {"allow_tgt", "good"}};
   ask(good, "_mine", {{"data", Dict{{"open", 1}, {"guarded", guarded}, {"unlisted", 3}}}});
   const Dict all{{"tgt", "*"}, {"fun", "open,guarded,unlisted"}};
-  EXPECT_EQ(ask(good, "_mine_get", all)->repr(), "{'open': {'good': 1}, 'guarded': {'good': 2}, 'unlisted': {'good': 3}}");
+  EXPECT_EQ(ask(good, "_mine_get", all)->repr(),
+            "{'open': {'good': 1}, 'guarded': {'good': 2}, 'unlisted': {'good': 3}}");
   EXPECT_EQ(ask(evil, "_mine_get", all)->repr(), "{'open': {'good': 1}}");
-  for (const auto& [type, target] : {std::pair{"pillar", "password:h*"}, {"pillar_pcre", "password:h"}, {"compound", "* and I@password:h?"}}) {
+  for (const auto& [type, target] :
+       {std::pair{"pillar", "password:h*"}, {"pillar_pcre", "password:h"}, {"compound", "* and I@password:h?"}}) {
     EXPECT_EQ(ask(evil, "_mine_get", {{"tgt", target}, {"tgt_type", type}, {"fun", "open"}}), refused) << type;
   }
 }
@@ -288,9 +309,12 @@ TEST_F(Autosign, GoesByFilesGrainsAndTickets) {
   scratch.write("grains/uuid", "1234\n");
   scratch.write("pki/minions_autosign/once", "");
   for (const char* name : {"accept", "grains/uuid"}) os::set_attributes(scratch.path(name), {.mode = 0644});
-  start({{"autosign_file", scratch.path("accept")}, {"autoreject_file", scratch.path("reject")}, {"autosign_grains_dir", scratch.path("grains")}});
-  const std::pair<const char*, Verdict> cases[] = {{"web1", Verdict::accepted}, {"cache12", Verdict::accepted}, {"once", Verdict::accepted},
-                                                   {"db1", Verdict::pending},   {"cache1x", Verdict::pending},  {"web-old1", Verdict::rejected}};
+  start({{"autosign_file", scratch.path("accept")},
+         {"autoreject_file", scratch.path("reject")},
+         {"autosign_grains_dir", scratch.path("grains")}});
+  const std::pair<const char*, Verdict> cases[] = {{"web1", Verdict::accepted},   {"cache12", Verdict::accepted},
+                                                   {"once", Verdict::accepted},   {"db1", Verdict::pending},
+                                                   {"cache1x", Verdict::pending}, {"web-old1", Verdict::rejected}};
   for (const auto& [id, verdict] : cases) EXPECT_EQ(offer({id, test_keys(3)}).verdict, verdict) << id;
   EXPECT_FALSE(os::exists(scratch.path("pki/minions_autosign/once")));
 

@@ -1,8 +1,8 @@
+#include "base/text.h"
 #include "formats/yaml.h"
 #include "function/job.h"
 #include "master/access.h"
 #include "master/client/rollout.h"
-#include "base/text.h"
 #include "tests/support/errors.h"
 
 namespace brine::master {
@@ -22,7 +22,9 @@ ann: [test.ping, 'pkg\..*']
     - state.apply
     - service.restart: {args: ['postgres|pgbouncer'], kwargs: {no_block: 'True'}}
 )");
-  const auto resolve = [](const std::string& target) { return target == "web*" ? Strings{"web1", "web2"} : Strings{"db1"}; };
+  const auto resolve = [](const std::string& target) {
+    return target == "web*" ? Strings{"web1", "web2"} : Strings{"db1"};
+  };
   const struct {
     const char* user;
     const char* line;
@@ -42,9 +44,11 @@ ann: [test.ping, 'pkg\..*']
       {"dev_bo", "service.restart name=sshd no_block=True", {"db1"}, false},
   };
   for (const auto& entry : cases) {
-    EXPECT_EQ(permits(rules_for_user(acl, entry.user), calls(entry.line), entry.minions, resolve), entry.allowed) << entry.user << " " << entry.line;
+    EXPECT_EQ(permits(rules_for_user(acl, entry.user), calls(entry.line), entry.minions, resolve), entry.allowed)
+        << entry.user << " " << entry.line;
   }
-  EXPECT_FALSE(permits(rules_for_user(acl, "ann"), calls_of(List{"test.ping", "cmd.run"}, List{List(), List()}), {"db1"}, resolve));
+  EXPECT_FALSE(permits(rules_for_user(acl, "ann"), calls_of(List{"test.ping", "cmd.run"}, List{List(), List()}),
+                       {"db1"}, resolve));
 }
 
 TEST(PublisherAcl, BlacklistsUsersAndModules) {
@@ -56,8 +60,11 @@ TEST(PublisherAcl, BlacklistsUsersAndModules) {
 }
 
 TEST(PublisherAcl, AMistakeStopsTheMaster) {
-  for (const char* text : {"publisher_acl_blacklist: {user: [root]}", "publisher_acl: {ann: ['test.(']}", "peer: {'(': [test.ping]}"}) {
-    EXPECT_THROW(check_access_settings(config::Config::from(config::Role::master, formats::parse_yaml(text).as_dict())), Error) << text;
+  for (const char* text :
+       {"publisher_acl_blacklist: {user: [root]}", "publisher_acl: {ann: ['test.(']}", "peer: {'(': [test.ping]}"}) {
+    EXPECT_THROW(check_access_settings(config::Config::from(config::Role::master, formats::parse_yaml(text).as_dict())),
+                 Error)
+        << text;
   }
 }
 
@@ -66,7 +73,8 @@ TEST(Quota, CountsMinionsOrShares) {
   EXPECT_EQ(Quota::parse("25%").of(10), 2U);
   EXPECT_EQ(Quota::parse("1%").of(4), 1U);
   EXPECT_EQ(RolloutPlan::parse_steps("1, 10%,50%").size(), 3U);
-  for (const char* text : {"", "0", "-1", "1.5", "101%", "ten", "1,,2", "nan"}) EXPECT_THROW(RolloutPlan::parse_steps(text), Error) << text;
+  for (const char* text : {"", "0", "-1", "1.5", "101%", "ten", "1,,2", "nan"})
+    EXPECT_THROW(RolloutPlan::parse_steps(text), Error) << text;
 }
 
 }  // namespace

@@ -62,10 +62,13 @@ class RunningMaster : public testing::Test {
     return attempt.read(exchange(attempt.frame()));
   }
 
-  wire::Credentials sign_in(const std::string& id) { return offer({id, test_keys(id == "good" ? 1 : 2)}).credentials.value(); }
+  wire::Credentials sign_in(const std::string& id) {
+    return offer({id, test_keys(id == "good" ? 1 : 2)}).credentials.value();
+  }
 
   /// Nothing for "bad load".
-  std::optional<Value> ask(const wire::Credentials& as, std::string_view command, Dict fields, std::string nonce = wire::make_nonce()) {
+  std::optional<Value> ask(const wire::Credentials& as, std::string_view command, Dict fields,
+                           std::string nonce = wire::make_nonce()) {
     const wire::SealedRequest request(as, command, std::move(fields), std::move(nonce));
     return request.read(as, exchange(request.frame()));
   }

@@ -8,8 +8,11 @@
 namespace brine::match {
 namespace {
 
-const Value grains = Dict{{"os", "Debian"}, {"roles", List{"web", "cache"}}, {"ipv4", List{"10.1.2.3"}},
-                          {"site", Dict{{"rack", Dict{{"row", 4}}}}}, {"url", "http://repo:8080/apt"}};
+const Value grains = Dict{{"os", "Debian"},
+                          {"roles", List{"web", "cache"}},
+                          {"ipv4", List{"10.1.2.3"}},
+                          {"site", Dict{{"rack", Dict{{"row", 4}}}}},
+                          {"url", "http://repo:8080/apt"}};
 const Value pillar = Dict{{"tier", "Gold"}};
 const Subject web1{"web1", grains, pillar};
 const TargetOptions groups{.nodegroups = Dict{{"front", List{"web1", "web2"}},
@@ -18,14 +21,20 @@ const TargetOptions groups{.nodegroups = Dict{{"front", List{"web1", "web2"}},
                                               {"again", "N@loop"}}};
 
 TEST(Target, MatchesByEveryType) {
-  const std::tuple<const char*, const char*, bool> table[] = {
-      {"glob", "web[1,3]", true},          {"pcre", "eb", false},
-      {"list", "db1,web1", true},          {"grain", "roles:CA*", true},
-      {"grain", "site:*:row:4", true},     {"grain", "url:http://repo:8080/*", true},
-      {"grain_pcre", "os:(?:deb|ub)", true}, {"pillar_exact", "tier:gol*", false},
-      {"ipcidr", "10.1.0.0/16", true},     {"nodegroup", "live", true},
-      {"compound", "web* not I@tier:gold", false}, {"compound", "db* and x or not ( db* )", true}};
-  for (const auto& [type, text, expected] : table) EXPECT_EQ(Target::parse(text, type, groups).matches(web1), expected) << text;
+  const std::tuple<const char*, const char*, bool> table[] = {{"glob", "web[1,3]", true},
+                                                              {"pcre", "eb", false},
+                                                              {"list", "db1,web1", true},
+                                                              {"grain", "roles:CA*", true},
+                                                              {"grain", "site:*:row:4", true},
+                                                              {"grain", "url:http://repo:8080/*", true},
+                                                              {"grain_pcre", "os:(?:deb|ub)", true},
+                                                              {"pillar_exact", "tier:gol*", false},
+                                                              {"ipcidr", "10.1.0.0/16", true},
+                                                              {"nodegroup", "live", true},
+                                                              {"compound", "web* not I@tier:gold", false},
+                                                              {"compound", "db* and x or not ( db* )", true}};
+  for (const auto& [type, text, expected] : table)
+    EXPECT_EQ(Target::parse(text, type, groups).matches(web1), expected) << text;
 }
 
 TEST(Target, NamesTheCauseOfEveryMistake) {
@@ -66,7 +75,8 @@ std::string random_expression(int depth) {
     case 2:
       return "( " + random_expression(depth - 1) + " )";
     default:
-      return random_expression(depth - 1) + *rc::gen::element<std::string>(" and ", " or ") + random_expression(depth - 1);
+      return random_expression(depth - 1) + *rc::gen::element<std::string>(" and ", " or ") +
+             random_expression(depth - 1);
   }
 }
 

@@ -19,7 +19,8 @@ namespace {
 class MinionTest : public testing::Test {
  protected:
   Scratch scratch;
-  config::Config config = config::Config::from(config::Role::minion, {{"id", "web1"}, {"cachedir", scratch.path("cache")}});
+  config::Config config =
+      config::Config::from(config::Role::minion, {{"id", "web1"}, {"cachedir", scratch.path("cache")}});
 };
 
 /// Serves files as Salt's master does, two bytes at a time.
@@ -98,7 +99,8 @@ TEST(Returns, OneThatCannotBeSentSaysSo) {
 
 TEST_F(MinionTest, ReadsMasterAddresses) {
   Strings shown;
-  for (const MasterAddress& address : master_addresses(config.with({{"master", List{"salt", "salt:1", "::1", "[::1]:2"}}}))) {
+  for (const MasterAddress& address :
+       master_addresses(config.with({{"master", List{"salt", "salt:1", "::1", "[::1]:2"}}}))) {
     shown.push_back(fmt::format("{} {}", address.host, address.port));
   }
   EXPECT_EQ(shown, (Strings{"salt 4506", "salt 1", "::1 4506", "::1 2"}));
@@ -137,24 +139,32 @@ TEST(Timetable, FindsTheFirstRun) {
 
 TEST(Timetable, KeepsToRanges) {
   const std::pair<const char*, bool> cases[] = {
-      {"range: {start: '8:00am', end: '5:00pm'}", true},   {"range: {start: '8:00am', end: '5:00pm', invert: true}", false},
-      {"range: {start: '10pm', end: '2am'}", false},       {"skip_during_range: {start: '11am', end: '1pm'}", false},
-      {"after: '2030-02-01'", false},                      {"until: '1/31/2030 1:00pm'", true},
+      {"range: {start: '8:00am', end: '5:00pm'}", true},
+      {"range: {start: '8:00am', end: '5:00pm', invert: true}", false},
+      {"range: {start: '10pm', end: '2am'}", false},
+      {"skip_during_range: {start: '11am', end: '1pm'}", false},
+      {"after: '2030-02-01'", false},
+      {"until: '1/31/2030 1:00pm'", true},
   };
-  for (const auto& [options, allowed] : cases) EXPECT_EQ(timetable(options).allows(thursday_noon()), allowed) << options;
+  for (const auto& [options, allowed] : cases)
+    EXPECT_EQ(timetable(options).allows(thursday_noon()), allowed) << options;
 }
 
 TEST(Timetable, NamesMistakes) {
   const std::pair<const char*, const char*> cases[] = {
-      {"secnods: 5", "seconds"},       {"returner: mysql", "returner"}, {"seconds: 5, cron: '* * * * *'", "only one"},
-      {"cron: '61 * * * *'", "'61'"},  {"when: teatime", "teatime"},    {"seconds: -1", "negative"},
+      {"secnods: 5", "seconds"},         {"returner: mysql", "returner"}, {"seconds: 5, cron: '* * * * *'", "only one"},
+      {"cron: '61 * * * *'", "'61'"},    {"when: teatime", "teatime"},    {"seconds: -1", "negative"},
       {"range: {start: '8am'}", "None"},
   };
-  for (const auto& [options, complaint] : cases) EXPECT_TRUE(mentions(error_of([options = options] { timetable(options); }), complaint));
+  for (const auto& [options, complaint] : cases)
+    EXPECT_TRUE(mentions(error_of([options = options] { timetable(options); }), complaint));
 }
 
 TEST(Scheduler, KeepsItsPaceAndSkipsWhatStillRuns) {
-  const Dict schedule = formats::parse_yaml("{beat: {function: f, seconds: 10, kwargs: {a: 1}}, off: {function: f, seconds: 1, enabled: false}}").as_dict();
+  const Dict schedule =
+      formats::parse_yaml(
+          "{beat: {function: f, seconds: 10, kwargs: {a: 1}}, off: {function: f, seconds: 1, enabled: false}}")
+          .as_dict();
   Scheduler scheduler;
   scheduler.load(schedule, 100);
   const List first = scheduler.take_due(100, {});

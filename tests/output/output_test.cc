@@ -10,7 +10,8 @@ TEST(Nested, DefusesEscapeSequencesFromMinions) {
 }
 
 TEST(Nested, ColoursAFailureRed) {
-  EXPECT_EQ(format(Dict{{"web1", true}}, {.color = true}, "", true), "\033[0;31mweb1:\033[0;0m\n    \033[0;1;33mTrue\033[0;0m\n");
+  EXPECT_EQ(format(Dict{{"web1", true}}, {.color = true}, "", true),
+            "\033[0;31mweb1:\033[0;0m\n    \033[0;1;33mTrue\033[0;0m\n");
 }
 
 TEST(Highstate, ShowsCompileErrorsAndWhatIsNoStateRun) {

@@ -36,10 +36,12 @@ class StoreTest : public testing::TestWithParam<std::string> {
   Store store = open();
 };
 
-INSTANTIATE_TEST_SUITE_P(BackEnds, StoreTest, testing::ValuesIn(back_ends()), [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(BackEnds, StoreTest, testing::ValuesIn(back_ends()),
+                         [](const auto& info) { return info.param; });
 
 TEST_P(StoreTest, KeepsJobsAndEachReturnOnce) {
-  const Value load = Dict{{"fun", "cmd.run"}, {"arg", List{"'; DROP TABLE jobs; --", Value::bytes(std::string(1, '\0'))}}};
+  const Value load =
+      Dict{{"fun", "cmd.run"}, {"arg", List{"'; DROP TABLE jobs; --", Value::bytes(std::string(1, '\0'))}}};
   EXPECT_TRUE(store.add_job({jid, load, {"a'b", "ü"}}, 10));
   EXPECT_FALSE(store.add_job({jid, Dict(), {}}, 10));
   EXPECT_TRUE(store.add_return(jid, "a'b", pack("first"), 11));

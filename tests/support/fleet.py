@@ -214,7 +214,7 @@ class Postgres:
         if self.user:
             shutil.chown(self.folder, self.user)
         self.connection = f"host={self.folder} user=brine dbname=postgres"
-        self.command("initdb", "-o", "--no-sync --username=brine --encoding=UTF8 --locale=C")
+        self.command("initdb", "-o", "--no-sync --auth=trust --username=brine --encoding=UTF8 --locale=C")
 
     def command(self, *words: str, check: bool = True) -> None:
         subprocess.run([self.control, "-s", "-D", self.folder / "data", *words], user=self.user, cwd="/", check=check,

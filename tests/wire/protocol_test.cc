@@ -18,7 +18,8 @@ using formats::write_msgpack;
 
 std::string from_hex(std::string_view digits) {
   std::string bytes;
-  for (std::size_t at = 0; at < digits.size(); at += 2) bytes += static_cast<char>(parse_int(digits.substr(at, 2), 16).value());
+  for (std::size_t at = 0; at < digits.size(); at += 2)
+    bytes += static_cast<char>(parse_int(digits.substr(at, 2), 16).value());
   return bytes;
 }
 
@@ -70,7 +71,8 @@ class Handshake : public testing::Test {
  protected:
   Credentials sign_in(const Trust& trust, const MasterIdentity& answerer) {
     const SignIn attempt(minion, trust);
-    return attempt.read(answerer.accept_sign_in(open_request(attempt.frame(), rules), *peer, *publish_key)).credentials.value();
+    return attempt.read(answerer.accept_sign_in(open_request(attempt.frame(), rules), *peer, *publish_key))
+        .credentials.value();
   }
 
   MasterIdentity master{test_keys(0), 4505};
@@ -79,7 +81,8 @@ class Handshake : public testing::Test {
   Trust pinned{MasterKey::parse(master.keys.public_pem)};
   std::shared_ptr<Peer> peer = std::make_shared<Peer>("web1", test_keys(1).key);
   std::shared_ptr<const PublishKey> publish_key = std::make_shared<PublishKey>(master.keys.key);
-  RequestRules rules{2, 0, [this](const std::string& id) { return id == "web1" ? peer : nullptr; }, [this] { return publish_key; }};
+  RequestRules rules{2, 0, [this](const std::string& id) { return id == "web1" ? peer : nullptr; },
+                     [this] { return publish_key; }};
 };
 
 TEST_F(Handshake, CarriesRequestsInBothVersionsAndWithBothHashes) {
@@ -98,20 +101,25 @@ TEST_F(Handshake, CarriesRequestsInBothVersionsAndWithBothHashes) {
 
 TEST_F(Handshake, MinionRefusesAnotherMaster) {
   EXPECT_TRUE(mentions(error_of([&] { sign_in(pinned, impostor); }), "key has changed"));
-  EXPECT_TRUE(mentions(error_of([&] { sign_in({.fingerprint = fingerprint(master.keys.public_pem, "sha256")}, impostor); }), "master_finger"));
+  EXPECT_TRUE(
+      mentions(error_of([&] { sign_in({.fingerprint = fingerprint(master.keys.public_pem, "sha256")}, impostor); }),
+               "master_finger"));
   impostor.keys.public_pem = master.keys.public_pem;
   EXPECT_TRUE(mentions(error_of([&] { sign_in(pinned, impostor); }), "not signed"));
 
   const SignIn attempt(minion, pinned);
   const Request request = open_request(attempt.frame(), rules);
   EXPECT_TRUE(mentions(error_of([&] { attempt.read(impostor.refuse_sign_in(request, false)); }), "not signed"));
-  EXPECT_TRUE(mentions(error_of([&] { SignIn(minion, pinned).read(master.refuse_sign_in(request, true)); }), "another request"));
+  EXPECT_TRUE(mentions(error_of([&] { SignIn(minion, pinned).read(master.refuse_sign_in(request, true)); }),
+                       "another request"));
 }
 
 TEST_F(Handshake, SigningKeyVouchesForANewMaster) {
   pinned.signing_key = test_keys(3).key;
   EXPECT_TRUE(mentions(error_of([&] { sign_in(pinned, impostor); }), "signing key"));
-  impostor.key_signature = [&](Hash hash) { return base64_encode(test_keys(3).key.sign(impostor.keys.public_pem, hash)); };
+  impostor.key_signature = [&](Hash hash) {
+    return base64_encode(test_keys(3).key.sign(impostor.keys.public_pem, hash));
+  };
   publish_key = std::make_shared<PublishKey>(impostor.keys.key);
   EXPECT_EQ(sign_in(pinned, impostor).master.pem, impostor.keys.public_pem);
 }
@@ -120,9 +128,11 @@ TEST_F(Handshake, MinionRefusesForgedAndReplayedAnswers) {
   const Credentials credentials = sign_in({}, master);
   const SealedRequest first(credentials, "_pillar", {});
   const Request request = open_request(first.frame(), rules);
-  EXPECT_TRUE(mentions(error_of([&] { first.read(credentials, impostor.seal_pillar(request, *peer, Dict())); }), "not signed"));
+  EXPECT_TRUE(
+      mentions(error_of([&] { first.read(credentials, impostor.seal_pillar(request, *peer, Dict())); }), "not signed"));
   const SealedRequest second(credentials, "_pillar", {});
-  EXPECT_TRUE(mentions(error_of([&] { second.read(credentials, master.seal_pillar(request, *peer, Dict())); }), "another request"));
+  EXPECT_TRUE(mentions(error_of([&] { second.read(credentials, master.seal_pillar(request, *peer, Dict())); }),
+                       "another request"));
   EXPECT_FALSE(SealedRequest(credentials, "_file_envs", {}).read(credentials, request.seal_reply(List{"base"})));
 }
 
@@ -131,14 +141,16 @@ TEST_F(Handshake, MinionVerifiesPublications) {
   const Value job = Dict{{"fun", "test.ping"}};
   const std::string genuine = master.seal_publication(job, *publish_key, Hash::sha1);
   EXPECT_EQ(open_publication(credentials, genuine, true), job);
-  EXPECT_FALSE(open_publication(credentials, master.seal_publication(job, PublishKey(master.keys.key), Hash::sha1), true));
+  EXPECT_FALSE(
+      open_publication(credentials, master.seal_publication(job, PublishKey(master.keys.key), Hash::sha1), true));
   const std::string forged = impostor.seal_publication(job, *publish_key, Hash::sha1);
   EXPECT_TRUE(mentions(error_of([&] { open_publication(credentials, forged, false); }), "not signed with"));
 
   const Value stripped = parse_msgpack(genuine);
   stripped.as_dict().erase("sig");
   EXPECT_EQ(open_publication(credentials, write_msgpack(stripped), false), job);
-  EXPECT_TRUE(mentions(error_of([&] { open_publication(credentials, write_msgpack(stripped), true); }), "sign_pub_messages"));
+  EXPECT_TRUE(
+      mentions(error_of([&] { open_publication(credentials, write_msgpack(stripped), true); }), "sign_pub_messages"));
 }
 
 TEST_F(Handshake, DamagedFramesAreRefusedOrStillBound) {

@@ -11,6 +11,8 @@ namespace {
 
 /// A minion may say that it is not running a job while its return is still on the way.
 constexpr double return_grace_seconds = 1;
+/// The store may be away for a moment, as when PostgreSQL restarts.
+constexpr int max_failed_probes = 3;
 
 /// A compound job has one for each function.
 int retcode_of(const Value& retcode) {
@@ -33,8 +35,7 @@ Answer silent_answer(const std::string& id, const std::string& jid, Answer::Sile
       "will return upon completion. To look up the return data for this job later, run the following command:\n\n"
       "salt-run jobs.lookup_jid {}",
       jid);
-  return {id, jid, silence == Answer::Silence::unaccepted ? "Minion did not return. [Not connected]" : text, 1,
-          "no_return", silence};
+  return {id, jid, text, 1, "no_return", silence};
 }
 
 }  // namespace
@@ -56,7 +57,9 @@ Published Published::from(const Value& reply) {
   return {reply["jid"].is_none() ? "" : reply["jid"].str(), to_strings(reply["minions"]), to_strings(reply["missing"])};
 }
 
-Patience Patience::of(const config::Config& config) { return {config.number("timeout"), config.number("gather_job_timeout")}; }
+Patience Patience::of(const config::Config& config) {
+  return {config.number("timeout"), config.number("gather_job_timeout")};
+}
 
 Published JobFollower::start(const JobSpec& job) { return publish(job, false); }
 Published JobFollower::start_ping(const JobSpec& job) { return publish(job, true); }
@@ -67,8 +70,9 @@ Published JobFollower::publish(const JobSpec& job, bool is_ping) {
   if (published.jid.empty()) return published;
   jobs_[published.jid] = {.is_ping = is_ping,
                           .waiting = {published.minions.begin(), published.minions.end()},
+                          .missing = published.missing,
                           .deadline = os::monotonic_time() + patience_.timeout};
-  for (const std::string& id : published.missing) ready_.push_back(silent_answer(id, published.jid, Answer::Silence::unaccepted));
+
   return published;
 }
 
@@ -78,7 +82,8 @@ void JobFollower::take(const Value& load) {
   for (auto& [jid, job] : jobs_) {
     if (load["jid"] == jid && job.returned.insert(id).second) {
       job.waiting.erase(id);
-      ready_.push_back({id, jid, load["return"], retcode_of(load["retcode"]), load["out"].truthy() ? load["out"].str() : ""});
+      ready_.push_back(
+          {id, jid, load["return"], retcode_of(load["retcode"]), load["out"].truthy() ? load["out"].str() : ""});
       if (job.probe.empty()) job.deadline = now + patience_.timeout;
     } else if (load["jid"] == job.probe) {
       job.runs[id] = load["return"].is_dict() && load["return"].truthy();
@@ -109,7 +114,10 @@ void JobFollower::give_up(const std::string& jid, Followed& job) {
     }
     using enum Answer::Silence;
     job.returned.insert(id);
-    ready_.push_back(silent_answer(id, jid, runs != job.runs.end() ? idle : job.seen_running.contains(id) ? vanished : unreachable));
+    ready_.push_back(silent_answer(id, jid,
+                                   runs != job.runs.end()          ? idle
+                                   : job.seen_running.contains(id) ? vanished
+                                                                   : unreachable));
   }
 }
 
@@ -121,8 +129,13 @@ void JobFollower::on_deadline(const std::string& jid, Followed& job) {
     } catch (const MasterUnreachable&) {
       throw;
     } catch (const Error& error) {
-      throw Error("Cannot ask the minions whether job {} still runs: {}", jid, error.message());
+      if (++job.failed_probes >= max_failed_probes) {
+        throw Error("Cannot ask the minions whether job {} still runs: {}", jid, error.message());
+      }
+      job.deadline = os::monotonic_time() + patience_.gather;
+      return;
     }
+    job.failed_probes = 0;
     job.deadline = os::monotonic_time() + patience_.gather;
     if (!job.probe.empty()) return;
   }
@@ -136,6 +149,9 @@ void JobFollower::drop_finished() {
     if (!entry->second.waiting.empty()) {
       ++entry;
       continue;
+    }
+    for (const std::string& id : entry->second.missing) {
+      ready_.push_back(silent_answer(id, entry->first, Answer::Silence::unaccepted));
     }
     finished_.push_back(entry->first);
     if (!entry->second.probe.empty()) finished_.push_back(entry->second.probe);
@@ -180,7 +196,8 @@ std::string explain_silence(Client& client, const Answer& answer) {
   const std::string heard = seconds.is_none() ? "has not been heard from since this master started"
                                               : fmt::format("was last heard from {:.0f} s ago", seconds.as_float());
   std::string_view state = "It does not answer, so it is down or cut off, and may not have got the job";
-  if (answer.silence == Answer::Silence::idle) state = "It answers, but is not running the job: it missed it or lost it";
+  if (answer.silence == Answer::Silence::idle)
+    state = "It answers, but is not running the job: it missed it or lost it";
   if (answer.silence == Answer::Silence::vanished) state = "It was running the job, which may still be running";
   return fmt::format("'{}' {}. {}. A late answer: salt-run jobs.lookup_jid {}", answer.id, heard, state, answer.jid);
 }

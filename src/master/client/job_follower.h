@@ -79,9 +79,11 @@ class JobFollower {
   struct Followed {
     bool is_ping = false;
     std::set<std::string> waiting{};
+    Strings missing{};
     std::set<std::string> returned{};
     std::set<std::string> seen_running{};
     double deadline = 0;
+    int failed_probes = 0;
     std::string probe{};                 // the jid of the question that is out, if any
     std::map<std::string, bool> runs{};  // its answers
   };

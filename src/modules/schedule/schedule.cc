@@ -6,6 +6,7 @@
 #include "function/sources.h"
 #include "modules/schedule/timetable.h"
 #include "os/clock.h"
+#include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"
 
@@ -89,14 +90,16 @@ Value outcome(bool result, std::string comment, Dict changes = {}) {
 }
 
 Value missing(const Schedule& schedule, const std::string& name) {
-  if (schedule.from_pillar().contains(name)) return outcome(false, fmt::format("Job {} comes from the pillar; change it there.", name));
+  if (schedule.from_pillar().contains(name))
+    return outcome(false, fmt::format("Job {} comes from the pillar; change it there.", name));
   return outcome(false, fmt::format("Job {} does not exist.", name));
 }
 
 Dict build_entry(const std::string& name, const Dict& options, Dict entry = {}) {
   if (is_schedule_option(name)) throw Error("'{}' is an option of the schedule, and cannot name a job", name);
   if (entry.empty()) entry = {{"maxrunning", 1}, {"name", name}, {"enabled", true}, {"jid_include", true}};
-  for (const auto& [key, value] : options) entry.set(key == "job_args" ? "args" : key == "job_kwargs" ? "kwargs" : key, value);
+  for (const auto& [key, value] : options)
+    entry.set(key == "job_args" ? "args" : key == "job_kwargs" ? "kwargs" : key, value);
   try {
     const Timetable checked(entry);
   } catch (const Error& error) {
@@ -151,7 +154,8 @@ Value purge(Context& context, const SwitchArgs& a) {
   for (const std::string& name : schedule.own.key_names()) {
     if (is_schedule_option(name)) continue;
     schedule.own.erase(name);
-    comments.push_back(a.test ? fmt::format("Job: {} would be deleted from schedule.", name) : fmt::format("Deleted job: {} from schedule.", name));
+    comments.push_back(a.test ? fmt::format("Job: {} would be deleted from schedule.", name)
+                              : fmt::format("Deleted job: {} from schedule.", name));
     if (!a.test) changes.set(name, "removed");
   }
   if (!a.test) schedule.commit(a.persist);
@@ -167,7 +171,8 @@ Value switch_job(Context& context, const NameArgs& a) {
   if (a.test) return outcome(true, fmt::format("Job: {} would be {} in schedule.", a.name, word));
   schedule.own.get(a.name).as_dict().set("enabled", enabled);
   schedule.commit(a.persist);
-  return outcome(true, fmt::format("{} Job {} in schedule.", enabled ? "Enabled" : "Disabled", a.name), {{a.name, word}});
+  return outcome(true, fmt::format("{} Job {} in schedule.", enabled ? "Enabled" : "Disabled", a.name),
+                 {{a.name, word}});
 }
 
 template <bool enabled>
@@ -190,13 +195,17 @@ struct ListArgs {
 
 Value list(Context& context, const ListArgs& a) {
   const Schedule schedule(context);
+  const Value saved = formats::parse_yaml_file(os::read_file_if_exists(schedule.path()).value_or(""), schedule.path());
   Dict shown;
-  for (const auto& [name, written] : a.where == "pillar" ? schedule.from_pillar() : a.where == "opts" ? schedule.own : schedule.all()) {
+  for (const auto& [name, written] : a.where == "pillar" ? schedule.from_pillar()
+                                     : a.where == "opts" ? schedule.own
+                                                         : schedule.all()) {
     if (name.str().starts_with("__") && !a.show_all) continue;
     Value entry = written.deep_copy();
     if (!is_schedule_option(name.str()) && entry.is_dict()) {
       if (entry["enabled"].is_none()) entry.as_dict().set("enabled", true);
       if (entry["name"].is_none()) entry.as_dict().set("name", name);
+      entry.as_dict().set("saved", !saved["schedule"][name.str()].is_none());
       if (!entry["enabled"].truthy() && !a.show_disabled) continue;
     }
     shown.set(name, std::move(entry));
@@ -221,7 +230,8 @@ Value run_job(Context& context, const RunArgs& a) {
   if (entry.is_none()) return outcome(false, fmt::format("Job {} does not exist.", a.name));
   if (entry["enabled"] == false && !a.force) return outcome(true, fmt::format("Job {} is disabled.", a.name));
   if (!ask_daemon(context, "run_scheduled", {{"name", a.name}}).truthy()) {
-    return outcome(false, fmt::format("Failed to run job {} on minion: the daemon is not running, or left it out.", a.name));
+    return outcome(false,
+                   fmt::format("Failed to run job {} on minion: the daemon is not running, or left it out.", a.name));
   }
   return outcome(true, fmt::format("Scheduling Job {} on minion.", a.name));
 }
@@ -242,10 +252,13 @@ Value save(Context& context, const NoArgs& /*a*/) {
 Value reload(Context& context, const NoArgs& /*a*/) {
   const auto lock = lock_schedule(context);
   Schedule schedule(context);
-  schedule.own = config::Config::load(config::Role::minion, context.config().text("config_dir")).get("schedule").as_dict();
+  schedule.own =
+      config::Config::load(config::Role::minion, context.config().text("config_dir")).get("schedule").as_dict();
   schedule.commit(false);
   ask_daemon(context, "refresh_pillar");
-  return Dict{{"comment", Strings{"Reloaded schedule from pillar on minion.", "Reloaded schedule on minion from schedule.conf."}}, {"result", true}};
+  return Dict{{"comment",
+               Strings{"Reloaded schedule from pillar on minion.", "Reloaded schedule on minion from schedule.conf."}},
+              {"result", true}};
 }
 
 /// Sets one entry or, given None, removes it.
@@ -264,16 +277,20 @@ Plan present(Context& context, const EntryArgs& a) {
   const Value entry = build_entry(a.name, a.options);
   if (old == entry) return Plan::nothing(fmt::format("Job {} in correct state", a.name));
   if (old.is_none()) {
-    return Plan::of(fmt::format("Job: {} would be added to schedule.", a.name), fmt::format("Adding new job {} to schedule", a.name),
+    return Plan::of(fmt::format("Job: {} would be added to schedule.", a.name),
+                    fmt::format("Adding new job {} to schedule", a.name),
                     store_entry(context, a, entry, {{a.name, "added"}}));
   }
-  return Plan::of(fmt::format("Job: {} would be modified in schedule.", a.name), fmt::format("Modifying job {} in schedule", a.name),
+  return Plan::of(fmt::format("Job: {} would be modified in schedule.", a.name),
+                  fmt::format("Modifying job {} in schedule", a.name),
                   store_entry(context, a, entry, {{a.name, Dict{{"old", old}, {"new", entry}}}}));
 }
 
 Plan absent(Context& context, const NameArgs& a) {
-  if (!Schedule(context).own.contains(a.name)) return Plan::nothing(fmt::format("Job {} not present in schedule", a.name));
-  return Plan::of(fmt::format("Job: {} would be deleted from schedule.", a.name), fmt::format("Removed job {} from schedule", a.name),
+  if (!Schedule(context).own.contains(a.name))
+    return Plan::nothing(fmt::format("Job {} not present in schedule", a.name));
+  return Plan::of(fmt::format("Job: {} would be deleted from schedule.", a.name),
+                  fmt::format("Removed job {} from schedule", a.name),
                   store_entry(context, a, {}, {{a.name, "removed"}}));
 }
 
@@ -293,7 +310,8 @@ constexpr std::string_view persist_doc = "Also write the schedule to `minion.d/_
 constexpr std::string_view test_doc = "Only say what would happen.";
 constexpr std::string_view options_doc =
     "`function`, `job_args`, `job_kwargs`; one of `seconds`/`minutes`/`hours`/`days`, `when`, `cron` and `once`; and "
-    "`splay`, `range`, `skip_during_range`, `after`, `until`, `maxrunning`, `run_on_start`, `return_job`, `metadata`, `enabled`.";
+    "`splay`, `range`, `skip_during_range`, `after`, `until`, `maxrunning`, `run_on_start`, `return_job`, `metadata`, "
+    "`enabled`.";
 
 template <class A>
 Declaration<A> named(Declaration<A> declaration) {
@@ -321,13 +339,18 @@ void declare_schedule(Module& module) {
   named(module.function("schedule.modify", &modify, "Change a scheduled job."))
       .optional("test", &NameArgs::test, test_doc)
       .keywords("kwargs", &EntryArgs::options, options_doc);
-  named(module.function("schedule.delete", &remove, "Remove a scheduled job.")).optional("test", &NameArgs::test, test_doc);
-  named(module.function("schedule.enable_job", &switch_job<true>, "Enable a scheduled job.")).optional("test", &NameArgs::test, test_doc);
-  named(module.function("schedule.disable_job", &switch_job<false>, "Disable a scheduled job.")).optional("test", &NameArgs::test, test_doc);
+  named(module.function("schedule.delete", &remove, "Remove a scheduled job."))
+      .optional("test", &NameArgs::test, test_doc);
+  named(module.function("schedule.enable_job", &switch_job<true>, "Enable a scheduled job."))
+      .optional("test", &NameArgs::test, test_doc);
+  named(module.function("schedule.disable_job", &switch_job<false>, "Disable a scheduled job."))
+      .optional("test", &NameArgs::test, test_doc);
   declare_switch(module.function("schedule.purge", &purge, "Remove every scheduled job that is not from the pillar."));
   declare_switch(module.function("schedule.enable", &switch_all<true>, "Let scheduled jobs run."));
   declare_switch(module.function("schedule.disable", &switch_all<false>, "Stop all scheduled jobs from running."));
-  module.function("schedule.is_enabled", &is_enabled, "Return one job, or without a name whether the schedule is enabled.")
+  module
+      .function("schedule.is_enabled", &is_enabled,
+                "Return one job, or without a name whether the schedule is enabled.")
       .optional("name", &NameArgs::name, "The job's name.");
   module.function("schedule.run_job", &run_job, "Start a scheduled job now.")
       .required("name", &RunArgs::name, "The job's name.")
@@ -337,7 +360,8 @@ void declare_schedule(Module& module) {
   module.function("schedule.save", &save, "Write the schedule to `minion.d/_schedule.conf`.");
   module.function("schedule.reload", &reload, "Read the schedule from the settings and the pillar again.");
 
-  named(module.state("schedule.present", &present, "Ensure that a job is scheduled.")).keywords("kwargs", &EntryArgs::options, options_doc);
+  named(module.state("schedule.present", &present, "Ensure that a job is scheduled."))
+      .keywords("kwargs", &EntryArgs::options, options_doc);
   named(module.state("schedule.absent", &absent, "Ensure that a job is not scheduled."));
   named(module.state("schedule.enabled", &switched<true>, "Ensure that a scheduled job is enabled."));
   named(module.state("schedule.disabled", &switched<false>, "Ensure that a scheduled job is disabled."));

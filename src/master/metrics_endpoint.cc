@@ -1,0 +1,96 @@
+#include "master/metrics_endpoint.h"
+
+#include <prometheus/exposer.h>
+#include <prometheus/metric_family.h>
+
+#include "base/text.h"
+
+namespace brine::master {
+namespace {
+
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+struct Sample {
+  std::string label;
+  std::uint64_t value;
+};
+
+MetricFamily family(const char* name, const char* help, MetricType type, const char* label,
+                    const std::vector<Sample>& samples) {
+  MetricFamily result{name, help, type};
+  for (const Sample& sample : samples) {
+    prometheus::ClientMetric& metric = result.metric.emplace_back();
+    if (!sample.label.empty()) metric.label = {{label, sample.label}};
+    metric.counter.value = metric.gauge.value = static_cast<double>(sample.value);
+  }
+  return result;
+}
+
+MetricFamily counter(const char* name, const char* help, std::uint64_t value) {
+  return family(name, help, MetricType::Counter, "", {{"", value}});
+}
+
+class Collector : public prometheus::Collectable {
+ public:
+  Collector(Core& core, std::vector<const WorkQueue*> queues) : core_(core), queues_(std::move(queues)) {}
+
+  std::vector<MetricFamily> Collect() const override {
+    const Metrics& metrics = core_.metrics;
+    const Roster& roster = core_.roster;
+    std::vector<Sample> depths{{"store", core_.recorder.depth()}};
+    for (const WorkQueue* queue : queues_) depths.push_back({queue->name(), queue->depth()});
+    MetricFamily renders{"brine_pillar_render_seconds", "Time spent compiling pillars.", MetricType::Summary};
+    renders.metric.emplace_back().summary = {metrics.pillar_renders,
+                                             static_cast<double>(metrics.pillar_microseconds) / 1e6};
+    return {
+        family("brine_minions", "Minions by the state of their key.", MetricType::Gauge, "state",
+               {{"accepted", roster.accepted_count()},
+                {"signed_in", roster.session_count()},
+                {"unaccepted", roster.unaccepted_count()}}),
+        counter("brine_jobs_total", "Jobs published.", metrics.jobs),
+        counter("brine_returns_total", "Returns stored.", metrics.returns),
+        counter("brine_sign_ins_total", "Sign-ins accepted.", metrics.sign_ins),
+        family("brine_queue_depth", "Work that waits.", MetricType::Gauge, "queue", depths),
+        renders,
+        counter("brine_pillar_timeouts_total", "Pillars that outlasted pillar_timeout.", metrics.pillar_timeouts),
+        family("brine_refusals_total", "What the master refused.", MetricType::Counter, "kind",
+               {{"frame", metrics.refused_frames},
+                {"sign_in", metrics.refused_sign_ins},
+                {"command", metrics.refused_commands},
+                {"overload", metrics.dropped_requests}}),
+    };
+  }
+
+ private:
+  Core& core_;
+  const std::vector<const WorkQueue*> queues_;
+};
+
+}  // namespace
+
+struct MetricsEndpoint::Server {
+  Server(const std::string& address, std::shared_ptr<Collector> source)
+      : collector(std::move(source)), exposer(address, 1) {
+    exposer.RegisterCollectable(collector);
+  }
+
+  std::shared_ptr<Collector> collector;
+  prometheus::Exposer exposer;
+};
+
+MetricsEndpoint::MetricsEndpoint(Core& core, std::vector<const WorkQueue*> queues) {
+  if (!core.config.flag("metrics_port")) return;
+  const std::string host = core.config.text("metrics_interface");
+  const std::string address =
+      fmt::format("{}:{}", contains(host, ":") ? "[" + host + "]" : host, core.config.get("metrics_port"));
+  try {
+    server_ = std::make_unique<Server>(address, std::make_shared<Collector>(core, std::move(queues)));
+  } catch (const std::exception& error) {
+    throw Error("Cannot serve metrics on {}: {}", address, error.what());
+  }
+}
+
+MetricsEndpoint::~MetricsEndpoint() = default;
+
+}  // namespace brine::master
