@@ -43,11 +43,22 @@ void check_named_functions(Compilation& compilation, const state::LowState& stat
   if (state.module == "module" && !names_function) require_function(compilation, state.name);
 }
 
+/// Whether letters were swapped, or one was added, dropped or changed.
+bool is_slip_for(std::string_view written, std::string_view name) {
+  if (std::is_permutation(written.begin(), written.end(), name.begin(), name.end())) return true;
+  const auto same_at_start = std::mismatch(written.begin(), written.end(), name.begin(), name.end()).first - written.begin();
+  written.remove_prefix(same_at_start);
+  name.remove_prefix(same_at_start);
+  const auto same_at_end = std::mismatch(written.rbegin(), written.rend(), name.rbegin(), name.rend()).first - written.rbegin();
+  return std::max(written.size(), name.size()) - same_at_end <= 1;
+}
+
 /// A state that takes any keyword is told only of one that looks like a slip of the pen.
 void report_unknown_argument(Compilation& compilation, const Signature& signature, const Value& key, bool takes_any) {
   Strings known = state::global_argument_names();
   for (const Parameter& parameter : signature.parameters) known.emplace_back(parameter.name);
-  if (takes_any && !nearest_name(key.str(), known)) return;
+  if (takes_any) std::erase_if(known, [&](const std::string& name) { return !is_slip_for(key.as_string(), name); });
+  if (known.empty()) return;
   const bool is_refused = !takes_any && !signature.warns_of_unknown;
   compilation.report(is_refused ? rules::argument : rules::ignored_argument,
                      Error(key.pos(), "'{}' is not an argument of '{}'", key, signature.name).suggest(key.str(), known),

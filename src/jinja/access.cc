@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "jinja/big_integer.h"
 #include "jinja/builtins.h"
 #include "jinja/characters.h"
 #include "jinja/limits.h"
@@ -150,11 +151,13 @@ const std::string& string_of(const Value& value) {
 }
 
 std::int64_t int_of(const Value& value) {
+  if (is_big(value)) throw Error("{} is too large for this use", value);
   if (!value.is_int() && !value.is_bool()) wrong_type(value, "an integer");
   return value.as_int();
 }
 
 double number_of(const Value& value) {
+  if (is_big(value)) return *python_float(value.str());
   if (!is_numeric(value)) wrong_type(value, "a number");
   return value.as_float();
 }

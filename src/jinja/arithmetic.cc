@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "base/text.h"
+#include "jinja/big_integer.h"
 #include "jinja/characters.h"
 #include "jinja/format.h"
 #include "jinja/limits.h"
@@ -13,42 +13,18 @@
 namespace brine::jinja {
 namespace {
 
-[[noreturn]] void overflow() { throw Error("the result does not fit in a 64-bit integer"); }
-
-std::int64_t times(std::int64_t left, std::int64_t right) {
-  std::int64_t product = 0;
-  if (__builtin_mul_overflow(left, right, &product)) overflow();
-  return product;
-}
-
-std::int64_t integer_power(std::int64_t base, std::int64_t exponent) {
-  std::int64_t result = 1;
-  for (; exponent > 0; exponent /= 2) {
-    if (exponent % 2 == 1) result = times(result, base);
-    if (exponent > 1) base = times(base, base);
+/// Nothing when it needs more than 64 bits on the way, or is a power.
+std::optional<std::int64_t> on_small_integers(Operator op, std::int64_t left, std::int64_t right) {
+  if (op == Operator::floor_divide || op == Operator::modulo) {
+    if (right == -1) return std::nullopt;
+    const bool rounded_up = left % right != 0 && (left < 0) != (right < 0);
+    return op == Operator::modulo ? left % right + (rounded_up ? right : 0) : left / right - (rounded_up ? 1 : 0);
   }
-  return result;
-}
-
-std::int64_t on_integers(Operator op, std::int64_t left, std::int64_t right) {
   std::int64_t result = 0;
-  switch (op) {
-    case Operator::add:
-      if (__builtin_add_overflow(left, right, &result)) overflow();
-      return result;
-    case Operator::subtract:
-      if (__builtin_sub_overflow(left, right, &result)) overflow();
-      return result;
-    case Operator::multiply:
-      return times(left, right);
-    case Operator::power:
-      return integer_power(left, right);
-    default:
-      break;
-  }
-  if (right == -1) return op == Operator::modulo ? 0 : times(left, -1);
-  const bool rounded_up = left % right != 0 && (left < 0) != (right < 0);
-  return op == Operator::modulo ? left % right + (rounded_up ? right : 0) : left / right - (rounded_up ? 1 : 0);
+  const bool overflows = op == Operator::add        ? __builtin_add_overflow(left, right, &result)
+                         : op == Operator::subtract ? __builtin_sub_overflow(left, right, &result)
+                                                    : op == Operator::power || __builtin_mul_overflow(left, right, &result);
+  return overflows ? std::nullopt : std::optional(result);
 }
 
 double float_power(double base, double exponent) {
@@ -84,13 +60,15 @@ double on_floats(Operator op, double left, double right) {
 
 Value on_numbers(Operator op, const Value& left, const Value& right) {
   const bool divides = op == Operator::divide || op == Operator::floor_divide || op == Operator::modulo;
-  if (divides && right.as_float() == 0) throw Error("division by zero");
-  if (left.is_float() || right.is_float() || op == Operator::divide || (op == Operator::power && right.as_int() < 0)) {
-    return on_floats(op, left.as_float(), right.as_float());
+  if (divides && number_of(right) == 0) throw Error("division by zero");
+  if (left.is_float() || right.is_float() || op == Operator::divide || (op == Operator::power && number_of(right) < 0)) {
+    return on_floats(op, number_of(left), number_of(right));
   }
-  return on_integers(op, left.as_int(), right.as_int());
+  const auto small = left.is_object() || right.is_object() ? std::nullopt : on_small_integers(op, left.as_int(), right.as_int());
+  return small ? Value(*small) : calculate_wholes(op, left, right);
 }
 
+bool is_any_number(const Value& value) { return is_numeric(value) || is_big(value); }
 bool is_text(const Value& value) { return value.is_string() || value.is_bytes(); }
 bool is_integer(const Value& value) { return value.is_int() || value.is_bool(); }
 
@@ -156,6 +134,9 @@ bool is_ordered(Operator op, const Value& left, const Value& right) {
   const bool allows_equal = op == Operator::less_equal || op == Operator::greater_equal;
   if (is_numeric(left) && is_numeric(right)) {
     if (std::isnan(left.as_float()) || std::isnan(right.as_float())) return false;
+  } else if (is_any_number(left) && is_any_number(right)) {
+    const bool has_float = left.is_float() || right.is_float();
+    return has_float ? is_ordered(op, number_of(left), number_of(right)) : is_ordered(op, compare_wholes(left, right), 0);
   } else if (as_set(left) && as_set(right)) {
     return (wants_less ? without(left, right) : without(right, left)).empty() && (allows_equal || left != right);
   } else if (left.kind() != right.kind() || !(is_text(left) || left.is_sequence())) {
@@ -176,7 +157,7 @@ std::string_view spelling(Operator op) {
 }
 
 Value calculate(Operator op, const Value& left, const Value& right) {
-  if (is_numeric(left) && is_numeric(right)) return on_numbers(op, left, right);
+  if (is_any_number(left) && is_any_number(right)) return on_numbers(op, left, right);
   const auto is_row = [](const Value& value) { return is_text(value) || value.is_sequence(); };
   if (op == Operator::add && left.kind() == right.kind() && is_row(left)) return joined(left, right);
   if (op == Operator::modulo && left.is_string()) return percent_format(left, right);
@@ -207,7 +188,7 @@ bool holds(Operator op, const Value& left, const Value& right) {
 
 std::int64_t truncate_to_int(double number) {
   if (!std::isfinite(number)) throw Error("cannot convert {} to an integer", float_repr(number));
-  if (std::abs(number) >= 0x1p63) overflow();
+  if (std::abs(number) >= 0x1p63) throw Error("{} is too large for this use", float_repr(number));
   return static_cast<std::int64_t>(number);
 }
 

@@ -24,7 +24,7 @@ void update_dict(Runtime& runtime, const Value& target, const Value& source);
 /// Python's sorted(): `items` in the order of `keys`, which has one for each.
 List sorted_by(const List& items, const List& keys, bool reverse = false);
 /// Python's int(text, base) and float(text); nothing where Python raises an error.
-std::optional<std::int64_t> python_int(std::string_view text, int base = 10);
+std::optional<Value> python_int(std::string_view text, int base = 10);
 std::optional<double> python_float(std::string_view text);
 /// The `indent` argument of a filter that writes JSON.
 std::optional<int> json_indent(const Value& indent);

@@ -1,6 +1,7 @@
 #include "jinja/format.h"
 
 #include "base/text.h"
+#include "jinja/big_integer.h"
 #include "jinja/characters.h"
 #include "jinja/format_spec.h"
 #include "jinja/limits.h"
@@ -113,7 +114,7 @@ class PercentFormatter {
     }
     if (is_one_of(spec.type, "eEfFgG")) return spec.apply_to_float(number_of(value));
     const bool truncates = value.is_float() && is_one_of(spec.type, "diu");
-    return spec.apply_to_int(truncates ? truncate_to_int(value.as_float()) : int_of(value));
+    return spec.apply_to_int(truncates ? Value(truncate_to_int(value.as_float())) : is_big(value) ? value : Value(int_of(value)));
   }
 
   std::string_view rest_;
@@ -130,11 +131,11 @@ std::string formatted(const Value& value, std::string_view written) {
   if (value.is_string() && (!spec.type || spec.type == 's') && !spec.sign && !spec.alternate && !spec.grouping) {
     return spec.apply_to_text(value.as_string());
   }
-  if (is_numeric(value) && (is_one_of(spec.type, "eEfFgG%") || (value.is_float() && (!spec.type || spec.type == 'n')))) {
-    return spec.apply_to_float(value.as_float());
+  if ((value.is_float() || is_whole(value)) && (is_one_of(spec.type, "eEfFgG%") || (value.is_float() && (!spec.type || spec.type == 'n')))) {
+    return spec.apply_to_float(number_of(value));
   }
-  if ((value.is_int() || value.is_bool()) && spec.type != 's' && !spec.precision) {
-    return spec.apply_to_int(value.as_int());
+  if (is_whole(value) && spec.type != 's' && !spec.precision) {
+    return spec.apply_to_int(value);
   }
   throw Error("the format '{}' does not apply to a value of type '{}'", written, value.type_name());
 }

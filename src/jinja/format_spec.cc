@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "jinja/big_integer.h"
 #include "jinja/characters.h"
 #include "jinja/limits.h"
 
@@ -112,16 +113,18 @@ std::string FormatSpec::apply_to_text(std::string_view text) const {
   return aligned(spec, '<', "", text);
 }
 
-std::string FormatSpec::apply_to_int(std::int64_t number) const {
+std::string FormatSpec::apply_to_int(const Value& whole) const {
   if (type == 'c') {
+    const std::int64_t number = int_of(whole);
     if (number < 0 || number > 0x10FFFF) throw Error("{} is not the code of a character", number);
     return aligned(*this, '>', "", from_characters(std::u32string(1, static_cast<char32_t>(number))));
   }
   const char base = type && contains("boxX", {&type, 1}) ? type : 'd';
-  const std::uint64_t magnitude = number < 0 ? 0 - static_cast<std::uint64_t>(number) : number;
-  std::string digits = fmt::format(fmt::runtime(fmt::format("{{:{}}}", base)), magnitude);
+  const bool is_negative = number_of(whole) < 0;
+  std::string digits = digits_of(whole, base == 'd' ? 10 : base == 'b' ? 2 : base == 'o' ? 8 : 16);
+  if (base == 'X') digits = to_upper(digits);
   digits.insert(0, repeat("0", precision.value_or(0) - static_cast<std::int64_t>(digits.size())));
-  return number_text(*this, number < 0, alternate && base != 'd' ? std::string{'0', base} : "", digits, "");
+  return number_text(*this, is_negative, alternate && base != 'd' ? std::string{'0', base} : "", digits, "");
 }
 
 std::string FormatSpec::apply_to_float(double number) const {

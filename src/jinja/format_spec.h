@@ -23,7 +23,7 @@ struct FormatSpec {
   static FormatSpec parse(std::string_view text);
 
   std::string apply_to_text(std::string_view text) const;
-  std::string apply_to_int(std::int64_t number) const;
+  std::string apply_to_int(const Value& whole) const;
   std::string apply_to_float(double number) const;
 };
 

@@ -109,7 +109,7 @@ Value read_number(const Source& source, std::string_view text, std::size_t& at) 
     throw Error(source.at(start), "a number cannot start with 0; write '{}' as a string", written);
   }
   if (const auto number = python_int(written, 0)) return *number;
-  throw Error(source.at(start), "{} is not an integer of at most 64 bits", written);
+  throw Error(source.at(start), "{} is not a number", written);
 }
 
 std::string with_newlines(std::string_view text, std::string_view newline) {

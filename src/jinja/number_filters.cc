@@ -5,6 +5,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "jinja/big_integer.h"
 #include "jinja/builtins.h"
 #include "jinja/characters.h"
 #include "jinja/objects.h"
@@ -24,18 +25,18 @@ std::optional<std::string> without_underscores(std::string_view text) {
 
 std::optional<double> float_from(const Value& value) {
   require_defined(value);
-  if (is_numeric(value)) return value.as_float();
+  if (is_numeric(value) || is_big(value)) return number_of(value);
   return value.is_string() || value.is_bytes() ? python_float(value.as_string()) : std::nullopt;
 }
 
 Value to_int(Call& call) {
   const auto [value, fallback, base] = call.bind({"value", {"default", 0}, {"base", 10}});
-  if (value.is_int() || value.is_bool()) return value.as_int();
+  if (is_whole(value)) return value.is_bool() ? Value(value.as_int()) : value;
   if (value.is_string()) {
     if (const auto number = python_int(value.as_string(), static_cast<int>(int_of(base)))) return *number;
   }
   const std::optional<double> number = float_from(value);
-  return number && std::isfinite(*number) ? Value(truncate_to_int(*number)) : fallback;
+  return number && std::isfinite(*number) ? *python_int(fmt::format("{:.0f}", std::trunc(*number))) : fallback;
 }
 
 Value to_float(Call& call) {
@@ -56,7 +57,7 @@ Value rounded(const Value& value, std::int64_t places) {
   if (!std::isfinite(number_of(value)) || (!value.is_float() && places >= 0)) return calculate(Operator::multiply, value, 1);
   if (places >= 0) return *python_float(fmt::format("{:.{}f}", value.as_float(), places));
   const long double unit = std::pow(10.0L, -places);
-  const auto nearest = static_cast<double>(std::nearbyint(value.as_float() / unit) * unit);
+  const auto nearest = static_cast<double>(std::nearbyint(number_of(value) / unit) * unit);
   return value.is_float() ? Value(nearest) : Value(truncate_to_int(nearest));
 }
 
@@ -85,7 +86,7 @@ Value file_size(Call& call) {
 
 }  // namespace
 
-std::optional<std::int64_t> python_int(std::string_view text, int base) {
+std::optional<Value> python_int(std::string_view text, int base) {
   constexpr int largest_base = 36;
   text = trim(text);
   const std::string sign = text.starts_with('-') ? "-" : "";
@@ -100,7 +101,7 @@ std::optional<std::int64_t> python_int(std::string_view text, int base) {
   if (!digits || text.starts_with('-') || text.starts_with('+') || base < 0 || base == 1 || base > largest_base) {
     return std::nullopt;
   }
-  return parse_int(sign + *digits, base == 0 ? 10 : base);
+  return whole_from_digits(sign + *digits, base == 0 ? 10 : base);
 }
 
 std::optional<double> python_float(std::string_view text) {

@@ -50,7 +50,7 @@ void append_repr(std::string& text, const Value& value, const ReprStyle& style) 
     }
     text += '}';
   } else {
-    text += value.is_markup() ? fmt::format("Markup({})", value.repr()) : value.repr();
+    text += value.repr();
   }
 }
 

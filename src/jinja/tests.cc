@@ -1,3 +1,4 @@
+#include "jinja/big_integer.h"
 #include "jinja/builtins.h"
 #include "jinja/objects.h"
 #include "jinja/operators.h"
@@ -25,6 +26,16 @@ Value is_constant(Call& call) {
 template <int Remainder>
 Value has_parity(Call& call) {
   return calculate(Operator::modulo, call.only(), 2) == Remainder;
+}
+
+Value is_integer(Call& call) {
+  const Value value = call.only();
+  return value.is_int() || is_big(value);
+}
+
+Value is_number(Call& call) {
+  const Value value = call.only();
+  return is_numeric(value) || is_big(value);
 }
 
 Value is_divisible(Call& call) {
@@ -74,12 +85,12 @@ void add_tests(NativeTable& tests) {
       {"filter", is_in_library<&Library::filters>},
       {"float", is_kind<&Value::is_float>},
       {"in", compares<Operator::in>},
-      {"integer", is_kind<&Value::is_int>},
+      {"integer", is_integer},
       {"iterable", [](Call& call) -> Value { return is_iterable(call.only()); }},
       {"lower", has_case},
       {"mapping", is_kind<&Value::is_dict>},
       {"none", is_kind<&Value::is_none>},
-      {"number", [](Call& call) -> Value { return is_numeric(call.only()); }},
+      {"number", is_number},
       {"odd", has_parity<1>},
       {"sameas", is_same},
       {"sequence", is_sequence},

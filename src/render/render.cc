@@ -69,7 +69,7 @@ class Pipeline {
       throw Error("the renderer '{}' needs text, but is given data in {}", renderer, name_);
     if (data_) set_text(data_->str(), data_->pos());
     if (renderer == "jinja") {
-      jinja::Output output = SaltHost(context_, source_).render(std::move(text_));
+      jinja::Output output = SaltHost(context_, source_, true).render(std::move(text_));
       text_ = std::move(output.text);
       origin_ = std::move(output.origin);
     } else if (renderer == "yaml") {
@@ -121,7 +121,7 @@ std::string render_jinja(Context& context, const Template& source) {
   std::string bytes = bytes_of(source);
   if (is_binary(bytes)) return bytes;
   const bool has_mark = bytes.starts_with(byte_order_mark);
-  std::string text = SaltHost(context, source).render(std::move(bytes)).text;
+  std::string text = SaltHost(context, source, !source.sls.empty()).render(std::move(bytes)).text;
   return has_mark ? text.insert(0, byte_order_mark) : text;
 }
 

@@ -118,9 +118,9 @@ std::string source_name(const Context& context, const Template& source) {
   return is_copy ? "salt://" + source.path : source.local_path;
 }
 
-SaltHost::SaltHost(Context& context, const Template& source)
+SaltHost::SaltHost(Context& context, const Template& source, bool has_sls)
     : context_(context),
-      source_(source),
+      source_(source), has_sls_(has_sls),
       syntax_(syntax_for(context.config(), !source.sls.empty())),
       last_folder_(os::dir_name(source.path)) {}
 
@@ -185,7 +185,7 @@ std::optional<jinja::Host::Loaded> SaltHost::load(const std::string& name, const
 std::optional<Value> SaltHost::place_variable(std::string_view name) const {
   static constexpr std::pair<std::string_view, std::string_view> separators[] = {
       {"slspath", "/"}, {"sls_path", "_"}, {"slsdotpath", "."}, {"slscolonpath", ":"}, {"tpldot", "."}};
-  if (name == "sls") return source_.sls;
+  if (name == "sls" && has_sls_) return source_.sls;
   if (name == "saltenv") return source_.saltenv;
   if (name == "tplpath") return source_.local_path;
   if (name == "tplfile") return source_.path.empty() ? os::base_name(source_.local_path) : source_.path;

@@ -13,7 +13,8 @@ namespace brine::render {
 /// Salt's side of one render: its variables, its functions and its file roots.
 class SaltHost final : public jinja::Host {
  public:
-  SaltHost(Context& context, const Template& source);
+  /// Without `has_sls`, as in a managed file, the variable `sls` is undefined.
+  SaltHost(Context& context, const Template& source, bool has_sls);
 
   /// The host of the render that makes a call.
   static SaltHost& of(jinja::Call& call) { return static_cast<SaltHost&>(call.runtime.host()); }
@@ -40,6 +41,7 @@ class SaltHost final : public jinja::Host {
 
   Context& context_;
   const Template& source_;
+  bool has_sls_;
   jinja::Syntax syntax_;
   Value salt_;
   Dict folders_;             // of each file that was loaded, by its name

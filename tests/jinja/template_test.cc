@@ -95,7 +95,7 @@ TEST(Template, NamesTheCauseAndThePlaceOfAnError) {
       {"{% if 1 %}\n{% endfor %}", "main:1:1: this 'if' is still open"},
       {"{% from 'lib' import f %}\n{{ f(1) }}", "lib:2:7: error"},
       {"{% from 'lib' import f %}\n{{ f(1) }}", "main:2:4: while calling the macro 'f'"},
-      {"{{ 9223372036854775807 + 1 }}", "does not fit in a 64-bit integer"},
+      {"{{ 9 ** 9 ** 9 ** 9 ** 9 }}", "an integer of more than 4096 bits"},
       {"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion is too deep"},
       {"{% include 'itself' %}", "recursion is too deep"},
       {"{{ " + std::string(5000, '(') + "1" + std::string(5000, ')') + " }}", "nested more than 100 levels"},

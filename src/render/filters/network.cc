@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "base/data.h"
 #include "base/error.h"
@@ -79,9 +78,7 @@ Value normal_form(const IpNetwork& network, const Value& written) {
 }
 
 Value size_of(const IpNetwork& network, const Value& /*written*/) {
-  constexpr int widest_integer = 62;
-  const int bits = network.address.bit_count() - network.prefix;
-  return bits <= widest_integer ? Value(std::int64_t{1} << bits) : Value(fmt::format("{:.0f}", std::ldexp(1.0, bits)));
+  return jinja::calculate(jinja::Operator::power, 2, network.address.bit_count() - network.prefix);
 }
 
 Value hosts_of(const IpNetwork& network, const Value& /*written*/) {

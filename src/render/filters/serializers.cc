@@ -175,6 +175,13 @@ Value encoded(const Value& value) {
   return items;
 }
 
+/// Lets an undefined value pass, so that a `default` further on can still replace it.
+template <jinja::Native Filter>
+Value if_defined(Call& call) {
+  const List& given = call.args.positional;
+  return !given.empty() && jinja::is_undefined(given[0]) ? given[0] : Filter(call);
+}
+
 }  // namespace
 
 std::string yaml_safe_repr(const Value& text) {
@@ -186,14 +193,14 @@ std::string yaml_safe_repr(const Value& text) {
 void add_serializer_filters(jinja::NativeTable& filters) {
   filters.add({
       {"dict_to_sls_yaml_params", to_state_arguments},
-      {"json", to_json},
-      {"load_json", load_json},
+      {"json", if_defined<to_json>},
+      {"load_json", if_defined<load_json>},
       {"load_text", load_text},
-      {"load_yaml", load_yaml},
+      {"load_yaml", if_defined<load_yaml>},
       {"python", [](Call& call) { return Value::markup(jinja::pretty_print(call.only())); }},
-      {"tojson", to_html_json},
+      {"tojson", if_defined<to_html_json>},
       {"xml", [](Call& call) { return Value::markup(XmlWriter().document(call.only())); }},
-      {"yaml", to_yaml},
+      {"yaml", if_defined<to_yaml>},
       {"yaml_dquote", [](Call& call) -> Value { return double_quoted(jinja::to_text(call.only())); }},
       {"yaml_encode", encode_scalar},
       {"yaml_squote", single_quoted},

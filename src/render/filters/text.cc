@@ -6,6 +6,7 @@
 #include "base/data.h"
 #include "base/digest.h"
 #include "base/regex.h"
+#include "jinja/big_integer.h"
 #include "jinja/builtins.h"
 #include "jinja/characters.h"
 #include "jinja/limits.h"
@@ -60,10 +61,11 @@ Value to_bool(Call& call) {
   const Value value = call.only();
   if (value.is_string()) return contains(Strings{"yes", "1", "true"}, to_lower(value.as_string()));
   if (value.is_int()) return value.as_int() > 0;
-  return !value.is_float() && value.truthy();
+  return !value.is_float() && !value.is_tuple() && value.truthy();
 }
 
 Value to_number(const Value& value) {
+  if (jinja::is_big(value)) return value;
   if (!value.is_string()) return value.is_float() ? jinja::truncate_to_int(value.as_float()) : jinja::int_of(value);
   if (const auto integer = jinja::python_int(value.as_string())) return *integer;
   const auto real = jinja::python_float(value.as_string());
