@@ -46,6 +46,16 @@ config::Config DaemonFlags::load(config::Role role) const {
   return config;
 }
 
+int DaemonFlags::run(const std::function<int()>& daemon) const {
+  if (detaches_) os::detach();
+  try {
+    return daemon();
+  } catch (const std::exception& error) {
+    log::error("{}", describe(error));
+    return 1;
+  }
+}
+
 PidFile::PidFile(const config::Config& config) : path_(config.text("pidfile")) {
   try {
     os::make_directories(os::dir_name(path_));

@@ -13,7 +13,8 @@ class DaemonFlags {
 
   /// Loads the configuration and becomes the daemon's user.
   config::Config load(config::Role role) const;
-  bool detaches() const { return detaches_; }
+  /// Runs the daemon, in the background if asked, and gives its status. What ends it goes to the log.
+  int run(const std::function<int()>& daemon) const;
 
  private:
   ConfigFlags config_;

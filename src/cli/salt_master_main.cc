@@ -11,14 +11,7 @@
 namespace brine::cli {
 namespace {
 
-int salt_master(const Strings& arguments) {
-  CommandLine line("salt-master", "[options]", "Serve files and pillar to minions, and carry jobs to them.",
-                   "  salt-master -l info\n  salt-master -c /etc/salt -d");
-  DaemonFlags flags(line);
-  if (!line.parse(arguments).empty()) line.fail("salt-master takes only options");
-  const config::Config config = flags.load(config::Role::master);
-  if (flags.detaches()) os::detach();
-
+int serve(const config::Config& config) {
   const auto manager = os::ServiceManager::take_from_environment();
   const os::Signals signals{SIGTERM, SIGINT, SIGHUP, SIGPIPE};
   master::Master master(config);
@@ -31,6 +24,15 @@ int salt_master(const Strings& arguments) {
   manager.notify("STOPPING=1");
   pid_file.remove();
   std::_Exit(EXIT_SUCCESS);  // all is stored, and a template or a reaction that hangs must not keep the master alive
+}
+
+int salt_master(const Strings& arguments) {
+  CommandLine line("salt-master", "[options]", "Serve files and pillar to minions, and carry jobs to them.",
+                   "  salt-master -l info\n  salt-master -c /etc/salt -d");
+  DaemonFlags flags(line);
+  if (!line.parse(arguments).empty()) line.fail("salt-master takes only options");
+  const config::Config config = flags.load(config::Role::master);
+  return flags.run([&] { return serve(config); });
 }
 
 }  // namespace

@@ -13,15 +13,7 @@ namespace {
 /// Salt's status for a key that the master rejects.
 constexpr int rejected_status = 77;
 
-int salt_minion(const Strings& arguments) {
-  CommandLine line("salt-minion", "[options]", "Take jobs from a master, and run them on this machine.",
-                   "  salt-minion -l info\n  salt-minion -c /etc/salt -d");
-  DaemonFlags flags(line);
-  if (!line.parse(arguments).empty()) line.fail("salt-minion takes only options");
-  const config::Config config = flags.load(config::Role::minion);
-  config::remember_minion_id(config);
-  if (flags.detaches()) os::detach();
-
+int serve(const config::Config& config) {
   const auto manager = os::ServiceManager::take_from_environment();
   std::optional<PidFile> pid_file;
   try {
@@ -34,6 +26,16 @@ int salt_minion(const Strings& arguments) {
     return rejected_status;
   }
   return 0;
+}
+
+int salt_minion(const Strings& arguments) {
+  CommandLine line("salt-minion", "[options]", "Take jobs from a master, and run them on this machine.",
+                   "  salt-minion -l info\n  salt-minion -c /etc/salt -d");
+  DaemonFlags flags(line);
+  if (!line.parse(arguments).empty()) line.fail("salt-minion takes only options");
+  const config::Config config = flags.load(config::Role::minion);
+  config::remember_minion_id(config);
+  return flags.run([&] { return serve(config); });
 }
 
 }  // namespace

@@ -62,6 +62,7 @@ std::span<const Setting> master_settings() {
       {"peer_run", Type::map, "{}", "The runners that each minion may run."},
       {"mine_get", Type::map, "{}", "If set, the mine functions that each minion may read."},
       {"reactor", Type::list, "[]", "Event tags, each with the files that say how to react."},
+      {"schedule", Type::map, "{}", "Runners that the master runs by itself."},
       {"reactor_worker_threads", Type::integer, "10", "How many reactions run at once."},
       {"timeout", Type::number, "5",
        "Seconds without a return, after which commands ask the silent minions about the job."},

@@ -13,8 +13,6 @@
 namespace brine::master {
 namespace {
 
-constexpr int jobs_in_a_page = 500;
-
 std::string account_name(unsigned uid) {
   const auto user = os::find_user(uid);
   return user ? user->name : std::to_string(uid);
@@ -66,7 +64,8 @@ Value ControlCommands::run(const Value& request) {
     if (request["cmd"] != command.name) continue;
     if (!caller.rules || (command.for_everybody && !caller.rules->empty())) return (this->*command.answer)(request);
     ++core_.metrics.refused_commands;
-    throw NotAuthorized("Authorization error occurred: the master's publisher_acl does not allow this to '{}'", caller.user);
+    throw NotAuthorized("Authorization error occurred: the master's publisher_acl does not allow this to '{}'",
+                        caller.user);
   }
   throw Error("The running master does not know the command '{}'; is it another version?", request["cmd"]);
 }
@@ -138,7 +137,8 @@ Value ControlCommands::job(const Value& request) {
 Value ControlCommands::job_return(const Value& request) {
   if (!wire::is_valid_jid(request["jid"].str()) || (identify(request).rules && !visible_job(request))) return {};
   Value found;
-  core_.recorder.read([&](store::Store& store) { found = store.find_return(request["jid"].str(), checked_id(request["id"])); });
+  core_.recorder.read(
+      [&](store::Store& store) { found = store.find_return(request["jid"].str(), checked_id(request["id"])); });
   return found;
 }
 
@@ -147,12 +147,12 @@ Value ControlCommands::jobs(const Value& request) {
   const Identity caller = identify(request);
   core_.recorder.flush();
   std::vector<store::Job> page;
-  core_.recorder.read([&](store::Store& store) { page = store.jobs_after(request["after"].as_string(), jobs_in_a_page); });
+  core_.recorder.read([&](store::Store& store) { page = store.jobs_after(request["after"].as_string()); });
   Dict jobs;
   for (const store::Job& job : page) {
     if (!caller.rules || job.load["user"] == caller.user) jobs.set(job.jid, job.load);
   }
-  return Dict{{"jobs", std::move(jobs)}, {"next", page.size() == jobs_in_a_page ? Value(page.back().jid) : Value()}};
+  return Dict{{"jobs", std::move(jobs)}, {"next", page.empty() ? Value() : Value(page.back().jid)}};
 }
 
 Value ControlCommands::listen(const Value& request) {
@@ -194,7 +194,8 @@ Value ControlCommands::clear_minion_data(const Value& request) {
   const Strings parts = to_strings(request["parts"]);
   core_.recorder.flush();
   core_.recorder.write([&](store::Store& store) {
-    if (contains(parts, "mine")) store.remove_mine(id, request["function"].truthy() ? std::optional(request["function"].str()) : std::nullopt);
+    if (contains(parts, "mine"))
+      store.remove_mine(id, request["function"].truthy() ? std::optional(request["function"].str()) : std::nullopt);
     auto stored = store.minion(id);
     if (!stored) return;
     if (contains(parts, "pillar")) stored->pillar = store::pack(Dict());

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "wire/names.h"
 
 namespace brine::master {
 namespace {
@@ -32,21 +33,28 @@ constexpr std::array shared_settings{"top_file_merging_strategy",
                                      "jinja_trim_blocks"};
 constexpr std::size_t environment_settings = 3;
 
-/// With `__env__` in the roots an environment's name becomes part of a path.
 std::string checked_environment(const Value& name) {
   std::string text = name.is_none() ? "base" : name.str();
-  if (text.starts_with('/') || contains(text, "..") || contains(text, std::string_view("\0", 1))) {
-    throw Error("its environment is not a name");
-  }
+  if (!wire::is_valid_environment(text)) throw Error("its environment is not a name");
   return text;
 }
 
 std::string environment_of(const Value& load) { return checked_environment(load["saltenv"]); }
-std::string prefix_of(const Value& load) { return load["prefix"].truthy() ? std::string(strip(load["prefix"].str(), "/")) : ""; }
+std::string prefix_of(const Value& load) {
+  return load["prefix"].truthy() ? std::string(strip(load["prefix"].str(), "/")) : "";
+}
 
 Value stat_list(const os::FileStatus& status) {
-  return List{status.raw_mode, status.inode, status.device, status.links, status.uid, status.gid, status.size,
-              status.accessed_ns / nanoseconds, status.modified_ns / nanoseconds, status.changed_ns / nanoseconds};
+  return List{status.raw_mode,
+              status.inode,
+              status.device,
+              status.links,
+              status.uid,
+              status.gid,
+              status.size,
+              status.accessed_ns / nanoseconds,
+              status.modified_ns / nanoseconds,
+              status.changed_ns / nanoseconds};
 }
 
 bool is_unchanged(const os::FileStatus& before, const os::FileStatus& now) {
@@ -112,7 +120,9 @@ Value FileServer::list_empty_directories(const Value& load) {
   return roots_.list_empty_directories(environment_of(load), prefix_of(load));
 }
 
-Value FileServer::list_symlinks(const Value& load) { return roots_.list_symlinks(environment_of(load), prefix_of(load)); }
+Value FileServer::list_symlinks(const Value& load) {
+  return roots_.list_symlinks(environment_of(load), prefix_of(load));
+}
 
 Value FileServer::hash(const Value& load) {
   const auto file = locate(load);
@@ -164,7 +174,8 @@ Value FileServer::master_settings(const Value& load) {
   for (const std::string& name : roots_.environments()) roots.set(name, List());
   Dict settings{{"file_roots", std::move(roots)}};
   const std::size_t count = load["env_only"].truthy() ? environment_settings : shared_settings.size();
-  for (std::size_t index = 0; index < count; ++index) settings.set(shared_settings[index], config_.get(shared_settings[index]));
+  for (std::size_t index = 0; index < count; ++index)
+    settings.set(shared_settings[index], config_.get(shared_settings[index]));
   return settings;
 }
 

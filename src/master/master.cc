@@ -7,6 +7,7 @@
 #include "master/reactor.h"
 #include "master/relay.h"
 #include "master/request_server.h"
+#include "master/runner_schedule.h"
 #include "os/clock.h"
 #include "os/daemon.h"
 #include "os/path.h"
@@ -87,6 +88,7 @@ struct Master::Parts {
 
   void tick(double now) {
     requests.abandon_overdue();
+    schedule.start_due();
     core.publisher.attend();
     if (now < next_maintenance) return;
     next_maintenance = now + core.config.number("loop_interval");
@@ -104,6 +106,7 @@ struct Master::Parts {
   Core core;
   std::unique_ptr<Relay> relay = read_store(core);
   Reactor reactor{core};
+  RunnerSchedule schedule{core.config};
   ControlServer control{core};
   RequestServer requests{core};
   MetricsEndpoint metrics{core, queues()};

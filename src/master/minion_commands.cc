@@ -7,8 +7,8 @@
 #include "master/jobs.h"
 #include "master/runners/runners.h"
 #include "os/clock.h"
-#include "os/journal.h"
 #include "os/files.h"
+#include "os/journal.h"
 #include "os/path.h"
 #include "os/write.h"
 #include "wire/names.h"
@@ -22,9 +22,7 @@ constexpr std::size_t max_events_in_request = 1000;
 
 std::string environment_name(const Value& name) {
   std::string text = name.truthy() ? name.str() : "";
-  if (text.starts_with('/') || contains(text, "..") || text.find('\0') != std::string::npos) {
-    throw Error("its environment is not a name");
-  }
+  if (!wire::is_valid_environment(text)) throw Error("its environment is not a name");
   return text;
 }
 
@@ -78,7 +76,8 @@ Value compile_pillar(Core& core, PillarSource& source, const std::string& id, co
 }
 
 bool may_fire(const std::string& id, const std::string& tag) {
-  if (tag.empty() || tag.size() > max_tag_size || !is_utf8(tag) || tag.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos) {
+  if (tag.empty() || tag.size() > max_tag_size || !is_utf8(tag) ||
+      tag.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos) {
     return false;
   }
   Strings parts = split(tag, "/");
@@ -107,7 +106,8 @@ Value receive_file(Core& core, const std::string& id, const Value& load) {
   std::string path = fmt::format("{}/minions/{}/files", core.config.text("cachedir"), id);
   if (load["path"].as_list().empty()) throw Error("its path is empty");
   for (const std::string& part : to_strings(load["path"])) {
-    if (part.empty() || part == "." || part == ".." || part.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+    if (part.empty() || part == "." || part == ".." ||
+        part.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
       throw Error("its path leaves the minion's folder");
     }
     path += "/" + part;
@@ -115,7 +115,8 @@ Value receive_file(Core& core, const std::string& id, const Value& load) {
   const std::int64_t offset = load["loc"].as_int();
   const std::string& data = load["data"].as_string();
   const std::int64_t limit = core.config.integer("file_recv_max_size") << 20;
-  if (offset < 0 || offset > limit - static_cast<std::int64_t>(data.size())) throw Error("it is over file_recv_max_size");
+  if (offset < 0 || offset > limit - static_cast<std::int64_t>(data.size()))
+    throw Error("it is over file_recv_max_size");
   os::make_directories(os::dir_name(path), {.mode = 0700});
   if (offset == 0) {
     os::write_file(path, data, {.mode = 0600});

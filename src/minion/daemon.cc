@@ -3,6 +3,7 @@
 #include <csignal>
 #include <list>
 
+#include "base/chance.h"
 #include "base/data.h"
 #include "base/log.h"
 #include "match/target.h"
@@ -13,13 +14,12 @@
 #include "minion/outbox.h"
 #include "minion/remote_pillar.h"
 #include "minion/returns.h"
-#include "minion/scheduler.h"
 #include "minion/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
+#include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/daemon.h"
-
 #include "os/sockets.h"
 #include "os/write.h"
 #include "pillar/local_pillar.h"
@@ -39,7 +39,8 @@ constexpr double error_pause_seconds = 1;
 os::Descriptor claim_id(const config::Config& config) {
   os::make_directories(config.text("sock_dir"), {.mode = 0755});
   auto lock = os::lock_file(daemon_socket_path(config) + ".lock", false);
-  if (!lock) throw Error("A minion '{}' is running already with the sock_dir {}", config.text("id"), config.text("sock_dir"));
+  if (!lock)
+    throw Error("A minion '{}' is running already with the sock_dir {}", config.text("id"), config.text("sock_dir"));
   return std::move(*lock);
 }
 
@@ -65,7 +66,6 @@ class Daemon : public DaemonLink {
   }
 
   void run() {
-    
     if (!uses_master()) begin_work();
     while (!stopping_) {
       try {
@@ -127,14 +127,16 @@ class Daemon : public DaemonLink {
       uplinks_.emplace_back(config_, network_, identity, addresses, hooks);
       return;
     }
-    for (const MasterAddress& address : addresses) uplinks_.emplace_back(config_, network_, identity, std::vector{address}, hooks);
+    for (const MasterAddress& address : addresses)
+      uplinks_.emplace_back(config_, network_, identity, std::vector{address}, hooks);
   }
 
   /// The one to `master` if it is connected, else any that is.
   Uplink& choose_uplink(const std::string& master) {
     Uplink* chosen = &uplinks_.front();
     for (Uplink& uplink : uplinks_) {
-      if (uplink.is_connected() && (!chosen->is_connected() || uplink.credentials()->endpoint == master)) chosen = &uplink;
+      if (uplink.is_connected() && (!chosen->is_connected() || uplink.credentials()->endpoint == master))
+        chosen = &uplink;
     }
     return *chosen;
   }
@@ -161,7 +163,8 @@ class Daemon : public DaemonLink {
     for (const Uplink& uplink : uplinks_) {
       if (const auto time = uplink.wake_time()) at_most(*time - os::monotonic_time());
     }
-    if (const auto time = scheduler_.next_time(); time && is_working_) at_most(std::min(*time - os::unix_time(), longest_sleep_seconds));
+    if (const auto time = scheduler_.next_time(); time && is_working_)
+      at_most(std::min(*time - os::unix_time(), longest_sleep_seconds));
     if (processes_.has_orphans()) at_most(orphan_check_seconds);
     return seconds;
   }
@@ -202,7 +205,8 @@ class Daemon : public DaemonLink {
   void prepare(Uplink& uplink) {
     if (is_local()) return uplink.admit_jobs();
     const auto done = [this, &uplink](std::optional<Value> pillar) {
-      if (pillar || !is_working_) set_pillar(pillar.value_or(Dict{{"_errors", List{"The master did not send the pillar."}}}));
+      if (pillar || !is_working_)
+        set_pillar(pillar.value_or(Dict{{"_errors", List{"The master did not send the pillar."}}}));
       uplink.admit_jobs();
     };
     ask(uplink, {"_pillar", [this] { return pillar_fields(usual_pillar_request(config_, grains_)); }, done}, true);
@@ -215,7 +219,8 @@ class Daemon : public DaemonLink {
 
   void greet(Uplink& uplink) {
     const std::string id = config_.text("id");
-    Dict event{{"data", fmt::format("Minion {} started at {}", id, os::format_time(os::unix_time(), "%a %b %e %T %Y"))}};
+    Dict event{
+        {"data", fmt::format("Minion {} started at {}", id, os::format_time(os::unix_time(), "%a %b %e %T %Y"))}};
     if (config_.flag("start_event_grains")) {
       Dict shown;
       for (const std::string& name : to_strings(config_.get("start_event_grains"))) {
@@ -246,15 +251,17 @@ class Daemon : public DaemonLink {
   void load_schedule() {
     Dict schedule = pillar_["schedule"].is_dict() ? pillar_["schedule"].as_dict() : Dict();
     schedule.update(own_schedule_.as_dict());
-    const bool has_mine = config_.flag("mine_functions") || pillar_["mine_functions"].truthy() || grains_["mine_functions"].truthy();
+    const bool has_mine = config_.flag("mine_functions") || pillar_["mine_functions"].truthy();
     if (has_mine && uses_master() && config_.flag("mine_enabled")) {
-      schedule.set("__mine_interval", Dict{{"function", "mine.update"}, {"minutes", config_.get("mine_interval")}, {"return_job", false}});
+      schedule.set("__mine_interval",
+                   Dict{{"function", "mine.update"}, {"minutes", config_.get("mine_interval")}, {"return_job", false}});
     }
     scheduler_.load(schedule, os::unix_time());
   }
 
   bool is_targeted(const Value& job) const {
-    const match::TargetOptions options{job["delimiter"].truthy() ? job["delimiter"].str() : ":", config_.get("nodegroups")};
+    const match::TargetOptions options{job["delimiter"].truthy() ? job["delimiter"].str() : ":",
+                                       config_.get("nodegroups")};
     const std::string id = config_.text("id");
     return match::Target::parse(job["tgt"], job["tgt_type"].truthy() ? job["tgt_type"].str() : "glob", options)
         .matches({id, grains_, pillar_});
@@ -267,7 +274,8 @@ class Daemon : public DaemonLink {
     const bool trivial = is_trivial(job);
     if (!history_.add(jid, !trivial)) return;
     log::info("Job {} of '{}' runs {}", jid, job["user"], job["fun"]);
-    if (job["ret"].truthy()) log::warning("Job {} names the returner '{}'; Brine returns only to the master", jid, job["ret"]);
+    if (job["ret"].truthy())
+      log::warning("Job {} names the returner '{}'; Brine returns only to the master", jid, job["ret"]);
     if (job["start_event"].truthy()) {
       const Dict data{{"id", config_.get("id")}, {"jid", jid}, {"fun", job["fun"]}, {"user", job["user"]}};
       send_event(uplink, {{"tag", fmt::format("salt/job/{}/start/{}", jid, config_.text("id"))}, {"data", data}});
@@ -312,7 +320,7 @@ class Daemon : public DaemonLink {
   Value grains_ = modules::load_grains(config_);
   Value pillar_ = Dict();
   Value own_schedule_ = config_.get("schedule");
-  Scheduler scheduler_;
+  modules::Scheduler scheduler_;
   bool is_working_ = false;
   bool stopping_ = false;
 
@@ -326,6 +334,10 @@ class Daemon : public DaemonLink {
 
 }  // namespace
 
-void run_daemon(const config::Config& config, const std::function<void()>& on_started) { Daemon daemon(config); on_started(); daemon.run(); }
+void run_daemon(const config::Config& config, const std::function<void()>& on_started) {
+  Daemon daemon(config);
+  on_started();
+  daemon.run();
+}
 
 }  // namespace brine::minion

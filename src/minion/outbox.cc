@@ -1,5 +1,6 @@
 #include "minion/outbox.h"
 
+#include "base/chance.h"
 #include "base/log.h"
 #include "wire/names.h"
 
@@ -12,7 +13,10 @@ constexpr std::size_t max_returns = 10'000;
 }  // namespace
 
 Outbox::Outbox(const config::Config& config, std::function<Uplink&(const std::string&)> choose)
-    : spool_(config), watch_({spool_.folder()}), choose_(std::move(choose)), retry_seconds_(config.number("return_retry_timer")) {}
+    : spool_(config),
+      watch_({spool_.folder()}),
+      choose_(std::move(choose)),
+      retry_seconds_(config.number("return_retry_timer")) {}
 
 void Outbox::notice_changes() {
   const auto names = watch_.take();
@@ -48,7 +52,8 @@ void Outbox::add(Spool::Entry entry) {
 void Outbox::send(const std::string& jid, const std::string& master, std::function<std::optional<Dict>()> load) {
   queued_.insert(jid);
   if (queued_.size() > max_returns) {
-    log::error("The return of job {} is dropped, because {} newer ones wait for the master", *queued_.begin(), max_returns);
+    log::error("The return of job {} is dropped, because {} newer ones wait for the master", *queued_.begin(),
+               max_returns);
     spool_.remove(queued_.extract(queued_.begin()).value());
   }
   const auto done = [this, jid](const std::optional<Value>& answer) {

@@ -1,8 +1,8 @@
 #include "minion/uplink.h"
 
 #include <algorithm>
-#include <random>
 
+#include "base/chance.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "os/clock.h"
@@ -20,11 +20,6 @@ constexpr double renewal_period_seconds = 3;
 constexpr int free_renewals = 5;
 
 }  // namespace
-
-double random_share() {
-  std::random_device source;
-  return std::uniform_real_distribution<>()(source);
-}
 
 Uplink::Uplink(config::Config config, const wire::Network& network, wire::Identity identity,
                std::vector<MasterAddress> addresses, Hooks hooks)
@@ -238,6 +233,10 @@ void Uplink::end_request(std::string_view reply) {
     return fail_request(error.message());
   }
   request_.reset();
+  refusals_ = answer ? 0 : refusals_ + 1;
+  if (refusals_ == free_renewals)
+    log::error("The master refuses {} even after signing in again; see its log, and this machine's clock",
+               errands_.front().command);
   if (!answer) return need_sign_in();
   const Errand errand = std::move(errands_.front());
   errands_.pop_front();

@@ -36,8 +36,8 @@ class Uplink {
     std::string nonce = wire::make_nonce();
   };
 
-  Uplink(config::Config config, const wire::Network& network, wire::Identity identity, std::vector<MasterAddress> addresses,
-         Hooks hooks);
+  Uplink(config::Config config, const wire::Network& network, wire::Identity identity,
+         std::vector<MasterAddress> addresses, Hooks hooks);
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
   ~Uplink() { unsubscribe(); }
@@ -91,6 +91,7 @@ class Uplink {
   std::optional<wire::Credentials> credentials_;
   bool signed_in_ = false;
   std::size_t failures_ = 0;  // of signing in, in a row
+  int refusals_ = 0;          // of requests, in a row
   std::string last_problem_;
   double renewal_debt_ = 0;  // when the sign-ins that bad messages have caused are paid off
 
@@ -109,8 +110,5 @@ class Uplink {
   std::optional<std::string> unopened_;  // a publication that waits for a new key
   std::int64_t serial_ = 0;
 };
-
-/// From 0 to 1, for spreading a fleet's retries.
-double random_share();
 
 }  // namespace brine::minion

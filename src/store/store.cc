@@ -28,6 +28,8 @@ CREATE TABLE notices (number BIGINT PRIMARY KEY, created BIGINT NOT NULL, conten
 
 /// How many rows one step of a long piece of work takes.
 constexpr int page_size = 500;
+/// The jobs of salt-cp hold files, so a page of jobs ends early when it is this large.
+constexpr std::int64_t page_bytes = 4 << 20;
 
 Value blob(const Value& value) { return Value::bytes(pack(value)); }
 Value from_blob(const Value& column) { return unpack(column.as_string()); }
@@ -84,16 +86,24 @@ std::optional<Job> Store::job(const std::string& jid) {
   return job;
 }
 
-std::vector<Job> Store::jobs_after(const std::string& after, int limit) {
+std::vector<Job> Store::jobs_after(const std::string& after) {
+  std::int64_t bytes = 0;
+  int count = 0;
+  database_->run("SELECT CAST(LENGTH(content) AS BIGINT) FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2",
+                 {after, page_size}, [&](const List& row) {
+                   if (bytes < page_bytes) ++count;
+                   bytes += row[0].as_int();
+                 });
   std::vector<Job> jobs;
-  database_->run("SELECT jid, content FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2", {after, limit},
+  database_->run("SELECT jid, content FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2", {after, count},
                  [&](const List& row) {
                    jobs.push_back({row[0].as_string(), from_blob(row[1]), {}});
                  });
   return jobs;
 }
 
-bool Store::add_return(const std::string& jid, const std::string& minion, const std::string& packed, std::int64_t time) {
+bool Store::add_return(const std::string& jid, const std::string& minion, const std::string& packed,
+                       std::int64_t time) {
   return database_->run("INSERT INTO returns VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
                         {jid, minion, time, Value::bytes(packed)}) == 1;
 }
@@ -209,10 +219,11 @@ Dict Store::copy_to(Store& other) {
     });
     return added;
   };
-  return {{"jobs", copy("SELECT * FROM jobs", "INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")},
-          {"returns", copy("SELECT * FROM returns", "INSERT INTO returns VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")},
-          {"minions", copy("SELECT * FROM minions", "INSERT INTO minions VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")},
-          {"mine", copy("SELECT * FROM mine", "INSERT INTO mine VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")}};
+  return {
+      {"jobs", copy("SELECT * FROM jobs", "INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")},
+      {"returns", copy("SELECT * FROM returns", "INSERT INTO returns VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")},
+      {"minions", copy("SELECT * FROM minions", "INSERT INTO minions VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")},
+      {"mine", copy("SELECT * FROM mine", "INSERT INTO mine VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")}};
 }
 
 }  // namespace brine::store

@@ -52,8 +52,8 @@ class Store {
   /// False when the job id is taken.
   bool add_job(const Job& job, std::int64_t time);
   std::optional<Job> job(const std::string& jid);
-  /// Without their minions, oldest first, from the first whose id is above `after`.
-  std::vector<Job> jobs_after(const std::string& after, int limit);
+  /// A page of jobs without their minions, oldest first, from the first whose id is above `after`.
+  std::vector<Job> jobs_after(const std::string& after);
 
   /// False when that minion has returned for that job already.
   bool add_return(const std::string& jid, const std::string& minion, const std::string& packed, std::int64_t time);

@@ -21,9 +21,15 @@ bool is_digits(std::string_view text) {
 
 bool is_valid_id(std::string_view id) {
   constexpr std::size_t max_size = 255;
-  const auto is_forbidden = [](unsigned char byte) { return byte < ' ' || byte == 0x7f || byte == '/' || byte == '\\'; };
+  const auto is_forbidden = [](unsigned char byte) {
+    return byte < ' ' || byte == 0x7f || byte == '/' || byte == '\\';
+  };
   return !id.empty() && id.size() <= max_size && !id.starts_with('.') && is_utf8(id) &&
          std::none_of(id.begin(), id.end(), is_forbidden);
+}
+
+bool is_valid_environment(std::string_view name) {
+  return !name.starts_with('/') && !contains(name, "..") && name.find('\0') == std::string_view::npos;
 }
 
 bool is_valid_jid(std::string_view jid) {

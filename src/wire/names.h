@@ -19,6 +19,8 @@ inline constexpr std::size_t max_load_values = 2'000'000;
 
 /// Whether `id` is safe as the name of a file that is not hidden, in a tag and in a log.
 bool is_valid_id(std::string_view id);
+/// Whether a minion's name for an environment is safe in a path, which `__env__` in the roots makes it part of.
+bool is_valid_environment(std::string_view name);
 /// Twenty digits, and perhaps "_" and a process id.
 bool is_valid_jid(std::string_view jid);
 /// The job id for this moment, above any that this process has made.

@@ -6,8 +6,8 @@
 #include "minion/job_history.h"
 #include "minion/remote_files.h"
 #include "minion/returns.h"
-#include "minion/scheduler.h"
 #include "minion/spool.h"
+#include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "tests/support/errors.h"
@@ -165,7 +165,7 @@ TEST(Scheduler, KeepsItsPaceAndSkipsWhatStillRuns) {
       formats::parse_yaml(
           "{beat: {function: f, seconds: 10, kwargs: {a: 1}}, off: {function: f, seconds: 1, enabled: false}}")
           .as_dict();
-  Scheduler scheduler;
+  modules::Scheduler scheduler;
   scheduler.load(schedule, 100);
   const List first = scheduler.take_due(100, {});
   EXPECT_EQ(Value(first).repr(), "[{'fun': 'f', 'arg': [{'a': 1, '__kwarg__': True}], 'schedule': 'beat'}]");

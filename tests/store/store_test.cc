@@ -61,11 +61,17 @@ TEST_P(StoreTest, ExpiresOldJobsButNotOneWithALateReturn) {
   store.add_return(jid, "a", pack(1), 11);
   store.add_job({later_jid, Dict(), {}}, 10);
   store.add_return(later_jid, "a", pack(1), 500);
-  EXPECT_EQ(store.jobs_after(jid, 10).size(), 1U);
+  EXPECT_EQ(store.jobs_after(jid).size(), 1U);
   EXPECT_FALSE(store.expire(100));
   EXPECT_FALSE(store.job(jid));
   EXPECT_TRUE(store.returned(jid).empty());
   EXPECT_TRUE(store.job(later_jid));
+}
+
+TEST_P(StoreTest, APageOfJobsIsBoundedInSize) {
+  for (const std::string& id : {jid, later_jid}) store.add_job({id, std::string(5 << 20, 'x'), {}}, 1);
+  EXPECT_EQ(store.jobs_after("").size(), 1U);
+  EXPECT_EQ(store.jobs_after(jid).at(0).jid, later_jid);
 }
 
 TEST_P(StoreTest, AFailedTransactionLeavesNothing) {
@@ -143,7 +149,7 @@ TEST_P(StoreTest, TakesInAStoreOfEachFormatVersion) {
     EXPECT_EQ(migrate(&old, *keys, store).get("minions"), Value(version == 1 ? 1 : 0));
     EXPECT_EQ(migrate(&old, *keys, store).get("jobs"), Value(0));
   }
-  const Job job = store.jobs_after("", 1).at(0);
+  const Job job = store.jobs_after("").at(0);
   EXPECT_EQ(job.load["fun"], Value("mine.send"));
   EXPECT_EQ(store.find_return(job.jid, "web1")["return"], Value(true));
   EXPECT_EQ(store.mine_of_function("motto").get("web1"), Value("keep calm"));

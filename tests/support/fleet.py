@@ -14,13 +14,12 @@ import time
 import unittest
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 BIN = Path(sys.argv[1] if len(sys.argv) > 1 else "build/bin").resolve()
 # Long enough for the slowest machine; a test that passes never waits for it.
 PATIENCE = 90
 
-T = TypeVar("T")
 Settings = dict[str, Any]
 _ports: set[int] = set()
 
@@ -36,7 +35,7 @@ def free_port() -> int:
                 return port
 
 
-def wait_for(condition: Callable[[], T | None], what: str) -> T:
+def wait_for(condition: Callable[[], object], what: str) -> Any:
     deadline = time.monotonic() + PATIENCE
     while not (outcome := condition()):
         if time.monotonic() > deadline:
@@ -60,7 +59,7 @@ class Daemon:
 
     def __init__(self, folder: Path, settings: Settings, programs: Path) -> None:
         self.folder, self.programs = folder, programs
-        self.settings = {"root_dir": str(folder), "sock_dir": "/run", **settings}
+        self.settings: Settings = {"root_dir": str(folder), "sock_dir": "/run", **settings}
         self.environment: dict[str, str] = {}
         self.process: subprocess.Popen[bytes] | None = None
 
@@ -113,10 +112,10 @@ class Master(Daemon):
     def salt(self, *words: str) -> Any:
         return self.data("salt", "--static", *words)
 
-    def publish(self, *words: str) -> str | None:
-        """The id of a job that is not waited for, if the master acknowledges it."""
+    def publish(self, *words: str) -> str:
+        """The id of a job that is not waited for; empty unless the master acknowledges it."""
         done = self.run("salt", "--async", *words)
-        return done.stdout.split()[-1] if done.returncode == 0 else None
+        return done.stdout.split()[-1] if done.returncode == 0 else ""
 
     def returns(self, jid: str) -> dict[str, Any]:
         return self.data("salt-run", "jobs.lookup_jid", jid) or {}

@@ -2,16 +2,14 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "function/sources.h"
+#include "modules/saltutil/links.h"
 #include "os/process.h"
 
 namespace brine::modules {
 namespace {
 
 Value send_to_master(Context& context, const std::string& tag, const Value& data) {
-  MasterLink* master = context.services().master;
-  if (master == nullptr) throw Error("Events go to the master, and this call has none");
-  if (master->request("_minion_event", {{"tag", tag}, {"data", data}, {"pretag", nullptr}}) == "") {
+  if (ask_master(context, "_minion_event", {{"tag", tag}, {"data", data}, {"pretag", nullptr}}) == "") {
     throw Error("The master refused the event '{}': its tag is reserved, or it is too large", tag);
   }
   return true;
@@ -61,8 +59,10 @@ struct FireArgs {
 Value fire_master(Context& context, const FireArgs& a) { return send_to_master(context, a.tag, a.data); }
 
 Plan send_state(Context& context, const SendArgs& a) {
-  const Dict changes = a.show_changed ? Dict{{"tag", a.tag}, {"data", a.data.empty() ? Value() : Value(a.data)}} : Dict();
-  return Plan::of("Event would have been fired", "Event fired", {.changes = changes, .apply = [&](Outcome&) { send(context, a); }});
+  const Dict changes =
+      a.show_changed ? Dict{{"tag", a.tag}, {"data", a.data.empty() ? Value() : Value(a.data)}} : Dict();
+  return Plan::of("Event would have been fired", "Event fired",
+                  {.changes = changes, .apply = [&](Outcome&) { send(context, a); }});
 }
 
 Plan wait_state(Context& /*context*/, const SendArgs& /*a*/) { return Plan::nothing(""); }

@@ -1,7 +1,7 @@
 #include "base/data.h"
 #include "function/job.h"
 #include "function/registry.h"
-#include "function/sources.h"
+#include "modules/saltutil/links.h"
 #include "os/clock.h"
 
 /// Commanding other minions, and the master's runners, as far as the master's `peer` and `peer_run` allow.
@@ -19,11 +19,6 @@ struct PublishArgs {
   std::string target_type = "glob";
   double timeout = 5;
 };
-
-Value ask_master(Context& context, std::string_view command, Dict fields) {
-  if (context.services().master == nullptr) throw Error("This call has no master");
-  return context.services().master->request(command, std::move(fields));
-}
 
 /// A list, or words between commas.
 List job_arguments(const Value& given) {

@@ -4,7 +4,7 @@
 #include "formats/json.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "function/sources.h"
+#include "modules/saltutil/links.h"
 #include "os/daemon.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -13,11 +13,6 @@
 
 namespace brine::modules {
 namespace {
-
-Value ask_daemon(Context& context, std::string_view command, Dict fields = {}) {
-  DaemonLink* daemon = context.services().daemon;
-  return daemon != nullptr ? daemon->request(command, std::move(fields)) : Value();
-}
 
 struct RefreshArgs {
   bool clean_cache = true;
@@ -102,8 +97,7 @@ Value clear_cache(Context& context, const NoArgs& /*a*/) {
 }
 
 Value revoke_auth(Context& context, const NoArgs& /*a*/) {
-  if (context.services().master == nullptr) throw Error("This call has no master");
-  return context.services().master->request("revoke_auth", {{"preserve_minion_cache", false}}) == true;
+  return ask_master(context, "revoke_auth", {{"preserve_minion_cache", false}}) == true;
 }
 
 struct RunnerArgs {
@@ -113,15 +107,21 @@ struct RunnerArgs {
   Dict more;
 };
 
-/// In a process of its own, so that it works alike from a pillar template, a reactor and a minion on the master's machine.
+/// In a process of its own, so that it works alike from a pillar template, a reactor and a minion on the master's
+/// machine.
 Value runner(Context& context, const RunnerArgs& a) {
   Dict keywords = a.keywords;
   keywords.update(a.more);
   keywords.set("__kwarg__", true);
   List arguments = a.arguments;
   arguments.emplace_back(std::move(keywords));
-  const Strings argv{os::join_path(os::dir_name(os::executable_path()), "salt-run"), "--config-dir", context.config().text("config_dir"),
-               "--out=json", "--json-args", "--", a.name};
+  const Strings argv{os::join_path(os::dir_name(os::executable_path()), "salt-run"),
+                     "--config-dir",
+                     context.config().text("config_dir"),
+                     "--out=json",
+                     "--json-args",
+                     "--",
+                     a.name};
   const os::WriteAccess running(os::WriteAccess::allowed);
   const os::CommandResult result = os::run({.argv = argv, .input = formats::write_json(std::move(arguments))});
   if (strip(result.out).empty()) throw Error("The runner {} failed: {}", a.name, strip(result.err));
@@ -174,8 +174,9 @@ void declare_sync(Module& module) {
   arguments(module.function("saltutil.sync_modules", &sync, doc));
   arguments(module.state("saltutil.sync_all", &sync_state, doc).required("name", &SyncArgs::name, "Any name."));
   module.state_alias("saltutil.sync_modules", "saltutil.sync_all");
-  for (const char* alias : {"saltutil.sync_grains", "saltutil.sync_states", "saltutil.sync_utils", "saltutil.sync_renderers",
-                            "saltutil.sync_returners", "saltutil.sync_beacons", "saltutil.sync_engines", "saltutil.sync_pillar"}) {
+  for (const char* alias :
+       {"saltutil.sync_grains", "saltutil.sync_states", "saltutil.sync_utils", "saltutil.sync_renderers",
+        "saltutil.sync_returners", "saltutil.sync_beacons", "saltutil.sync_engines", "saltutil.sync_pillar"}) {
     module.function_alias(alias, "saltutil.sync_modules");
     module.state_alias(alias, "saltutil.sync_all");
   }
@@ -195,16 +196,22 @@ void declare_saltutil(Module& module) {
       .inert({"clean_pillar_cache"}, "The pillar is always compiled anew.");
   module.function("saltutil.refresh_modules", &nothing_to_reload, "Do nothing: every function is built in.")
       .inert({"async"}, "There is nothing to wait for.");
-  module.function("saltutil.running", &running, "List the jobs that are running.").trivial().example("salt '*' saltutil.running");
+  module.function("saltutil.running", &running, "List the jobs that are running.")
+      .trivial()
+      .example("salt '*' saltutil.running");
   module.function("saltutil.is_running", &is_running, "List the running jobs of a function.")
       .required("fun", &FunctionArgs::pattern, "The function's name, or a glob.")
       .trivial();
-  module.function("saltutil.find_job", &find_job, "Return a job if it is running.").required("jid", &JobArgs::jid, jid_doc).trivial();
+  module.function("saltutil.find_job", &find_job, "Return a job if it is running.")
+      .required("jid", &JobArgs::jid, jid_doc)
+      .trivial();
   module.function("saltutil.signal_job", &signal_job, "Send a signal to a job and to the programs that it runs.")
       .required("jid", &JobArgs::jid, jid_doc)
       .required("sig", &JobArgs::signal, "The signal's number.")
       .trivial();
-  module.function("saltutil.term_job", &end_job<SIGTERM>, "Send SIGTERM to a job.").required("jid", &JobArgs::jid, jid_doc).trivial();
+  module.function("saltutil.term_job", &end_job<SIGTERM>, "Send SIGTERM to a job.")
+      .required("jid", &JobArgs::jid, jid_doc)
+      .trivial();
   module.function("saltutil.kill_job", &end_job<SIGKILL>, "Send SIGKILL to a job.")
       .required("jid", &JobArgs::jid, jid_doc)
       .trivial()
@@ -212,7 +219,8 @@ void declare_saltutil(Module& module) {
   module.function("saltutil.term_all_jobs", &end_all_jobs<SIGTERM>, "Send SIGTERM to every job.").trivial();
   module.function("saltutil.kill_all_jobs", &end_all_jobs<SIGKILL>, "Send SIGKILL to every job.").trivial();
   module.function("saltutil.clear_cache", &clear_cache, "Remove the copies of the master's files.");
-  module.function("saltutil.revoke_auth", &revoke_auth, "Make the master delete this minion's key.").unsupported({"preserve_minion_cache"});
+  module.function("saltutil.revoke_auth", &revoke_auth, "Make the master delete this minion's key.")
+      .unsupported({"preserve_minion_cache"});
   module.function("saltutil.runner", &runner, "Run a runner, on the master's machine.")
       .required("name", &RunnerArgs::name, "The runner function.")
       .optional("arg", &RunnerArgs::arguments, "Its arguments.")

@@ -3,7 +3,7 @@
 #include "formats/yaml.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "function/sources.h"
+#include "modules/saltutil/links.h"
 #include "modules/schedule/timetable.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -12,11 +12,6 @@
 
 namespace brine::modules {
 namespace {
-
-Value ask_daemon(Context& context, std::string_view command, Dict fields = {}) {
-  DaemonLink* daemon = context.services().daemon;
-  return daemon != nullptr ? daemon->request(command, std::move(fields)) : Value();
-}
 
 /// The minion's schedule: the daemon's if one is running, else what the settings say.
 class Schedule {
@@ -315,7 +310,9 @@ constexpr std::string_view options_doc =
 
 template <class A>
 Declaration<A> named(Declaration<A> declaration) {
-  declaration.required("name", &NameArgs::name, "The job's name.").optional("persist", &NameArgs::persist, persist_doc);
+  declaration.required("name", &NameArgs::name, "The job's name.")
+      .optional("persist", &NameArgs::persist, persist_doc)
+      .inert({"offline"}, "It works whether or not the daemon is running.");
   return declaration;
 }
 

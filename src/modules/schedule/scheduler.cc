@@ -1,12 +1,12 @@
-#include "minion/scheduler.h"
+#include "modules/schedule/scheduler.h"
 
 #include <algorithm>
 
+#include "base/chance.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "minion/uplink.h"
 
-namespace brine::minion {
+namespace brine::modules {
 
 void Scheduler::Entry::plan(std::optional<double> time) {
   planned = time;
@@ -18,7 +18,7 @@ void Scheduler::load(const Dict& schedule, double now) {
   enabled_ = schedule.get("enabled") != false;
   for (const auto& [key, written] : schedule) {
     const std::string name = key.str();
-    if (modules::is_schedule_option(name)) continue;
+    if (is_schedule_option(name)) continue;
     try {
       Dict definition = written.as_dict();
       for (const char* shared : {"splay", "skip_during_range"}) {
@@ -28,7 +28,7 @@ void Scheduler::load(const Dict& schedule, double now) {
         entries_.insert(old.extract(known));
         continue;
       }
-      Entry entry{definition, modules::Timetable(definition)};
+      Entry entry{definition, Timetable(definition)};
       entry.plan(entry.timetable.first_run(now));
       entries_.emplace(name, std::move(entry));
     } catch (const Error& error) {
@@ -44,7 +44,8 @@ List Scheduler::take_due(double now, const List& running) {
     entry.plan(entry.timetable.run_after(now));
     if (!enabled_ || entry.definition["enabled"] == false || !entry.timetable.allows(now)) continue;
     const Value& limit = entry.definition["maxrunning"];
-    const auto copies = std::count_if(running.begin(), running.end(), [&name = name](const Value& job) { return job["schedule"] == name; });
+    const auto copies = std::count_if(running.begin(), running.end(),
+                                      [&name = name](const Value& job) { return job["schedule"] == name; });
     if (copies < (limit.is_int() ? limit.as_int() : 1)) {
       due.push_back(job_of(name));
     } else {
@@ -56,7 +57,8 @@ List Scheduler::take_due(double now, const List& running) {
 
 std::optional<double> Scheduler::next_time() const {
   std::optional<double> earliest;
-  for (const auto& [name, time] : next_times()) earliest = std::min(earliest.value_or(time.as_float()), time.as_float());
+  for (const auto& [name, time] : next_times())
+    earliest = std::min(earliest.value_or(time.as_float()), time.as_float());
   return earliest;
 }
 
@@ -85,4 +87,4 @@ Value Scheduler::job_of(const std::string& name) const {
   return job;
 }
 
-}  // namespace brine::minion
+}  // namespace brine::modules

@@ -7,7 +7,7 @@
 #include "base/value.h"
 #include "modules/schedule/timetable.h"
 
-namespace brine::minion {
+namespace brine::modules {
 
 /// Says which entries of a schedule are due. Times are seconds since 1970.
 class Scheduler {
@@ -26,7 +26,7 @@ class Scheduler {
  private:
   struct Entry {
     Value definition;
-    modules::Timetable timetable;
+    Timetable timetable;
     std::optional<double> planned{};
     double delay = 0;  // its splay
 
@@ -37,4 +37,4 @@ class Scheduler {
   bool enabled_ = true;
 };
 
-}  // namespace brine::minion
+}  // namespace brine::modules
