@@ -140,7 +140,14 @@ AtomicFile::~AtomicFile() {
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
 }
 
-void AtomicFile::write(std::string_view data) { write_all(file_.get(), data, path_); }
+void AtomicFile::write(std::string_view data) {
+  // The kernel drops the setuid and setgid bits when anybody but root writes.
+  struct stat before {};
+  const bool drops_bits =
+      geteuid() != 0 && fstat(file_.get(), &before) == 0 && (before.st_mode & (S_ISUID | S_ISGID)) != 0;
+  write_all(file_.get(), data, path_);
+  if (drops_bits) take_attributes({.mode = before.st_mode & ALLPERMS});
+}
 
 void AtomicFile::commit(bool durable) {
   if (durable && fsync(file_.get()) != 0) throw_errno("write", path_);

@@ -43,9 +43,10 @@ struct Ageing {
   Value PresentArgs::*member;
 };
 
-constexpr Ageing ageings[] = {{"date", "lstchg", &PresentArgs::date},          {"mindays", "min", &PresentArgs::mindays},
-                              {"maxdays", "max", &PresentArgs::maxdays},       {"inactdays", "inact", &PresentArgs::inactdays},
-                              {"warndays", "warn", &PresentArgs::warndays},    {"expire", "expire", &PresentArgs::expire}};
+constexpr Ageing ageings[] = {
+    {"date", "lstchg", &PresentArgs::date},       {"mindays", "min", &PresentArgs::mindays},
+    {"maxdays", "max", &PresentArgs::maxdays},    {"inactdays", "inact", &PresentArgs::inactdays},
+    {"warndays", "warn", &PresentArgs::warndays}, {"expire", "expire", &PresentArgs::expire}};
 
 Strings missing_groups(const PresentArgs& args) {
   Strings names = comma_list(args.groups);
@@ -114,7 +115,8 @@ void create_user(Context& context, const PresentArgs& args, Outcome& outcome) {
 /// How an account differs from a state, as a list for the comment and the work that mends each item.
 class UserUpdate {
  public:
-  UserUpdate(Context& context, const PresentArgs& args, os::User user) : context_(context), args_(args), user_(std::move(user)) {
+  UserUpdate(Context& context, const PresentArgs& args, os::User user)
+      : context_(context), args_(args), user_(std::move(user)) {
     compare_ids();
     compare_groups();
     compare_home();
@@ -123,14 +125,16 @@ class UserUpdate {
     const Dict info = user_info(args.name);
     for (const auto& [field, value] : args.gecos()) {
       if (info.get(field.str()) == value) continue;
-      add(field.str(), value, [&context, &args, fields = Dict{{field, value}}] { set_gecos(context, args.name, fields); });
+      add(field.str(), value,
+          [&context, &args, fields = Dict{{field, value}}] { set_gecos(context, args.name, fields); });
     }
   }
 
   Plan plan() const {
     if (work_.empty()) return Plan::nothing(fmt::format("User {} is present and up to date", args_.name));
-    return Plan::of("The following user attributes are set to be changed:\n" + listing_, fmt::format("Updated user {}", args_.name),
-                    {.apply = [&args = args_, work = work_](Outcome& outcome) { run_and_report(args, work, outcome); }});
+    return Plan::of(
+        "The following user attributes are set to be changed:\n" + listing_, fmt::format("Updated user {}", args_.name),
+        {.apply = [&args = args_, work = work_](Outcome& outcome) { run_and_report(args, work, outcome); }});
   }
 
  private:
@@ -139,7 +143,8 @@ class UserUpdate {
   static Dict snapshot(const std::string& name) {
     Dict facts = user_info(name);
     facts.update(shadow_info(name));
-    if (!os::is_directory(facts.get("home").str())) facts.set("home", List{facts.get("home")});  // so that making it counts
+    if (!os::is_directory(facts.get("home").str()))
+      facts.set("home", List{facts.get("home")});  // so that making it counts
     return facts;
   }
 
@@ -153,7 +158,9 @@ class UserUpdate {
     }
     for (const auto& [key, value] : snapshot(args.name)) {
       if (before.get(key.str()) == value) continue;
-      outcome.changes.set(key, key == Value("passwd") ? redacted : key == Value("home") ? to_strings(value).front() : value);
+      outcome.changes.set(key, key == Value("passwd") ? redacted
+                               : key == Value("home") ? to_strings(value).front()
+                                                      : value);
     }
   }
 
@@ -169,8 +176,10 @@ class UserUpdate {
   void compare_ids() {
     Strings refusals;
     const auto refuse = [&](std::string_view id, unsigned from, const Value& to) {
-      refusals.push_back(fmt::format("- Changing {0} ({1} -> {2}) not permitted, set allow_{0}_change to True to force this change. "
-                                     "Note that this will not change file ownership.", id, from, to));
+      refusals.push_back(
+          fmt::format("- Changing {0} ({1} -> {2}) not permitted, set allow_{0}_change to True to force this change. "
+                      "Note that this will not change file ownership.",
+                      id, from, to));
     };
     if (args_.uid && *args_.uid != user_.uid) {
       if (!args_.allow_uid_change) refuse("uid", user_.uid, *args_.uid);
@@ -188,7 +197,8 @@ class UserUpdate {
   }
 
   void compare_groups() {
-    const Strings current = as_set_without(as_set_without(groups_of(user_), group_name_of(user_.gid).str()), primary_group_);
+    const Strings current =
+        as_set_without(as_set_without(groups_of(user_), group_name_of(user_.gid).str()), primary_group_);
     Strings wanted = asked_groups(args_);
     if (args_.groups.is_none() || !args_.remove_groups) extend(wanted, current);
     wanted = as_set_without(wanted, primary_group_);
@@ -198,8 +208,7 @@ class UserUpdate {
   void compare_home() {
     const std::string home = args_.home.empty() ? user_.home : args_.home;
     if (home != user_.home) modify("home", home, {args_.persist_home ? "-md" : "-d", home});
-    // Accounts that were made without a home, as system accounts are, get one only when the state names it.
-    if (!args_.createhome || args_.home.empty() || os::exists(home)) return;
+    if (!args_.createhome || os::exists(home)) return;
     add("homeDoesNotExist", home, [name = args_.name, home] {
       const os::User user = existing_user(name);
       os::make_directories(os::dir_name(os::normalize_path(home)));
@@ -212,7 +221,8 @@ class UserUpdate {
     const std::string current = shadow.get("passwd").str();
     const bool sets_password = needs_password(args_, current);
     if (sets_password) {
-      add("passwd", redacted, [&context = context_, &args = args_] { set_password_hash(context, args.name, hash_to_set(args)); });
+      add("passwd", redacted,
+          [&context = context_, &args = args_] { set_password_hash(context, args.name, hash_to_set(args)); });
     }
     if (args_.password_lock && (sets_password || current.starts_with('!') != *args_.password_lock)) {
       add("password_lock", *args_.password_lock, [&context = context_, &args = args_] { apply_lock(context, args); });
@@ -222,7 +232,8 @@ class UserUpdate {
       // A new password also moves the day of the last change.
       const bool is_reset = sets_password && ageing.member == &PresentArgs::date;
       if (days.is_none() || (days.str() == shadow.get(ageing.field).str() && !is_reset)) continue;
-      add(ageing.argument, days, [&context = context_, name = args_.name, ageing, days] { set_ageing(context, name, ageing.field, days); });
+      add(ageing.argument, days,
+          [&context = context_, name = args_.name, ageing, days] { set_ageing(context, name, ageing.field, days); });
     }
   }
 
@@ -239,7 +250,8 @@ Plan present(Context& context, const PresentArgs& args) {
   args.gecos();
   if (auto user = os::find_user(args.name)) return UserUpdate(context, args, std::move(*user)).plan();
   const Strings pending = missing_groups(args);
-  return Plan::of(fmt::format("User {} set to be added{}", args.name, pending.empty() ? "" : fmt::format(" (pending groups: {})", join(pending, ", "))),
+  return Plan::of(fmt::format("User {} set to be added{}", args.name,
+                              pending.empty() ? "" : fmt::format(" (pending groups: {})", join(pending, ", "))),
                   fmt::format("New user {} created", args.name),
                   {.apply = [&context, &args](Outcome& outcome) { create_user(context, args, outcome); }});
 }
@@ -248,7 +260,9 @@ Plan absent(Context& context, const AbsentArgs& args) {
   const auto user = os::find_user(args.name);
   if (!user) return Plan::nothing(fmt::format("User {} is not present", args.name));
   return Plan::of(fmt::format("User {} set for removal", args.name), fmt::format("Removed user {}", args.name),
-                  {.changes = {{args.name, "removed"}}, .forecast = Dict{}, .apply = [&context, &args, groups = groups_of(*user)](Outcome& outcome) {
+                  {.changes = {{args.name, "removed"}},
+                   .forecast = Dict{},
+                   .apply = [&context, &args, groups = groups_of(*user)](Outcome& outcome) {
                      delete_user(context, args.name, args.purge, args.force);
                      for (const std::string& group : groups) {
                        if (!os::find_group(group)) outcome.changes.set(group + " group", "removed");

@@ -133,7 +133,8 @@ Plan edit_state(Context& context, const A& args) {
   Crontab table = Crontab::parse(read_crontab(args.user));
   const std::string verdict = edit(table, args);
   const std::string subject = fmt::format("Cron {}{}", is_variable ? "env " : "", args.command());
-  if (!is_change(verdict)) return Plan::nothing(fmt::format("{} already {}", subject, verdict));
+  if (verdict == "present") return Plan::nothing(subject + " already present");
+  if (verdict == "absent") return {subject + " is absent", subject + " already absent"};
   const std::string done = verdict == "new" ? "added" : verdict;
   const std::string place =
       verdict == "updated" ? "" : fmt::format(" {} {}'s crontab", verdict == "new" ? "to" : "from", args.user);

@@ -51,7 +51,8 @@ struct AccumulatedArgs {
 Strings texts_of_sources(Context& context, const TextArgs& args) {
   if (args.source.truthy() && !args.sources.empty()) throw Error("source and sources are mutually exclusive");
   std::vector<SourceFile> files;
-  if (args.source.truthy()) files.push_back(choose_source(context, {.source = args.source, .source_hash = args.source_hash}));
+  if (args.source.truthy())
+    files.push_back(choose_source(context, {.source = args.source, .source_hash = args.source_hash}));
   for (std::size_t i = 0; i < args.sources.size(); ++i) {
     files.push_back({.url = args.sources[i], .hash = i < args.source_hashes.size() ? args.source_hashes[i] : ""});
   }
@@ -87,7 +88,8 @@ Strings lines_to_add(Context& context, const AppendArgs& args, const Strings& pr
     const Strings lines = split_lines(chunk);
     if (args.header || !holds_chunk(present, lines, args.ignore_whitespace)) extend(added, lines);
   }
-  const bool has_header = args.header && present.size() >= added.size() && std::equal(added.begin(), added.end(), present.begin());
+  const bool has_header =
+      args.header && present.size() >= added.size() && std::equal(added.begin(), added.end(), present.begin());
   return has_header ? Strings{} : added;
 }
 
@@ -100,11 +102,14 @@ Plan add_text(Context& context, const AppendArgs& args) {
   Edit edit{path, file.text(), ""};
   file.lines.insert(at_end ? file.lines.end() : file.lines.begin(), added.begin(), added.end());
   edit.after = file.text();
-  return Plan::of(fmt::format("File {} is set to be updated", path),
+  const bool exists = os::exists(path);
+  return Plan::of(fmt::format("File {} is set to be {}", path, exists ? "updated" : "created"),
                   fmt::format("{} {} lines", at_end ? "Appended" : "Prepended", added.size()),
                   {.changes = {{"diff", args.show_changes ? edit.diff() : "<show_changes=False>"}},
+                   .forecast = exists ? std::nullopt : std::optional(Dict{{"new", path}}),
                    .apply = [&context, &args, path, text = edit.after](Outcome&) {
-                     if (!provide_parent(context, path, args.makedirs, {})) throw Error("Directory not present to touch file {}", path);
+                     if (!provide_parent(context, path, args.makedirs, {}))
+                       throw Error("Directory not present to touch file {}", path);
                      rewrite_file(path, text);
                    }});
 }
@@ -112,7 +117,7 @@ Plan add_text(Context& context, const AppendArgs& args) {
 /// What stands between the line of the start marker and the end marker.
 std::string block_body(const BlockArgs& args, const std::string& content, const std::string& line_end) {
   std::string body = replace_all(replace_all(content, "\r\n", "\n"), "\n", line_end);
-  if (args.append_newline.value_or(!body.empty() && !body.ends_with('\n'))) body += line_end;
+  if (args.append_newline.value_or(!body.ends_with('\n'))) body += line_end;
   return body;
 }
 
@@ -134,7 +139,9 @@ Edit replacing_block(const BlockArgs& args, const std::string& content, bool for
   const bool placements[] = {args.append_if_not_found, args.prepend_if_not_found, !args.insert_before_match.empty(),
                              !args.insert_after_match.empty()};
   if (std::count(std::begin(placements), std::end(placements), true) > 1) {
-    throw Error("Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted");
+    throw Error(
+        "Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is "
+        "permitted");
   }
   Edit edit{args.path, read_for_edit(args.path, for_state), ""};
   TextLines file = TextLines::parse(edit.before);
@@ -146,7 +153,7 @@ Edit replacing_block(const BlockArgs& args, const std::string& content, bool for
       edit.after += line;
       inside = contains(line, args.marker_start);
     } else if (const std::size_t end = line.find(args.marker_end); end != std::string::npos) {
-      edit.after += body + line.substr(strip(line.substr(0, end)).empty() && body.ends_with('\n') ? 0 : end);
+      edit.after += body + line.substr(end);
       found = true;
       inside = false;
     }
@@ -159,7 +166,9 @@ Edit replacing_block(const BlockArgs& args, const std::string& content, bool for
   return edit;
 }
 
-Value blockreplace(Context&, const BlockArgs& args) { return make_edit(replacing_block(args, args.content, false), args); }
+Value blockreplace(Context&, const BlockArgs& args) {
+  return make_edit(replacing_block(args, args.content, false), args);
+}
 
 /// The lines of the accumulators that name this state, or of all those of its file when none does.
 Strings accumulated_lines(Context& context, const BlockArgs& args) {
@@ -201,7 +210,8 @@ Plan accumulated(Context& context, const AccumulatedArgs& args) {
     }
   }
   if (!is_read) {
-    throw Error("Orphaned accumulator {} in {}:{}", args.name, args.low_state.get("__sls__"), args.low_state.get("__id__"));
+    throw Error("Orphaned accumulator {} in {}:{}", args.name, args.low_state.get("__sls__"),
+                args.low_state.get("__id__"));
   }
   List& lines = entry_of(all.lines, args);
   for (const std::string& line : args.text) {
@@ -255,7 +265,8 @@ void declare_file_blocks(Module& module) {
   declare_block(module.function("file.blockreplace", &blockreplace, "Replace the text between two markers."), "path")
       .optional("dry_run", &BlockArgs::dry_run, "Change nothing.")
       .example("salt '*' file.blockreplace /etc/hosts '# BEGIN' '# END' '10.0.0.5 db'");
-  auto block = declare_block(module.state("file.blockreplace", &blockreplace_state, "Own the text between two markers."), "name");
+  auto block = declare_block(
+      module.state("file.blockreplace", &blockreplace_state, "Own the text between two markers."), "name");
   declare_text_sources(block)
       .optional("__id__", &BlockArgs::id, "Given by the state runner.")
       .example("/etc/hosts:\n  file.blockreplace:\n    - content: 10.0.0.5 db\n    - append_if_not_found: True");
@@ -265,7 +276,9 @@ void declare_file_blocks(Module& module) {
       .required("text", &AccumulatedArgs::text, "A line or a list of lines.")
       .optional("__low__", &AccumulatedArgs::low_state, "Given by the state runner.")
       .warns_of_unknown()
-      .example("db:\n  file.accumulated:\n    - filename: /etc/hosts\n    - text: 10.0.0.5 db\n    - require_in:\n      - file: /etc/hosts");
+      .example(
+          "db:\n  file.accumulated:\n    - filename: /etc/hosts\n    - text: 10.0.0.5 db\n    - require_in:\n      - "
+          "file: /etc/hosts");
 }
 
 }  // namespace brine::modules

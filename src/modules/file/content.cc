@@ -80,7 +80,7 @@ Plan plan_creation(Context& context, const FileArgs& args, WantedFile wanted, st
     step.changes.set("new", fmt::format("file {} created", wanted.path));
   } else if (args.new_file_diff) {
     step.changes.set("diff", diff_of(context, args, "", *wanted.content));
-    step.forecast->update(step.changes);
+    step.forecast = step.changes;
   } else {
     step.changes.set("diff", "New file");
   }
@@ -142,14 +142,12 @@ Plan plan_file(Context& context, const FileArgs& args, WantedFile wanted) {
     changes.set("diff", "Replace symbolic link with regular file");
   }
   if (changes.empty()) {
-    Plan plan = Plan::nothing(wanted.content
-                                  ? fmt::format("File {} is in the correct state", args.name)
-                                  : fmt::format("File {} exists with proper permissions. No changes made.", args.name));
-    plan.rehearse = [&args, has_content = wanted.content.has_value()](Outcome& outcome) {
-      outcome.comment = has_content ? fmt::format("The file {} is in the correct state", args.name)
-                                    : fmt::format("File {} not updated", args.name);
-    };
-    return plan;
+    if (!wanted.content) {
+      return {fmt::format("File {} not updated", args.name),
+              fmt::format("File {} exists with proper permissions. No changes made.", args.name)};
+    }
+    return {fmt::format("The file {} is in the correct state", args.name),
+            fmt::format("File {} is in the correct state", args.name)};
   }
   const bool rewrite = changes.contains("diff");
   std::string did = wanted.content ? fmt::format("File {} updated", args.name) : "";
@@ -158,11 +156,12 @@ Plan plan_file(Context& context, const FileArgs& args, WantedFile wanted) {
     would = fmt::format("File {} will be updated with permissions {} from its current state of {}", args.name,
                         changes.get("mode"), mode_text(status->mode));
   }
-  return Plan::of(std::move(would), std::move(did),
-                  {.changes = std::move(changes), .apply = [&context, &args, wanted = std::move(wanted), rewrite](Outcome&) {
-                     if (rewrite) return replace_content(context, args, wanted);
-                     wanted.ownership.apply(context, wanted.path);
-                   }});
+  return Plan::of(
+      std::move(would), std::move(did),
+      {.changes = std::move(changes), .apply = [&context, &args, wanted = std::move(wanted), rewrite](Outcome&) {
+         if (rewrite) return replace_content(context, args, wanted);
+         wanted.ownership.apply(context, wanted.path);
+       }});
 }
 
 bool provide_parent(Context& context, const std::string& path, bool makedirs, const Ownership& ownership) {
@@ -181,7 +180,8 @@ void back_up_on_minion(const Context& context, const std::string& path) {
   const std::string folder = backup_folder_of(context, path);
   os::make_directories(folder, {.mode = 0700});
   const std::string stamp = os::format_time(os::unix_time(), "%a_%b_%d_%H:%M:%S_%f_%Y");
-  os::copy_file(path, fmt::format("{}/{}_{}", folder, os::base_name(path), stamp), {status->mode, status->uid, status->gid});
+  os::copy_file(path, fmt::format("{}/{}_{}", folder, os::base_name(path), stamp),
+                {status->mode, status->uid, status->gid});
 }
 
 }  // namespace brine::modules

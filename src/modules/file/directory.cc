@@ -110,9 +110,7 @@ class DirectoryPlanner {
   void correct(const os::FileStatus& status, bool is_link) {
     if (!args_.children_only) {
       if (Step* step = correct_entry(path_, status, ownership_, is_link)) {
-        // A real run names the folder's own changes twice, as Salt's does.
-        step->forecast = step->changes;
-        step->changes.update(Dict(step->changes.get(path_).as_dict()));
+        report_own_changes(*step);
       }
     }
     if (!args_.recurse.empty()) correct_children();
@@ -122,6 +120,19 @@ class DirectoryPlanner {
     plan_.did = plan_.steps.size() > corrections
                     ? fmt::format("Files cleaned from directory {}", path_)
                     : fmt::format("Directory {}{} updated", path_, args_.children_only ? "/*" : "");
+  }
+
+  /// As in Salt, a real run names the folder's own changes at the top level, and again under its path, where a
+  /// recursive change is listed alone.
+  void report_own_changes(Step& step) const {
+    const Dict all = step.changes.get(path_).as_dict();
+    Dict recursive;
+    for (const auto& [what, value] : all) {
+      if (contains(args_.recurse, what.str())) recursive.set(what, value);
+    }
+    if (!recursive.empty()) step.changes.set(path_, recursive);
+    step.forecast = step.changes;
+    step.changes.update(all);
   }
 
   Step* correct_entry(const std::string& path, const os::FileStatus& status, const Ownership& wanted,

@@ -1,8 +1,8 @@
 #include <map>
 
 #include "base/text.h"
-#include "function/registry.h"
 #include "function/plan.h"
+#include "function/registry.h"
 #include "modules/file/ownership.h"
 #include "modules/system/text_file.h"
 #include "modules/system/tool.h"
@@ -44,8 +44,10 @@ class KeyValueEditor {
  private:
   static Dict wanted_of(const KeyValueArgs& args) {
     const bool has_pair = !args.key.empty() && !args.value.is_none();
-    if (has_pair && !args.key_values.empty()) throw Error("file.keyvalue can not combine key_values with key and value");
-    if (!has_pair && args.key_values.empty()) throw Error("file.keyvalue key and value not supplied and key_values is empty");
+    if (has_pair && !args.key_values.empty())
+      throw Error("file.keyvalue can not combine key_values with key and value");
+    if (!has_pair && args.key_values.empty())
+      throw Error("file.keyvalue key and value not supplied and key_values is empty");
     if (args.separator.empty()) throw Error("The separator is empty");
     Dict wanted = has_pair ? Dict{{args.key, args.value}} : args.key_values;
     for (const auto& [key, value] : wanted) single_line(key.str() + value.str(), "key or value");
@@ -66,8 +68,8 @@ class KeyValueEditor {
   void take(const std::string& line) {
     const std::string_view bare = lstrip(line, args_.uncomment);
     const bool is_commented = bare.size() != line.size();
-    const Strings parts = split(lstrip(bare), args_.separator, 1);
-    const std::string key(strip(parts.front()));
+    const Strings parts = split(is_commented ? lstrip(bare) : bare, args_.separator, 1);
+    const std::string key(rstrip(parts.front()));  // an indented key belongs to some block, and is another
     const Dict::Entry* entry = parts.size() == 2 ? entry_for(key) : nullptr;
     if (entry == nullptr) {
       const bool is_pair = parts.size() == 2 && !is_commented && !key.starts_with('#');
@@ -78,9 +80,12 @@ class KeyValueEditor {
     if (is_commented && (is_surplus || args_.count < 0)) return lines.push_back(line);
     if (is_surplus) return drop(line);
     ++seen;
-    if (!is_commented && same(strip(parts.back()), entry->value.str(), args_.value_ignore_case)) return lines.push_back(line);
+    if (!is_commented && same(strip(parts.back()), entry->value.str(), args_.value_ignore_case))
+      return lines.push_back(line);
     lines.push_back(key + args_.separator + entry->value.str());
-    diff += fmt::format("- {}\n+ {}\n", line, lines.back());
+    const Value& value = entry->value;
+    diff += fmt::format("- {}\n+ {}{}\n", line, lines.back(),
+                        value.is_string() ? "" : fmt::format(" (from {} type)", value.type_name()));
     ++changed;
   }
 
@@ -117,9 +122,12 @@ Plan keyvalue(Context&, const KeyValueArgs& args) {
   TextLines file = TextLines::read(path);
   const KeyValueEditor editor(args, file.lines);
   if (editor.diff.empty()) return Plan::nothing("");
-  if (args.search_only) return Plan::nothing(fmt::format("File {} differs, and is only searched:\n{}", path, editor.diff));
+  if (args.search_only)
+    return Plan::nothing(fmt::format("File {} differs, and is only searched:\n{}", path, editor.diff));
   file.lines = editor.lines;
-  std::string would = fmt::format("File {} is set to be changed ({} lines modified, {} deleted)", path, editor.changed, editor.deleted);
+  std::string would =
+      fmt::format("File {} is set to be changed ({} lines modified, {} deleted)", path, editor.changed, editor.deleted);
+  if (args.show_changes) would += "\nPredicted diff:\n\r\t\t" + join(split_lines(editor.diff, true), "\r\t\t");
   return Plan::of(would, fmt::format("Changed {}, deleted {} lines", editor.changed, editor.deleted),
                   {.changes = {{"diff", args.show_changes ? editor.diff : "<show_changes=False>"}},
                    .apply = [path, text = file.text()](Outcome&) { rewrite_file(path, text); }});

@@ -28,7 +28,8 @@ struct LineArgs : EditArgs {
 /// Puts one line into a file, or takes it out.
 class LineEditor {
  public:
-  LineEditor(Strings& lines, const LineArgs& args) : lines_(lines), args_(args), content_(rstrip(args.content.value_or(""), "\r\n")) {}
+  LineEditor(Strings& lines, const LineArgs& args)
+      : lines_(lines), args_(args), content_(rstrip(args.content.value_or(""), "\r\n")) {}
 
   void edit() {
     const std::string mode = to_lower(args_.mode);
@@ -40,7 +41,8 @@ class LineEditor {
     const std::vector<std::size_t> found = matching(args_.match.empty() ? content_ : args_.match);
     if (mode == "replace" && !found.empty()) lines_[found.front()] = indented_like(found.front());
     if (mode != "delete") return;
-    for (auto index = found.rbegin(); index != found.rend(); ++index) lines_.erase(lines_.begin() + static_cast<long>(*index));
+    for (auto index = found.rbegin(); index != found.rend(); ++index)
+      lines_.erase(lines_.begin() + static_cast<long>(*index));
   }
 
  private:
@@ -81,7 +83,9 @@ class LineEditor {
     return end >= height && is_at(end - height);
   }
 
-  void put(std::size_t position, std::string line) { lines_.insert(lines_.begin() + static_cast<long>(position), std::move(line)); }
+  void put(std::size_t position, std::string line) {
+    lines_.insert(lines_.begin() + static_cast<long>(position), std::move(line));
+  }
 
   void put_beside_marker() {
     if (!args_.before.empty()) {
@@ -142,9 +146,10 @@ Plan line_state(Context& context, const LineArgs& args) {
   const Ownership ownership{args.user, args.group, parse_mode(args.file_mode)};
   const auto status = os::status(path);
   if (!status && !args.create && args.quiet) return Plan::nothing("No changes needed to be made");
-  Plan plan = plan_edit(edit_of(args, !status && args.create ? "" : read_for_edit(args.path, true)), args, "Changes would be made");
-  const Dict changes = status ? ownership.differences(context, *status) : Dict{{"new", fmt::format("file {} created", path)}};
-  if (changes.empty()) return plan;
+  Plan plan = plan_edit(edit_of(args, !status && args.create ? "" : read_for_edit(args.path, true)), args,
+                        "Changes would be made");
+  const Dict changes = status ? ownership.differences(context, *status) : Dict{};
+  if (changes.empty() && (status || plan.steps.empty())) return plan;
   plan.would = "Changes would be made";
   plan.did = "Changes were made";
   plan.steps.insert(plan.steps.begin(), {.changes = changes, .apply = [&context, path, ownership](Outcome&) {

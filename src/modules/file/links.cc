@@ -40,9 +40,8 @@ Plan correct_owner(Context& context, const std::string& path, const os::FileStat
                    const Ownership& ownership) {
   const std::string owner = fmt::format("{}:{}", ownership.user, ownership.group);
   if (ownership.differences(context, status).empty()) {
-    Plan plan = Plan::nothing(fmt::format("Symlink {} is present and owned by {}", path, owner));
-    plan.rehearse = [path](Outcome& outcome) { outcome.comment = fmt::format("The symlink {} is present", path); };
-    return plan;
+    return {fmt::format("The symlink {} is present", path),
+            fmt::format("Symlink {} is present and owned by {}", path, owner)};
   }
   return Plan::of(
       fmt::format("The symlink {} is present, but the ownership of the symlink would be changed from {}:{} to {}", path,
@@ -117,7 +116,8 @@ Plan hardlink(Context& context, const LinkArgs& args) {
   if (original->is_directory()) throw Error("Unable to hard link from directory {}", target);
   if (status && status->is_directory()) throw Error("Unable to hard link to directory {}", path);
   if (status && status->inode == original->inode && status->device == original->device) {
-    return Plan::nothing(fmt::format("Target of hard link {} is already pointing to {}", path, target));
+    return {fmt::format("The hard link {} is presently targetting {}", path, target),
+            fmt::format("Target of hard link {} is already pointing to {}", path, target)};
   }
   const bool is_link = status && status->links > 1;
   if (status && !is_link && !args.force) throw Error("File exists where the hard link {} should be", path);

@@ -26,25 +26,6 @@ void check_arguments(const ManagedArgs& args) {
   if (count > 1) throw Error("Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted");
 }
 
-/// The value of one key, or the values of a list of keys as lines.
-Value look_up(const Value& data, const Value& keys, const std::string& delimiter, std::string_view kind) {
-  List found;
-  for (const std::string& key : to_strings(keys)) {
-    const Value* value = traverse(data, key, delimiter);
-    if (value == nullptr) throw Error("{} {} does not exist", kind, key);
-    found.push_back(*value);
-  }
-  return keys.is_sequence() ? Value(found) : found.front();
-}
-
-Value given_contents(Context& context, const ManagedArgs& args) {
-  if (!args.contents.is_none()) return args.contents;
-  if (!args.contents_pillar.is_none()) {
-    return look_up(context.pillar(), args.contents_pillar, args.contents_delimiter, "Pillar");
-  }
-  return look_up(context.grains(), args.contents_grains, args.contents_delimiter, "Grain");
-}
-
 std::string text_of(const Value& contents) {
   if (contents.is_dict()) {
     throw Error(
@@ -53,8 +34,30 @@ std::string text_of(const Value& contents) {
   }
   if (!contents.is_sequence()) return contents.is_none() ? "" : contents.str();
   Strings lines;
-  for (const Value& line : contents.as_list()) lines.push_back(text_of(line));
+  for (const Value& item : contents.as_list()) lines.push_back(join(split_lines(text_of(item)), "\n"));
   return join(lines, "\n");
+}
+
+/// The value of one key, or the values of a list of keys as lines.
+Value look_up(const Value& data, const Value& keys, const std::string& delimiter, std::string_view kind) {
+  List found;
+  for (const std::string& key : to_strings(keys)) {
+    const Value* value = traverse(data, key, delimiter);
+    if (value == nullptr) throw Error("{} {} does not exist", kind, key);
+    found.push_back(*value);
+  }
+  if (!keys.is_sequence()) return found.front();
+  Strings texts;
+  for (const Value& value : found) texts.push_back(text_of(value));
+  return join(texts, "\n");
+}
+
+Value given_contents(Context& context, const ManagedArgs& args) {
+  if (!args.contents.is_none()) return args.contents;
+  if (!args.contents_pillar.is_none()) {
+    return look_up(context.pillar(), args.contents_pillar, args.contents_delimiter, "Pillar");
+  }
+  return look_up(context.grains(), args.contents_grains, args.contents_delimiter, "Grain");
 }
 
 Dict variables_of(Context& context, const ManagedArgs& args, const std::string& source) {
@@ -185,6 +188,7 @@ Plan plan_managed(Context& context, const ManagedArgs& args) {
     try {
       take_source(context, args, wanted);
     } catch (const Error& error) {
+      if (error.message().starts_with("Local file source")) throw;
       throw Error("Unable to manage file: {}", error.report());
     }
   }

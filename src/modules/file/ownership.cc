@@ -37,7 +37,8 @@ std::optional<unsigned> parse_mode(const Value& mode) {
   std::string_view digits = strip(text, " '\"");
   if (digits.starts_with("0o")) digits.remove_prefix(2);
   const auto number = parse_int(digits, 8);
-  if (!number || *number < 0 || *number > ALLPERMS) throw Error("Invalid mode '{}': it must be octal, such as 0644", text);
+  if (!number || *number < 0 || *number > ALLPERMS)
+    throw Error("Invalid mode '{}': it must be octal, such as 0644", text);
   return static_cast<unsigned>(*number);
 }
 
@@ -94,13 +95,13 @@ os::Attributes Ownership::resolve(Context& context) const {
   Strings problems;
   if (is_given(user)) {
     attributes.uid = uid_of(context, user);
-    if (!attributes.uid) problems.push_back(fmt::format("User {} is not available", user));
+    if (!attributes.uid) problems.push_back(fmt::format("User {} is not available ", user));
   }
   if (is_given(group)) {
     attributes.gid = gid_of(context, group);
     if (!attributes.gid) problems.push_back(fmt::format("Group {} is not available", group));
   }
-  if (!problems.empty()) throw Error("{}", join(problems, " "));
+  if (!problems.empty()) throw Error("{}", join(problems, ""));
   return attributes;
 }
 

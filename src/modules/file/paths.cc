@@ -63,8 +63,7 @@ Plan missing(Context&, const PathArgs& args) {
 
 Plan touch(Context& context, const TouchArgs& args) {
   const std::string path = absolute_name(args.name);
-  const auto accessed = nanoseconds_of(args.accessed);
-  const auto modified = nanoseconds_of(args.modified);
+  for (const Value& time : {args.accessed, args.modified}) nanoseconds_of(time);  // so that a dry run refuses them too
   const auto apply = [&context, &args, path](Outcome&) {
     if (!provide_parent(context, path, args.makedirs, {})) throw Error("Directory not present to touch file {}", path);
     touch_path(path, args.accessed, args.modified);
@@ -74,9 +73,7 @@ Plan touch(Context& context, const TouchArgs& args) {
     return Plan::of(fmt::format("File {} is set to be created", path), fmt::format("Created empty file {}", path),
                     {.changes = {{"new", path}}, .apply = apply});
   }
-  if (accessed == status->accessed_ns && modified == status->modified_ns) {
-    return Plan::nothing(fmt::format("File {} exists and has the correct times", path));
-  }
+
   return Plan::of(fmt::format("Times set to be updated on file {}", path),
                   fmt::format("Updated times on {} {}", status->is_directory() ? "directory" : "file", path),
                   {.changes = {{"touched", path}}, .apply = apply});

@@ -36,10 +36,13 @@ struct CommentArgs : EditArgs {
 
 std::int64_t flag_number(const std::string& name) {
   if (const auto number = parse_int(name)) return *number;
-  const std::pair<std::string_view, PythonFlag> names[] = {
-      {"I", ignore_case}, {"IGNORECASE", ignore_case}, {"L", locale},  {"LOCALE", locale},   {"M", multiline},
-      {"MULTILINE", multiline}, {"S", dot_all}, {"DOTALL", dot_all},   {"U", unicode}, {"UNICODE", unicode},
-      {"X", verbose},     {"VERBOSE", verbose},        {"A", ascii},   {"ASCII", ascii}};
+  const std::pair<std::string_view, PythonFlag> names[] = {{"I", ignore_case}, {"IGNORECASE", ignore_case},
+                                                           {"L", locale},      {"LOCALE", locale},
+                                                           {"M", multiline},   {"MULTILINE", multiline},
+                                                           {"S", dot_all},     {"DOTALL", dot_all},
+                                                           {"U", unicode},     {"UNICODE", unicode},
+                                                           {"X", verbose},     {"VERBOSE", verbose},
+                                                           {"A", ascii},       {"ASCII", ascii}};
   for (const auto& [known, flag] : names) {
     if (known == to_upper(name)) return flag;
   }
@@ -64,12 +67,14 @@ std::string with_added_line(const std::string& text, const ReplaceArgs& args) {
 }
 
 Edit replacing(const ReplaceArgs& args, bool for_state) {
-  if (args.append_if_not_found && args.prepend_if_not_found) throw Error("Only one of append and prepend_if_not_found is permitted");
+  if (args.append_if_not_found && args.prepend_if_not_found)
+    throw Error("Only one of append and prepend_if_not_found is permitted");
   const Regex pattern = pattern_of(args);
   if (is_ignored(args)) return {};
   const std::string text = read_for_edit(args.path, for_state);
   if (pattern.search(text)) {
-    const std::string replacement = args.backslash_literal ? replace_all(args.replacement, "\\", "\\\\") : args.replacement;
+    const std::string replacement =
+        args.backslash_literal ? replace_all(args.replacement, "\\", "\\\\") : args.replacement;
     return {args.path, text, pattern.replace(text, replacement, std::max<std::int64_t>(args.count, 0))};
   }
   return {args.path, text, args.append_if_not_found || args.prepend_if_not_found ? with_added_line(text, args) : text};
@@ -113,12 +118,12 @@ struct CommentEdit : Edit {
 
 CommentEdit commenting(const CommentArgs& args, bool add, bool for_state) {
   const Regex pattern = line_pattern(args);
-  const auto matches = [&](std::string_view text) { return pattern.match(text) || pattern.match(lstrip(text, " \t")); };
+
   CommentEdit edit{{args.path, read_for_edit(args.path, for_state), ""}};
   for (const std::string& full_line : split_lines(edit.before, true)) {
     const std::string line(rstrip(full_line, "\r\n"));
     const auto bare = uncommented(line, args.mark);
-    const bool is_match = matches(bare.value_or(line));
+    const bool is_match = pattern.match(bare.value_or(line)) || (bare && pattern.match(lstrip(*bare, " \t")));
     if (is_match && bare.has_value() != add) {
       edit.after += add ? args.mark + full_line : *bare + full_line.substr(line.size());
       continue;
@@ -185,7 +190,8 @@ void declare_file_patterns(Module& module) {
   using A = ReplaceArgs;
   declare_replace(module.state("file.replace", &replace_state, "Replace what a regular expression matches."), "name")
       .example("/etc/ssh/sshd_config:\n  file.replace:\n    - pattern: '^#?Port .*'\n    - repl: Port 2222");
-  declare_replace(module.function("file.replace", &replace, "Replace what a regular expression matches; return the diff."), "path")
+  declare_replace(
+      module.function("file.replace", &replace, "Replace what a regular expression matches; return the diff."), "path")
       .optional("dry_run", &A::dry_run, "Change nothing.")
       .optional("search_only", &A::search_only, "Only return whether it matches.")
       .inert({"preserve_inode"}, "The file is always replaced in one step.")

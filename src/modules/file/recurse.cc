@@ -32,7 +32,7 @@ struct SourceTree {
 Strings relative_to(const std::string& prefix, const Strings& paths) {
   Strings relative;
   for (const std::string& path : paths) {
-    if (path.size() > prefix.size()) relative.push_back(path.substr(prefix.size()));
+    if (path.size() > prefix.size() && path.starts_with(prefix)) relative.push_back(path.substr(prefix.size()));
   }
   return relative;
 }
@@ -91,12 +91,14 @@ class TreePlanner {
   }
 
   bool is_under_link(const std::string& path) const {
-    return std::any_of(links_.begin(), links_.end(), [&](const std::string& link) { return os::is_within(link, path); });
+    return std::any_of(links_.begin(), links_.end(),
+                       [&](const std::string& link) { return os::is_within(link, path); });
   }
 
   void add_tree(const SourceTree& tree) {
     if (args_.keep_symlinks) {
       for (const auto& [link, target] : context_.files().list_symlinks(tree.saltenv, tree.prefix)) {
+        if (!link.str().starts_with(tree.prefix)) continue;
         if (const auto path = claim(link.str().substr(tree.prefix.size()))) add_link(*path, target.str());
       }
     }
@@ -109,7 +111,8 @@ class TreePlanner {
       if (const auto path = claim(relative)) add_file(*path, tree, relative);
     }
     if (!args_.include_empty) return;
-    for (const std::string& relative : relative_to(tree.prefix, context_.files().list_empty_directories(tree.saltenv, tree.prefix))) {
+    for (const std::string& relative :
+         relative_to(tree.prefix, context_.files().list_empty_directories(tree.saltenv, tree.prefix))) {
       if (const auto path = claim(relative)) add_folder(*path);
     }
   }
@@ -119,7 +122,8 @@ class TreePlanner {
     if (part.steps.empty()) return;
     plan_.would += fmt::format("\n#### {} ####\n{}", path, part.would);
     Dict forecast{{path, describe(part).changes}};
-    plan_.steps.push_back({.forecast = std::move(forecast), .apply = [path, part = std::move(part), owner = std::move(owner)](Outcome& outcome) {
+    plan_.steps.push_back({.forecast = std::move(forecast),
+                           .apply = [path, part = std::move(part), owner = std::move(owner)](Outcome& outcome) {
                              const Outcome own = perform(part);
                              if (!own.changes.empty()) outcome.changes.set(path, own.changes);
                              if (own.result == false) outcome.fail(fmt::format("{}: {}", path, own.comment));
@@ -130,7 +134,8 @@ class TreePlanner {
   void clear_the_way(const std::string& path, const char* with) {
     if (!args_.clean) throw Error("The path {} exists and is not a {}; set clean to replace it", path, with);
     add(path, Plan::of(fmt::format("Replacing {} with a {}", path, with), "",
-                       {.changes = {{"diff", fmt::format("Replaced with a new {}", with)}}, .apply = [path](Outcome&) { os::remove_tree(path); }}));
+                       {.changes = {{"diff", fmt::format("Replaced with a new {}", with)}},
+                        .apply = [path](Outcome&) { os::remove_tree(path); }}));
   }
 
   void add_folder(const std::string& path) {
@@ -138,9 +143,11 @@ class TreePlanner {
     if (path != root_) add_folder(os::dir_name(path));
     const bool exists = os::is_directory(path);
     if (!exists && os::link_status(path)) clear_the_way(path, "directory");
-    const Dict changes = exists ? folder_ownership_.differences(context_, *os::status(path)) : Dict{{"directory", "new"}};
+    const Dict changes =
+        exists ? folder_ownership_.differences(context_, *os::status(path)) : Dict{{"directory", "new"}};
     if (changes.empty()) return;
-    Step step{.forecast = Dict{{path, changes}}, .apply = [&context = context_, path, ownership = folder_ownership_](Outcome&) {
+    Step step{.forecast = Dict{{path, changes}},
+              .apply = [&context = context_, path, ownership = folder_ownership_](Outcome&) {
                 os::make_directories(path, ownership.resolve(context));
                 ownership.apply(context, os::real_path(path));
               }};
@@ -155,7 +162,8 @@ class TreePlanner {
     const auto file = std::make_shared<ManagedArgs>(args_);
     file->name = path;
     file->mode = args_.file_mode;
-    file->source = "salt://" + tree.prefix + relative + (tree.saltenv == context_.saltenv() ? "" : "?saltenv=" + tree.saltenv);
+    file->source =
+        "salt://" + tree.prefix + relative + (tree.saltenv == context_.saltenv() ? "" : "?saltenv=" + tree.saltenv);
     if (!os::is_directory(path)) return add(path, plan_managed(context_, *file), file);
     clear_the_way(path, "file");
     // It can be planned only once the folder is gone.
@@ -169,9 +177,11 @@ class TreePlanner {
     links_.push_back(path);
     const auto status = os::link_status(path);
     if (status && status->is_symlink() && os::read_link(path) == target) return;
-    if (status && !status->is_symlink() && !args_.force_symlinks) throw Error("File exists where the symlink {} should be", path);
+    if (status && !status->is_symlink() && !args_.force_symlinks)
+      throw Error("File exists where the symlink {} should be", path);
     add(path, Plan::of(fmt::format("Symlink {} to {} is set for creation", path, target), "",
-                       {.changes = {{"new", path}}, .apply = [&context = context_, path, target, ownership = folder_ownership_](Outcome&) {
+                       {.changes = {{"new", path}},
+                        .apply = [&context = context_, path, target, ownership = folder_ownership_](Outcome&) {
                           os::remove_tree(path);
                           os::make_symlink(target, path);
                           ownership.apply(context, path);
@@ -199,7 +209,8 @@ class TreePlanner {
 };
 
 Plan recurse(Context& context, const RecurseArgs& args) {
-  if (!args.mode.is_none()) throw Error("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.");
+  if (!args.mode.is_none())
+    throw Error("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.");
   return TreePlanner(context, args).plan();
 }
 
@@ -228,7 +239,8 @@ void declare_file_recurse(Module& module) {
       .optional("merge", &A::merge, "Combine all sources; the first that has a file wins.")
       .optional("__low__", &A::low_state, "Given by the state runner.")
       .optional("__lowstate__", &A::all_low_states, "Given by the state runner.")
-      .inert({"keep_source", "sym_mode", "makedirs"}, "Sources stay cached, links have no mode, and parents are always made.");
+      .inert({"keep_source", "sym_mode", "makedirs"},
+             "Sources stay cached, links have no mode, and parents are always made.");
   declare_windows_permissions(declare_template_options(state))
       .keywords("kwargs", &A::other_variables, "More variables for the templates.")
       .example("/var/www/site:\n  file.recurse:\n    - source: salt://site/files\n    - clean: True");

@@ -20,7 +20,8 @@ struct Algorithm {
   std::size_t digits;
 };
 
-constexpr Algorithm algorithms[] = {{"md5", 32}, {"sha1", 40}, {"sha224", 56}, {"sha256", 64}, {"sha384", 96}, {"sha512", 128}};
+constexpr Algorithm algorithms[] = {{"md5", 32},    {"sha1", 40},   {"sha224", 56},
+                                    {"sha256", 64}, {"sha384", 96}, {"sha512", 128}};
 constexpr std::string_view file_scheme = "file://";
 
 std::string saltenv_of(const Context& context, const SourceFile& source) {
@@ -36,8 +37,8 @@ std::string cache_path_of(const Context& context, const SourceFile& source) {
   if (at_sign != std::string::npos) place.erase(0, at_sign + 1);
   if (place.ends_with('/') || !contains(place, "/")) place += "/index";
   if (contains(source.url, "?")) place = hex_digest("sha256", source.url) + "/" + place;
-  return context.config().text("cachedir") + "/extrn_files" +
-         os::normalize_path("/" + saltenv_of(context, source)) + os::normalize_path("/" + place);
+  return context.config().text("cachedir") + "/extrn_files" + os::normalize_path("/" + saltenv_of(context, source)) +
+         os::normalize_path("/" + place);
 }
 
 std::string proxy_for(const config::Config& config, const std::string& url) {
@@ -212,8 +213,9 @@ std::string without_credentials(const std::string& url) {
 }
 
 Dict template_variables(const Dict& defaults, const Dict& given) {
-  if (defaults.empty()) return given;
-  return merge_by_strategy(defaults, given, "recurse", false).as_dict();
+  Dict variables = defaults;
+  variables.update(given);
+  return variables;
 }
 
 std::string render_source(Context& context, const std::string& engine, const SourceFile& source,
@@ -228,8 +230,8 @@ std::string render_source(Context& context, const std::string& engine, const Sou
 
 std::string render_text(Context& context, const std::string& engine, std::string text, Dict variables) {
   require_jinja(engine);
-  return render::render_jinja(context,
-                              {.saltenv = context.saltenv(), .text = std::move(text), .variables = std::move(variables)});
+  return render::render_jinja(
+      context, {.saltenv = context.saltenv(), .text = std::move(text), .variables = std::move(variables)});
 }
 
 }  // namespace brine::modules

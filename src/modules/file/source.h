@@ -61,7 +61,7 @@ void forget_download(Context& context, const SourceFile& source);
 /// An address that is fit for messages.
 std::string without_credentials(const std::string& url);
 
-/// `given` merged over `defaults`.
+/// `given` over `defaults`, name by name.
 Dict template_variables(const Dict& defaults, const Dict& given);
 // `engine` must be "jinja".
 std::string render_source(Context& context, const std::string& engine, const SourceFile& source,

@@ -63,7 +63,8 @@ class HostsFile {
   }
 
   void add(const std::string& address, const std::string& name) {
-    if (split_words(name) != Strings{name} || contains(name, "#")) throw Error("'{}' is not a host name", name);
+    if (split_words(name) != Strings{name} || contains(name, "#"))
+      throw Error("{} is not a host name", Value(name).repr());
     if (!contains(names_of(address), name)) row_of(address).names.push_back(name);
   }
 

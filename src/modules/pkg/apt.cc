@@ -11,6 +11,9 @@ namespace {
 /// Without it, a name that apt does not know is tried as a regular expression.
 constexpr const char* exact_names = "-oAPT::Cmd::Pattern-Only=true";
 
+/// Even a simulation would write this log.
+constexpr const char* no_planner_log = "-oDir::Log::Planner=";
+
 os::Command unattended(Strings argv) {
   os::Command command = tool(std::move(argv));
   // Packages are set up in the machine's locale, as by hand: a database takes its encoding from it.
@@ -71,7 +74,7 @@ class Apt : public PackageManager {
 
   Versions upgrades(const PackageOptions& options) override {
     Strings argv = apt_get(options);
-    extend(argv, {"--simulate", options.dist_upgrade ? "dist-upgrade" : "upgrade"});
+    extend(argv, {"--simulate", no_planner_log, options.dist_upgrade ? "dist-upgrade" : "upgrade"});
     return parse_apt_simulation(ask_output(tool(argv)), "Inst");
   }
 
@@ -94,7 +97,8 @@ class Apt : public PackageManager {
 
   Strings unneeded() override {
     Strings names;
-    for (const auto& entry : parse_apt_simulation(ask_output(tool({"apt-get", "--simulate", "autoremove"})), "Remv")) {
+    for (const auto& entry :
+         parse_apt_simulation(ask_output(tool({"apt-get", "--simulate", no_planner_log, "autoremove"})), "Remv")) {
       names.push_back(entry.first);
     }
     return names;

@@ -1,5 +1,6 @@
 #include "modules/pkg/repositories.h"
 
+#include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/pkg/packages.h"
@@ -28,19 +29,20 @@ void apply_change(Context& context, const A& args, const RepositoryChange& chang
 
 Plan managed(Context& context, const A& args) {
   const RepositoryChange change = format_of(context).configure(context, args);
-  Plan plan = Plan::nothing(fmt::format("Package repo '{}' already configured", args.name));
-  if (change.apply) {
-    plan = Plan::of(fmt::format("Package repo '{}' would be configured. {}", args.name, dry_run_note),
-                    fmt::format("Configured package repo '{}'", args.name),
-                    {.forecast = change.changes, .apply = [&context, &args, change](Outcome& outcome) {
-                       try {
-                         apply_change(context, args, change, outcome.changes);
-                       } catch (const Error& error) {
-                         throw Error("Failed to configure repo '{}': {}", args.name, error.message());
-                       }
-                     }});
+  const std::string configured = fmt::format("Configured package repo '{}'", args.name);
+  if (!change.apply) {
+    const std::string unchanged = fmt::format("Package repo '{}' already configured", args.name);
+    // Salt writes a source with the option `trusted` anew on every run, and has these words for that.
+    return {unchanged, contains(args.name, "trusted=") ? configured : unchanged};
   }
-  return plan;
+  return Plan::of(fmt::format("Package repo '{}' would be configured. {}", args.name, dry_run_note), configured,
+                  {.forecast = change.changes, .apply = [&context, &args, change](Outcome& outcome) {
+                     try {
+                       apply_change(context, args, change, outcome.changes);
+                     } catch (const Error& error) {
+                       throw Error("Failed to configure repo '{}': {}", args.name, error.message());
+                     }
+                   }});
 }
 
 Plan absent(Context& context, const A& args) {

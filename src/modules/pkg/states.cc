@@ -82,7 +82,7 @@ Plan plan_holds(const PackageSystem& system, const Strings& to_hold, const Strin
       would.push_back(fmt::format("The following package would be {}: {}", held ? "held" : "unheld", name));
       did.push_back(fmt::format("Package {} is {} being held{}", name, held ? "now" : "no longer", held ? "" : "."));
       plan.steps.push_back({.apply = [system, name, held](Outcome& outcome) {
-        outcome.changes.set(name, system.set_held(name, held, false).get("changes"));
+        outcome.changes.set(name, system.set_held(name, held, false));
       }});
     }
   }

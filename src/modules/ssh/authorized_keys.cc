@@ -126,8 +126,7 @@ Plan absent(Context& context, const A& args) {
   std::string listing;
   for (const AuthorizedKey& key : keys)
     listing += drop_key(file, key.key) ? fmt::format("Set to remove: {}\n", key.key) : "";
-  if (listing.empty())
-    return Plan::nothing(os::exists(file.path()) ? "Key not present" : "User authorized keys file not present");
+  if (listing.empty()) return {"Key is already absent", "Key not present"};
   return Plan::of(args.source.empty() ? fmt::format("Key {} for user {} is set for removal", name, args.user) : listing,
                   "Key removed", saving(file, {{name, "Removed"}}));
 }

@@ -10,7 +10,6 @@
 namespace brine::modules {
 namespace {
 
-constexpr unsigned public_mode = 0644;
 constexpr int usual_port = 22;
 
 struct KnownHostArgs {
@@ -26,6 +25,7 @@ struct KnownHostArgs {
   std::string hash_type;
 
   std::string host() const { return port == usual_port ? name : fmt::format("[{}]:{}", name, port); }
+  unsigned mode() const { return user.empty() ? 0644 : 0600; }
   std::string file() const {
     return !config.empty() ? config : user.empty() ? "/etc/ssh/ssh_known_hosts" : ".ssh/known_hosts";
   }
@@ -79,10 +79,9 @@ bool is_wanted(const HostKey& key, const A& args) {
 Value report_on(const HostKeys& keys, const A& args) {
   List entries;
   for (const HostKey& key : keys) {
-    entries.emplace_back(Dict{{"hostname", key.hosts},
-                              {"enc", key.type},
-                              {"key", key.key},
-                              {"fingerprint", fingerprint_of(key.key, args.hash_type)}});
+    Dict entry{{"hostname", key.hosts}, {"enc", key.type}, {"key", key.key}};
+    if (key.key != args.key) entry.set("fingerprint", fingerprint_of(key.key, args.hash_type));
+    entries.emplace_back(entry);
   }
   return entries.empty() ? Value() : Value(entries);
 }
@@ -130,7 +129,7 @@ void save_keys(KeyFile file, const A& args, Outcome& outcome) {
     if (args.hash_known_hosts) key.hosts = hashed(args.host(), random_bytes(salt_bytes));
     file.text.lines.push_back(single_line(fmt::format("{} {} {}", key.hosts, key.type, key.key), "host key"));
   }
-  file.save(public_mode);
+  file.save(args.mode());
   outcome.changes = {{"old", report_on(replaced, args)}, {"new", report_on(keys, args)}};
 }
 
@@ -142,7 +141,8 @@ Plan present(Context&, const A& args) {
   const KeyFile file(args.user, args.file());
   const HostKeys known = keys_in(file.text.lines, args);
   if (std::any_of(known.begin(), known.end(), [&](const HostKey& key) { return is_wanted(key, args); })) {
-    return Plan::nothing(fmt::format("{} already exists in {}", args.name, args.file()));
+    return {fmt::format("Host {} is already in {}", args.name, args.file()),
+            fmt::format("{} already exists in {}", args.name, args.file())};
   }
   const std::string detail = !args.key.empty()          ? " (key: " + args.key + ")"
                              : args.fingerprint.empty() ? ""
@@ -161,7 +161,7 @@ Plan absent(Context&, const A& args) {
                   fmt::format("Key for {} was removed from {}", args.name, args.file()),
                   {.changes = {{"old", report_on(removed, args)}, {"new", {}}},
                    .forecast = Dict{},
-                   .apply = [file](Outcome&) { file.save(public_mode); }});
+                   .apply = [file, &args](Outcome&) { file.save(args.mode()); }});
 }
 
 }  // namespace
