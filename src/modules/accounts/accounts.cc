@@ -66,7 +66,8 @@ Dict shadow_info(const std::string& name) {
   spwd* found = nullptr;
   char buffer[4096];
   if (getspnam_r(name.c_str(), &entry, buffer, sizeof buffer, &found) != 0 || found == nullptr) {
-    return {{"name", ""}, {"passwd", ""}, {"lstchg", ""}, {"min", ""}, {"max", ""}, {"warn", ""}, {"inact", ""}, {"expire", ""}};
+    return {{"name", ""}, {"passwd", ""}, {"lstchg", ""}, {"min", ""},
+            {"max", ""},  {"warn", ""},   {"inact", ""},  {"expire", ""}};
   }
   return {{"name", entry.sp_namp}, {"passwd", entry.sp_pwdp}, {"lstchg", entry.sp_lstchg}, {"min", entry.sp_min},
           {"max", entry.sp_max},   {"warn", entry.sp_warn},   {"inact", entry.sp_inact},   {"expire", entry.sp_expire}};
@@ -96,7 +97,9 @@ void add_user(Context& context, const UserArgs& args, const Strings& groups) {
   } else if (args.usergroup) {
     argv.push_back(*args.usergroup ? "--user-group" : "--no-user-group");
   }
-  if (!groups.empty()) extend(argv, {"--groups", join(groups, ",")});
+  const Value primary = args.gid.is_none() ? Value(args.name) : args.gid;
+  const bool is_only_primary = groups.size() == 1 && gid_of(context, groups.front()) == gid_of(context, primary);
+  if (!groups.empty() && !is_only_primary) extend(argv, {"--groups", join(groups, ",")});
   if (!args.home.empty()) extend(argv, {"--home-dir", args.home});
   if (!args.shell.empty()) extend(argv, {"--shell", args.shell});
   if (const std::string gecos = gecos_with("", args.gecos()); !gecos.empty()) extend(argv, {"--comment", gecos});
@@ -134,7 +137,7 @@ void set_password_hash(Context& context, const std::string& name, const std::str
 }
 
 void set_ageing(Context& context, const std::string& name, std::string_view field, const Value& days) {
-  const Dict options{{"lstchg", "--lastday"}, {"min", "--mindays"},     {"max", "--maxdays"},
+  const Dict options{{"lstchg", "--lastday"}, {"min", "--mindays"},    {"max", "--maxdays"},
                      {"warn", "--warndays"},  {"inact", "--inactive"}, {"expire", "--expiredate"}};
   make_change(context, tool({"chage", options.get(field).str(), days.str(), operand(name, "user name")}));
 }
@@ -148,9 +151,11 @@ std::string crypt_password(const std::string& password, const std::string& setti
 
 std::string crypt_setting(const std::string& algorithm, const std::string& salt) {
   const Dict prefixes{{"md5", "$1$"}, {"sha256", "$5$"}, {"sha512", "$6$"}};
-  if (!prefixes.contains(algorithm)) throw Error("The algorithm '{}' is not supported: only md5, sha256 and sha512 are", algorithm);
+  if (!prefixes.contains(algorithm))
+    throw Error("The algorithm '{}' is not supported: only md5, sha256 and sha512 are", algorithm);
   constexpr std::size_t salt_bytes = 12;
-  return prefixes.get(algorithm).str() + (salt.empty() ? replace_all(base64_encode(random_bytes(salt_bytes)), "+", ".") : salt);
+  return prefixes.get(algorithm).str() +
+         (salt.empty() ? replace_all(base64_encode(random_bytes(salt_bytes)), "+", ".") : salt);
 }
 
 }  // namespace brine::modules
