@@ -42,6 +42,8 @@ std::span<const Setting> tree_settings() {
       {"pillar_cache_ttl", Type::number, "3600", "For how many seconds a cached pillar is reused."},
       {"pillar_cache_backend", Type::text, "memory", "Has no effect: the pillar cache is always in memory."},
       {"pillar_opts", Type::flag, "False", "Add the master's settings to each pillar, under `master`."},
+      {"decrypt_pillar", Type::any, "[]", "Paths of the pillar whose PGP messages are decrypted after merging."},
+      {"decrypt_pillar_delimiter", Type::text, "':'", "Separates the steps of those paths."},
       {"ext_pillar", Type::list, "[]", "External pillars, in order: `cmd_yaml`, `cmd_json` and `file_tree`."},
       {"ext_pillar_first", Type::flag, "False", "Lay the pillar files over the external pillars."},
 

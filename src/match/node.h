@@ -61,6 +61,9 @@ struct Node {
   Operator op = Operator::term;
   std::optional<Term> term{};
   std::vector<Node> operands{};
+  // Of the whole target; set on its root alone.
+  bool reads_grains = false;
+  bool reads_pillar = false;
 };
 
 /// A compound expression, given as text or as a list of words.

@@ -77,8 +77,13 @@ void write_words(const Node& node, Strings& words) {
 Target Target::parse(const Value& expression, std::string_view type, const TargetOptions& options) {
   try {
     if (expression.is_string()) refuse_typographic_quotes(expression.as_string());
+    Node root = parse_node(expression, type, options);
+    for (const Term* term : terms_of(root)) {
+      root.reads_grains = root.reads_grains || term->reads_grains();
+      root.reads_pillar = root.reads_pillar || term->reads_pillar();
+    }
     Target target;
-    target.root_ = std::make_shared<const Node>(parse_node(expression, type, options));
+    target.root_ = std::make_shared<const Node>(std::move(root));
     return target;
   } catch (Error& error) {
     error.at(expression.pos());
@@ -96,15 +101,8 @@ std::vector<Verdict> Target::explain(const Subject& subject) const {
   return verdicts;
 }
 
-bool Target::reads_grains() const {
-  const auto terms = terms_of(*root_);
-  return std::any_of(terms.begin(), terms.end(), [](const Term* term) { return term->reads_grains(); });
-}
-
-bool Target::reads_pillar() const {
-  const auto terms = terms_of(*root_);
-  return std::any_of(terms.begin(), terms.end(), [](const Term* term) { return term->reads_pillar(); });
-}
+bool Target::reads_grains() const { return root_->reads_grains; }
+bool Target::reads_pillar() const { return root_->reads_pillar; }
 
 Strings Target::compound_words() const {
   Strings words;

@@ -1,7 +1,6 @@
 #include "output/output.h"
 
 #include "base/data.h"
-#include "base/error.h"
 #include "base/text.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
@@ -19,6 +18,26 @@ std::string as_yaml(const Value& data, const Options& options) {
   using Flow = formats::YamlStyle::Flow;
   const int indent = options.indent.value_or(2);
   return formats::write_yaml(data, {.flow = indent < 0 ? Flow::always : Flow::never, .indent = std::max(indent, 2)});
+}
+
+/// Python's pprint: keys sorted, and one item a line in whatever does not fit.
+std::string pretty(const Value& value, std::size_t column, bool on_one_line = false) {
+  constexpr std::size_t width = 80;
+  if (!value.is_dict() && !value.is_list()) return value.repr();
+  if (!on_one_line) {
+    if (std::string line = pretty(value, column, true); column + count_characters(line) < width) return line;
+  }
+  Strings items;
+  if (value.is_dict()) {
+    for (const Dict::Entry* entry : sorted_entries(value.as_dict())) {
+      const std::string key = entry->key.repr() + ": ";
+      items.push_back(key + pretty(entry->value, column + 1 + count_characters(key), on_one_line));
+    }
+  } else {
+    for (const Value& item : value.as_list()) items.push_back(pretty(item, column + 1, on_one_line));
+  }
+  const std::string body = join(items, on_one_line ? ", " : ",\n" + std::string(column + 1, ' '));
+  return value.is_dict() ? "{" + body + "}" : "[" + body + "]";
 }
 
 /// "minion: line" for each line, to suit grep.
@@ -75,7 +94,8 @@ std::string format(const Value& data, const Options& options, std::string_view p
   const std::string_view name = options.outputter.empty() ? preferred : options.outputter;
   if (name == "json") return as_json(data, options);
   if (name == "yaml") return as_yaml(data, options);
-  if (name == "raw" || name == "pprint") return data.repr() + "\n";
+  if (name == "raw") return data.repr() + "\n";
+  if (name == "pprint") return pretty(data.deep_copy(), 0) + "\n";  // copying refuses data that contains itself
   Page page(options.color);
   if (name == "highstate") {
     write_highstate(page, data, options);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "function/observer.h"
 #include "pillar/external.h"
+#include "render/gpg.h"
 #include "render/sls_files.h"
 
 namespace brine::pillar {
@@ -28,21 +29,42 @@ Compiler::Compiler(Context& context)
     : context_(context), strategy_(context.config().text("pillar_source_merging_strategy")) {}
 
 Value Compiler::compile(const Value& overrides) {
-  Value pillar = overrides.is_none() ? Dict() : overrides.deep_copy();
+  Value pillar = Dict();
+  const auto show_to_templates = [&] {
+    Value visible = overrides.is_none() ? Dict() : overrides.deep_copy();
+    merge(visible, pillar);
+    context_.set_pillar(visible);
+  };
   // Templates and top entries see what came from outside the files, and not what other files have set.
-  if (context_.config().flag("ext_pillar_first")) {
-    context_.set_pillar(pillar);
-    add_external(pillar);
-    context_.set_pillar(pillar.deep_copy());
-    add_files(pillar);
-  } else {
-    context_.set_pillar(pillar.deep_copy());
-    add_files(pillar);
-    context_.set_pillar(pillar);
-    add_external(pillar);
-  }
+  const bool external_first = context_.config().flag("ext_pillar_first");
+  show_to_templates();
+  external_first ? add_external(pillar) : add_files(pillar);
+  if (context_.config().flag("ext_pillar")) show_to_templates();
+  external_first ? add_files(pillar) : add_external(pillar);
+  // Before the overrides, which a minion chooses: it must not have the master decrypt whatever it has found.
+  decrypt(pillar);
   merge(pillar, overrides);
   return pillar;
+}
+
+/// `decrypt_pillar` lists paths, each alone or with its renderer.
+void Compiler::decrypt(const Value& pillar) {
+  const Value& setting = context_.config().get("decrypt_pillar");
+  Dict renderers;
+  for (const Value& item : setting.is_list() ? setting.as_list() : List{setting}) {
+    renderers.update(item.is_dict() ? item.as_dict() : Dict{{item.str(), nullptr}});
+  }
+  for (const auto& [path, renderer] : renderers) {
+    try {
+      if (renderer.truthy() && renderer != Value("gpg")) throw Error(renderer.pos(), "Brine decrypts only with gpg");
+      // It lies inside `pillar`, which is this compiler's own.
+      auto* sealed =
+          const_cast<Value*>(traverse(pillar, path.str(), context_.config().text("decrypt_pillar_delimiter")));
+      if (sealed) *sealed = render::decrypt_messages(context_, *sealed);
+    } catch (const Error& error) {
+      problems_.push_back({fmt::format("Failed to decrypt pillar key '{}'.", path), error});
+    }
+  }
 }
 
 void Compiler::add_files(Value& pillar) {

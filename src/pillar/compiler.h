@@ -29,6 +29,7 @@ class Compiler {
  private:
   void add_files(Value& pillar);
   void add_external(Value& pillar);
+  void decrypt(const Value& pillar);
   void add_assignment(Value& pillar, const render::Assignment& assignment);
   Value load(const std::string& saltenv, const std::string& name, Pos wanted_at, const Dict& defaults);
   Value with_includes(const render::Template& source, const Value& own);

@@ -20,14 +20,31 @@ namespace {
 constexpr double command_timeout_seconds = 50;
 constexpr int deepest_folder = 64;
 
-std::string command_output(Context& context, const Value& command) {
-  // The id is put in after the command is split, so that whatever it holds stays one argument.
-  Strings argv = shell_split(command.is_dict() ? command["command"].as_string() : command.as_string());
+const std::string& command_line(const Value& options) {
+  return (options.is_dict() ? options["command"] : options).as_string();
+}
+
+/// Salt gives cmd_yaml a shell. A minion chooses its own id, and no quoting is safe everywhere that %s may stand.
+Strings shell_command(Context& context, const Value& options) {
+  const std::string id = context.minion_id();
+  if (contains(command_line(options), "%s") && (shell_quote(id) != id || id.starts_with('-'))) {
+    throw Error(options.pos(), "the id {} cannot safely be put into a shell command", Value(id).repr());
+  }
+  return {"/bin/sh", "-c", replace_all(command_line(options), "%s", id)};
+}
+
+/// The id is put in after the command is split, so that whatever it holds stays one argument.
+Strings plain_command(Context& context, const Value& options) {
+  Strings argv = shell_split(command_line(options));
   for (std::string& word : argv) word = replace_all(word, "%s", context.minion_id());
+  return argv;
+}
+
+std::string command_output(const Strings& argv, const Value& command) {
   const os::CommandResult result = os::run({.argv = argv, .timeout_seconds = command_timeout_seconds});
   if (result.timed_out) throw Error(command.pos(), "it did not end within {} seconds", command_timeout_seconds);
   if (result.status != 0) throw Error(command.pos(), "it ended with status {}: {}", result.status, strip(result.err));
-  return decode_text(result.out, argv.front());
+  return decode_text(result.out, "its output");
 }
 
 /// Folders become dicts, and files their contents.
@@ -120,9 +137,9 @@ Value external_pillar(Context& context, const Value& name, const Value& options)
   }
   Value data;
   if (name == Value("cmd_yaml")) {
-    data = formats::parse_yaml(command_output(context, options));
+    data = formats::parse_yaml(command_output(shell_command(context, options), options));
   } else if (name == Value("cmd_json")) {
-    data = formats::parse_json(command_output(context, options));
+    data = formats::parse_json(command_output(plain_command(context, options), options));
   } else if (name == Value("file_tree")) {
     data = FileTree(context, options).read();
   } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/data.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "os/clock.h"
@@ -164,10 +165,16 @@ class Call {
     result.outcome = dry_run_ ? describe(plan) : perform(plan);
     result.force_mod_watch = plan.force_mod_watch;
     if (!dry_run_ && !plan.steps.empty()) context_.machine_may_have_changed();
-    for (const Value& name : arguments.unknown()) {
-      result.outcome.warnings.push_back(fmt::format("{}: {}; it was ignored", to_string(name.pos()),
-                                                    unknown_argument_message(function_.signature, name.str())));
-    }
+    for (const Value& name : arguments.unknown()) result.outcome.warnings.push_back(warning_about(name));
+  }
+
+  std::string warning_about(const Value& unknown) const {
+    Strings known = global_argument_names();
+    for (const Parameter& parameter : function_.signature.parameters) known.emplace_back(parameter.name);
+    return Error("{}: {} has no argument '{}', so it was ignored", to_string(unknown.pos()), function_.signature.name,
+                 unknown)
+        .suggest(unknown.str(), known)
+        .message();
   }
 
   Context& context_;
@@ -177,9 +184,12 @@ class Call {
   bool dry_run_;
 };
 
+Result refused(std::string reason) {
+  return {.outcome = {false, std::move(reason)}, .started = os::unix_time(), .malformed = true};
+}
+
 Result not_found(const Registry& registry, const std::string& function, const LowState& state) {
-  Result result{.started = os::unix_time(), .malformed = true};
-  result.outcome.fail(
+  Result result = refused(
       fmt::format("State '{0}' was not found in SLS '{1}'\nReason: '{0}' is not available.\n", function, state.sls));
   if (const auto nearest = nearest_name(function, registry.state_names())) {
     result.outcome.comment += fmt::format("{}: did you mean '{}'?\n", to_string(state.pos), *nearest);
@@ -233,7 +243,19 @@ Strings global_argument_names() {
   return names;
 }
 
+std::optional<std::string> disabled_by(Context& context, const std::string& name) {
+  for (const std::string& pattern : to_strings(context.grains()[disabled_states_grain])) {
+    if (glob_match(pattern, name)) return pattern;
+  }
+  return std::nullopt;
+}
+
 Result call_state(Context& context, const LowState& state, bool dry_run) {
+  if (const auto pattern = disabled_by(context, state.full_function())) {
+    return refused(
+        fmt::format("The state function \"{0}\" is currently disabled by \"{1}\", to re-enable, run state.enable {1}.",
+                    state.full_function(), *pattern));
+  }
   const StateFunction* function = context.registry().find_state(state.full_function());
   if (!function) return not_found(context.registry(), state.full_function(), state);
   Args args = arguments_for(state, function->signature);

@@ -40,6 +40,11 @@ Args arguments_for(const LowState& state, const Signature& function);
 /// The arguments that every state takes, requisites among them.
 Strings global_argument_names();
 
+/// The grain in which `state.disable` lists patterns of state functions and SLS names, or "highstate".
+inline constexpr std::string_view disabled_states_grain = "state_runs_disabled";
+/// The pattern that disables `name`, if any does.
+std::optional<std::string> disabled_by(Context& context, const std::string& name);
+
 /// Runs one state, whatever its requisites: guards, slots, the plan, `check_cmd` and `retry`. It throws nothing.
 Result call_state(Context& context, const LowState& state, bool dry_run);
 

@@ -14,6 +14,12 @@ TEST(Nested, ColoursAFailureRed) {
             "\033[0;31mweb1:\033[0;0m\n    \033[0;1;33mTrue\033[0;0m\n");
 }
 
+TEST(Pprint, SortsKeysAndBreaksWhatDoesNotFit) {
+  const std::string word(40, 'x');
+  EXPECT_EQ(format(Dict{{"b", List{word, word}}, {"a", Dict{{"z", 1}, {"y", 2}}}}, {"pprint"}),
+            "{'a': {'y': 2, 'z': 1},\n 'b': ['" + word + "',\n       '" + word + "']}\n");
+}
+
 TEST(Highstate, ShowsCompileErrorsAndWhatIsNoStateRun) {
   EXPECT_EQ(format(Dict{{"a", List{"one\ntwo"}}, {"b", "no return"}}, {}, "highstate"),
             "a:\n    Data failed to compile:\n----------\n    one\n    two\nb:\n    no return\n");

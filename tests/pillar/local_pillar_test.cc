@@ -46,10 +46,14 @@ TEST_F(Pillar, AFailingExternalPillarIsAnError) {
   EXPECT_TRUE(mentions(errors, "does not support the external pillar"));
 }
 
-TEST_F(Pillar, AnIdStaysOneArgumentOfAnExternalCommand) {
+TEST_F(Pillar, AnIdIsNeverReadAsACommand) {
   roots_.write("main.sls", "");
-  const Dict settings{{"ext_pillar", List{Dict{{"cmd_yaml", "printf 'id: \"%s\"'"}}}}};
-  EXPECT_EQ(on_master(settings).compile({"a; echo b", Dict()})["id"], Value("a; echo b"));
+  const Dict settings{{"ext_pillar", List{Dict{{"cmd_json", R"(echo '{"json": "%s"}')"}},
+                                          Dict{{"cmd_yaml", "echo yaml: %s | tr w W"}}}}};
+  EXPECT_EQ(on_master(settings).compile(web1_).repr(), "{'json': 'web1', 'yaml': 'Web1'}");
+  const Value hostile = on_master(settings).compile({"a; echo b: c", Dict()});
+  EXPECT_EQ(hostile.as_dict().key_names(), (Strings{"json", "_errors"}));
+  EXPECT_EQ(hostile["json"], Value("a; echo b: c"));
 }
 
 TEST_F(Pillar, OnlyTheCacheSettingKeepsAnOldAnswer) {

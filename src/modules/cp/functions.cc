@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "function/sources.h"
+#include "os/download.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -29,7 +30,7 @@ std::string saltenv_of(const Context& context, const CopyArgs& args) {
 
 SaltUrl salt_url(const Context& context, const CopyArgs& args) {
   const auto url = SaltUrl::parse(args.path, saltenv_of(context, args));
-  if (!url) throw Error("'{}' is not a salt:// address; for other sources use the file.managed state", args.path);
+  if (!url) throw Error("'{}' is not a salt:// address; cp.get_url takes the others", args.path);
   return *url;
 }
 
@@ -64,6 +65,19 @@ Value get_file(Context& context, const CopyArgs& args) {
   const auto destination = prepare_destination(args);
   if (!destination) return false;
   copy(*source, *destination);
+  return *destination;
+}
+
+Value get_url(Context& context, const CopyArgs& args) {
+  if (!args.path.starts_with("http://") && !args.path.starts_with("https://") && !args.path.starts_with("ftp://")) {
+    return get_file(context, args);
+  }
+  if (args.destination.empty()) throw Error("cp.get_url needs a dest for {}", args.path);
+  const auto destination = prepare_destination(args);
+  if (!destination) return false;
+  os::AtomicFile file(os::real_path(*destination));
+  os::download({.url = args.path}, [&](std::string_view chunk) { file.write(chunk); });
+  file.commit();
   return *destination;
 }
 
@@ -182,7 +196,12 @@ void declare_cp(Module& module) {
       .unsupported({"template"})
       .inert({"gzip"}, gzip_doc)
       .example("salt '*' cp.get_file salt://motd /etc/motd");
-  module.function_alias("cp.get_url", "cp.get_file");
+  module.function("cp.get_url", &get_url, "Copy a file from the roots or the web to the minion.")
+      .required("path", &CopyArgs::path, "A salt://, http(s) or ftp address.")
+      .optional("dest", &CopyArgs::destination, "A path, or a folder to put it in.")
+      .optional("saltenv", &CopyArgs::saltenv, saltenv_doc)
+      .optional("makedirs", &CopyArgs::makedirs, makedirs_doc)
+      .unsupported({"source_hash"});
   module.function("cp.get_template", &get_template, "Render a file from the roots, and write it on the minion.")
       .required("path", &CopyArgs::path, address_doc)
       .required("dest", &CopyArgs::destination, "A path, or a folder to put it in.")

@@ -1,7 +1,10 @@
 // The functions with which formulas lay overrides on their defaults: slsutil.merge, defaults.merge and their kin.
 
 #include "base/data.h"
+#include "base/text.h"
 #include "function/registry.h"
+#include "function/sources.h"
+#include "render/render.h"
 
 namespace brine::modules {
 namespace {
@@ -63,6 +66,24 @@ Value update_each(Context&, const UpdateArgs& args) {
 
 Value deep_copy(Context&, const MergeArgs& args) { return args.base.deep_copy(); }
 
+struct DefaultArgs {
+  std::string key;
+  Value fallback = "";
+};
+
+Value read_default(Context& context, const DefaultArgs& args) {
+  const Strings formula_and_path = split(args.key, ":", 1);
+  for (const std::string_view format : {"yaml", "json"}) {
+    const auto path =
+        context.files().fetch(context.saltenv(), fmt::format("{}/defaults.{}", formula_and_path[0], format));
+    if (!path) continue;
+    const Value defaults = render::render_pipeline(context, {.local_path = *path}, std::string(format));
+    const Value* found = formula_and_path.size() == 1 ? &defaults : traverse(defaults, formula_and_path[1]);
+    return found ? *found : args.fallback;
+  }
+  return args.fallback;
+}
+
 constexpr std::string_view lists_doc = "Join lists instead of replacing them.";
 
 }  // namespace
@@ -107,6 +128,10 @@ void declare_defaults(Module& module) {
       .optional("merge_lists", &UpdateArgs::merge_lists, lists_doc)
       .optional("in_place", &UpdateArgs::in_place, in_place_doc)
       .optional("convert_none", &UpdateArgs::convert_none, none_doc)
+      .self_contained();
+  module.function("defaults.get", &read_default, "Return a value from a formula's defaults.yaml or defaults.json.")
+      .required("key", &DefaultArgs::key, "The formula's folder, then a colon and the path to the value.")
+      .optional("default", &DefaultArgs::fallback, "Returned when it is missing.")
       .self_contained();
   module.function("defaults.deepcopy", &deep_copy, "Return a copy that shares nothing.")
       .required("source", &MergeArgs::base, "Any data.")

@@ -7,6 +7,7 @@
 #include "os/files.h"
 #include "render/sls_files.h"
 #include "state/amend.h"
+#include "state/call.h"
 #include "state/gather.h"
 #include "state/runner.h"
 
@@ -100,8 +101,9 @@ state::Graph compile(const Context& context, state::HighState high) {
 }
 
 Value execute(Context& context, const StateArgs& args, const state::Graph& graph) {
-  Value report = state::run_states(
-      context, graph, {context.config().flag("test"), [&] { compile_fresh_pillar(context, args.pillar); }});
+  Value report = state::run_states(context, graph, {context.config().flag("test"), [&] {
+                                                      compile_fresh_pillar(context, pillar_overrides(context, args));
+                                                    }});
   const Dict& results = report.as_dict();
   const bool failed = std::any_of(results.begin(), results.end(),
                                   [](const auto& entry) { return entry.value["result"].same_as(false); });
@@ -131,7 +133,18 @@ Value running(Context& caller, const StateArgs& args) {
   return List{lock.conflict()};
 }
 
+void refuse_disabled(Context& context, const Strings& names) {
+  for (const std::string& name : names) {
+    if (const auto pattern = state::disabled_by(context, name)) {
+      throw Refusal{List{fmt::format("The state file \"{}\" is currently disabled, to re-enable, run state.enable {}.",
+                                     name, *pattern)},
+                    compile_failed};
+    }
+  }
+}
+
 Value apply(Context& context, const StateArgs& args) {
+  refuse_disabled(context, args.mods.is_none() ? Strings{"highstate"} : comma_list(args.mods));
   return execute(context, args, compile(context, gather(context, args, true)));
 }
 
@@ -273,13 +286,14 @@ StateDeclaration& with_options(StateDeclaration& declaration) {
       .optional("exclude", &StateArgs::exclude, "SLS names to leave out, or a list of `{sls: ...}` and `{id: ...}`.")
       .optional("queue", &StateArgs::queue, "Wait for a run that is under way, instead of refusing.")
       .optional("pillar", &StateArgs::pillar, "A dictionary to lay over the pillar, for this call alone.")
+      .optional("pillar_enc", &StateArgs::pillar_enc, "`gpg`: decrypt that with the keys on the minion.")
       .optional("saltenv", &StateArgs::saltenv, "Take states from this environment alone.")
       .optional("pillarenv", &StateArgs::pillarenv, "Take pillar from this environment alone.")
       .optional("concurrent", &StateArgs::concurrent, "Run even beside another run.")
       .optional("force", &StateArgs::force, "Run even though the pillar has errors.")
       .optional("failhard", &StateArgs::failhard, "End the run at the first failure.")
       .inert({"sync_mods", "state_events", "orchestration_jid", "terse"}, "It does not change the result.")
-      .unsupported({"pillar_enc", "localconfig", "mock", "cache", "whitelist"});
+      .unsupported({"localconfig", "mock", "cache", "whitelist"});
 }
 
 StateDeclaration& with_options(StateDeclaration&& declaration) { return with_options(declaration); }

@@ -2,12 +2,14 @@
 
 #include "base/data.h"
 #include "config/settings.h"
+#include "formats/yaml.h"
 #include "function/sources.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/process.h"
 #include "os/write.h"
+#include "render/gpg.h"
 
 namespace brine::modules {
 namespace {
@@ -49,10 +51,20 @@ void compile_fresh_pillar(Context& context, const Value& overrides) {
   }
 }
 
-Context make_run_context(Context& caller, const CompileArgs& args) {
-  if (!args.pillar.is_none() && !args.pillar.is_dict()) {
+Value pillar_overrides(Context& context, const CompileArgs& args) {
+  Value overrides = args.pillar;
+  if (!args.pillar_enc.empty()) {
+    if (args.pillar_enc != "gpg") throw Error("pillar_enc must be gpg, not '{}'", args.pillar_enc);
+    overrides = render::decrypt_messages(context, overrides.deep_copy());
+    if (overrides.is_string()) overrides = formats::parse_yaml(overrides.as_string());
+  }
+  if (!overrides.is_none() && !overrides.is_dict()) {
     throw Error("Pillar data must be formatted as a dictionary, such as pillar='{{\"key\": \"value\"}}'");
   }
+  return overrides;
+}
+
+Context make_run_context(Context& caller, const CompileArgs& args) {
   const config::Config& config = caller.config();
   Dict settings = settings_of_master(caller);
   if (!args.saltenv.empty()) {
@@ -69,7 +81,7 @@ Context make_run_context(Context& caller, const CompileArgs& args) {
   context.nested = true;
   context.set_saltenv("");
   context.set_config(config.with(settings));
-  compile_fresh_pillar(context, args.pillar);
+  compile_fresh_pillar(context, pillar_overrides(context, args));
   // A `test: True` grain or pillar key makes runs dry too.
   const Value yes = true;
   const bool dry_by_default =
@@ -82,9 +94,14 @@ RunLock::RunLock(Context& context, const CompileArgs& args) : context_(context) 
   const config::Config& config = context.config();
   if (args.concurrent || config.role() == config::Role::master || context.cache<HeldLock>().held) return;
   const os::WriteAccess own_files(os::WriteAccess::allowed);
-  os::make_directories(config.text("cachedir"), {.mode = 0700});
   const Value& queue = args.queue.is_none() ? config.get("state_queue") : args.queue;
-  lock_ = os::lock_file(lock_path(config), queue.truthy());
+  try {
+    os::make_directories(config.text("cachedir"), {.mode = 0700});
+    lock_ = os::lock_file(lock_path(config), queue.truthy());
+  } catch (Error& error) {
+    error.note({}, "A state run keeps its lock there. Run it as root, or give salt-call a --cachedir of your own");
+    throw;
+  }
   if (!lock_) {
     conflict_ = describe_holder(config) + ". Add queue=True to wait for it";
     return;

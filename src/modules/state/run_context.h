@@ -13,6 +13,7 @@ struct CompileArgs {
   std::optional<bool> test;
   Value queue;
   Value pillar;
+  std::string pillar_enc;
   std::string saltenv;
   std::string pillarenv;
   bool concurrent = false;
@@ -22,6 +23,8 @@ struct CompileArgs {
 
 /// A Context for compiling and running states: the master's settings, the chosen environments and a fresh pillar.
 Context make_run_context(Context& caller, const CompileArgs& args);
+/// The `pillar` argument, decrypted with this machine's keys if `pillar_enc` says so.
+Value pillar_overrides(Context& context, const CompileArgs& args);
 void compile_fresh_pillar(Context& context, const Value& overrides);
 
 /// Lets one state run at a time change this machine. It ends with the process, so it cannot go stale.
