@@ -37,10 +37,13 @@ constexpr Scene scenes[] = {
     {"and -C by several things at once.", "salt -C 'G@role:web and not G@os:Debian' cmd.run 'echo hello from a shell'"},
     {"The master compiles each minion's pillar from its grains,", "salt '*' pillar.item apache"},
     {"and pillar picks minions too.", "salt -I apache:httpd test.ping"},
+    {"Brine can say why a minion has that value,", "brine explain pillar web2 apache"},
+    {"and try the trees for every minion before anything runs.", "brine check"},
     {"A highstate brings a minion to what the top file says.", "salt web1 state.highstate"},
     {"It wrote this file, from a template.", "cat machines/web1/etc/httpd/site.conf"},
     {"A second run changes nothing.", "salt web1 state.highstate --state-output=terse"},
-    {"A batch works on one minion at a time, and stops at a failure.", "salt '*' state.highstate -b 1 --failhard --state-output=terse"},
+    {"A batch works on one minion at a time, and stops at a failure.",
+     "salt '*' state.highstate -b 1 --failhard --state-output=terse"},
 };
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "standard output"); }
@@ -59,7 +62,8 @@ std::string find_examples() {
 void copy_tree(const std::string& from, const std::string& to) {
   if (!os::is_directory(from)) return os::write_file(to, os::read_file(from));
   os::make_directories(to);
-  for (const std::string& name : os::list_directory(from)) copy_tree(os::join_path(from, name), os::join_path(to, name));
+  for (const std::string& name : os::list_directory(from))
+    copy_tree(os::join_path(from, name), os::join_path(to, name));
 }
 
 class Demo {
@@ -96,7 +100,8 @@ class Demo {
   std::string path(std::string_view name) const { return os::join_path(root_, name); }
 
   void start(const std::string& program, const std::string& folder) {
-    daemons_.push_back(os::start_program({os::join_path(programs_, program), "-c", folder}, os::join_path(folder, "output"), !keep_));
+    daemons_.push_back(
+        os::start_program({os::join_path(programs_, program), "-c", folder}, os::join_path(folder, "output"), !keep_));
   }
 
   int start_master() {
@@ -104,12 +109,13 @@ class Demo {
     int publish_port = port;
     while (publish_port == port) publish_port = os::free_loopback_port();
     os::make_directories(path("master"));
-    os::write_file(path("master/master"), formats::write_yaml(Dict{{"root_dir", path("master")},
-                                                                   {"interface", "127.0.0.1"},
-                                                                   {"ret_port", port},
-                                                                   {"publish_port", publish_port},
-                                                                   {"file_roots", Dict{{"base", List{path("salt")}}}},
-                                                                   {"pillar_roots", Dict{{"base", List{path("pillar")}}}}}));
+    os::write_file(path("master/master"),
+                   formats::write_yaml(Dict{{"root_dir", path("master")},
+                                            {"interface", "127.0.0.1"},
+                                            {"ret_port", port},
+                                            {"publish_port", publish_port},
+                                            {"file_roots", Dict{{"base", List{path("salt")}}}},
+                                            {"pillar_roots", Dict{{"base", List{path("pillar")}}}}}));
     start("salt-master", path("master"));
     return port;
   }
@@ -118,23 +124,25 @@ class Demo {
     const std::string folder = path("minions/" + id);
     os::make_directories(folder);
     os::write_file(folder + "/grains", os::read_file(path("grains/" + id)));
-    os::write_file(folder + "/minion", formats::write_yaml(Dict{{"id", id},
-                                                                {"root_dir", folder},
-                                                                {"sock_dir", "/run"},
-                                                                {"master", "127.0.0.1"},
-                                                                {"master_port", port},
-                                                                {"acceptance_wait_time", 0.2},
-                                                                {"grains", Dict{{"demo_root", path("machines/" + id)}}}}));
+    os::write_file(folder + "/minion",
+                   formats::write_yaml(Dict{{"id", id},
+                                            {"root_dir", folder},
+                                            {"sock_dir", "/run"},
+                                            {"master", "127.0.0.1"},
+                                            {"master_port", port},
+                                            {"acceptance_wait_time", 0.2},
+                                            {"grains", Dict{{"demo_root", path("machines/" + id)}}}}));
     start("salt-minion", folder);
   }
 
   os::CommandResult execute(std::string_view command, bool colour) const {
     Strings words = shell_split(command);
-    if (words.front().starts_with("salt")) {
+    if (words.front().starts_with("salt") || words.front() == "brine") {
       words.front() = os::join_path(programs_, words.front());
       if (colour) words.emplace_back("--force-color");
     }
-    os::CommandResult result = os::run({.argv = words, .env = {{"SALT_CONFIG_DIR", path("master")}}, .cwd = root_, .merge_stderr = true});
+    os::CommandResult result =
+        os::run({.argv = words, .env = {{"SALT_CONFIG_DIR", path("master")}}, .cwd = root_, .merge_stderr = true});
     if (signals_.take()) throw Exit{interrupted_status, "\nInterrupted; cleaning up."};
     return result;
   }
@@ -143,8 +151,10 @@ class Demo {
   void await(std::string_view command, std::string_view piece, std::size_t count) {
     const double deadline = os::monotonic_time() + patience_seconds;
     while (split(execute(command, false).out, piece).size() != count + 1) {
-      const bool one_has_ended = std::erase_if(daemons_, [](int pid) { return os::reap_child(pid, false).has_value(); }) > 0;
-      if (one_has_ended || os::monotonic_time() > deadline) throw Error("The fleet did not come up. Its daemons said:\n{}", daemon_output());
+      const bool one_has_ended =
+          std::erase_if(daemons_, [](int pid) { return os::reap_child(pid, false).has_value(); }) > 0;
+      if (one_has_ended || os::monotonic_time() > deadline)
+        throw Error("The fleet did not come up. Its daemons said:\n{}", daemon_output());
       os::sleep_seconds(retry_seconds);
     }
   }
@@ -167,7 +177,8 @@ class Demo {
     Strings pids;
     for (const int pid : daemons_) pids.push_back(std::to_string(pid));
     print(fmt::format(
-        "\nThe fleet is still running. To use it:\n\n    export SALT_CONFIG_DIR={} PATH={}:\"$PATH\"\n    salt '*' grains.items\n\n"
+        "\nThe fleet is still running. To use it:\n\n    export SALT_CONFIG_DIR={} PATH={}:\"$PATH\"\n    salt '*' "
+        "grains.items\n\n"
         "Its states are in {}. To end it:\n\n    kill {}; rm -r {}\n",
         shell_quote(path("master")), shell_quote(programs_), path("salt"), join(pids, " "), shell_quote(root_)));
     kept_ = true;
@@ -177,7 +188,8 @@ class Demo {
   const bool on_terminal_ = ::isatty(STDOUT_FILENO) != 0;
   const os::Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
   const std::string programs_ = os::dir_name(os::executable_path());
-  const std::string root_ = os::join_path(os::real_path(os::get_env("TMPDIR").value_or("/tmp")), "brine-demo-" + to_hex(random_bytes(4)));
+  const std::string root_ =
+      os::join_path(os::real_path(os::get_env("TMPDIR").value_or("/tmp")), "brine-demo-" + to_hex(random_bytes(4)));
   std::vector<int> daemons_;
   bool kept_ = false;
 };
@@ -185,7 +197,8 @@ class Demo {
 }  // namespace
 
 int run_demo(const Strings& arguments) {
-  CommandLine line("brine demo", "[options]", "Show a master and three minions at work, on loopback in a scratch folder.",
+  CommandLine line("brine demo", "[options]",
+                   "Show a master and three minions at work, on loopback in a scratch folder.",
                    "  brine demo\n  brine demo --keep");
   bool keep = false;
   line.flag("--keep", keep, "Leave the fleet running, and say how to use it");
