@@ -83,6 +83,7 @@ class Load {
 
   double carry_out(const std::string& order) {
     if (order != "sign-in" && order != "pillar") throw Error("'{}' is not an order", order);
+    while (!std::all_of(minions_.begin(), minions_.end(), [](const auto& minion) { return minion.is_idle(); })) turn();
     const double usual_patience = std::exchange(swarm_.sign_in_patience, longest_order_seconds);
     const double started = os::monotonic_time();
     std::vector<SimulatedMinion*> under_way;

@@ -36,3 +36,11 @@ foreach(main IN LISTS mains)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_dependencies(programs ${program})
 endforeach()
+
+# These two compile trees and then exit, and spend a fifth of their time in glibc's allocator. The daemons keep it,
+# because it holds on to less memory.
+if(NOT BRINE_SANITIZE)
+  find_library(MIMALLOC mimalloc REQUIRED)
+  target_link_libraries(salt-call PRIVATE ${MIMALLOC})
+  target_link_libraries(brine PRIVATE ${MIMALLOC})
+endif()
