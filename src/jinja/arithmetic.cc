@@ -172,6 +172,8 @@ Value calculate(Operator op, const Value& left, const Value& right) {
 }
 
 bool holds(Operator op, const Value& left, const Value& right) {
+  // Comparing walks both values whole, with no eye on the clock.
+  if ((left.is_sequence() || left.is_dict()) && (right.is_sequence() || right.is_dict())) check_data_size(left);
   switch (op) {
     case Operator::equal:
       return left == right;

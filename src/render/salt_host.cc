@@ -7,6 +7,7 @@
 #include "function/registry.h"
 #include "function/sources.h"
 #include "jinja/objects.h"
+#include "jinja/print.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "render/salt_object.h"
@@ -98,6 +99,7 @@ class TemplateCall {
 /// Functions take lists where Python's take any iterable. True if the value is unknown.
 bool prepare_argument(Value& value) {
   if (const auto* collection = object_cast<jinja::Collection>(value)) value = collection->to_data();
+  if (value.is_sequence() || value.is_dict()) jinja::check_data_size(value);
   return jinja::is_unknown(value);
 }
 
