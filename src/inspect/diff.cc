@@ -162,7 +162,8 @@ class Comparison {
   Dict report() const {
     std::vector<Group> ordered = shown_groups();
     std::sort(ordered.begin(), ordered.end(), [](const Group& left, const Group& right) {
-      return left.minions.size() != right.minions.size() ? left.minions.size() > right.minions.size() : left.minions < right.minions;
+      return left.minions.size() != right.minions.size() ? left.minions.size() > right.minions.size()
+                                                         : left.minions < right.minions;
     });
     List groups;
     for (const Group& group : ordered) groups.push_back(describe(group));
@@ -200,8 +201,10 @@ class Comparison {
     std::map<std::string, Group> by_signature;
     for (auto [signature, group] : groups_) {
       const Mask mask = mask_of(group.pillars);
-      for (Change& change : group.changes) change = {change.kind, mask.apply(change.name), masked_diff(mask, change.diff)};
-      by_signature[signature_of(group.changes)].join(std::move(group));
+      for (Change& change : group.changes)
+        change = {change.kind, mask.apply(change.name), masked_diff(mask, change.diff)};
+      Group& alike = by_signature[signature_of(group.changes)];
+      alike.join(std::move(group));
     }
     std::vector<Group> groups;
     for (auto& entry : by_signature) groups.push_back(std::move(entry.second));
