@@ -79,14 +79,20 @@ class Extraction {
   }
 
   Plan plan(bool is_outdated) {
-    const bool unpacks = is_outdated || args_.overwrite || is_incomplete();
+    const bool lacks_files = is_incomplete();
+    const bool unpacks = is_outdated || args_.overwrite || lacks_files;
     const bool owns = !args_.user.is_none() || !args_.group.is_none();
     const std::string url = without_credentials(source_.url);
     Plan plan = Plan::nothing("All files in archive are already present");
     if (unpacks) {
+      const std::string place =
+          os::join_path(target_, "") + (lacks_files ? ", due to absence of one or more files/dirs" : "");
       plan.would =
-          fmt::format("Archive {} would be cached (if necessary) and checked to discover if extraction is needed", url);
-      plan.did = fmt::format("{} extracted to {}", url, os::join_path(target_, ""));
+          source_.is_salt() || source_.is_remote()
+              ? fmt::format("Archive {} would be cached (if necessary) and checked to discover if extraction is needed",
+                            url)
+              : fmt::format("Archive {} would be extracted to {}", url, place);
+      plan.did = fmt::format("{} extracted to {}", url, place);
       plan.steps.push_back({.apply = [*this](Outcome& outcome) { unpack(outcome); }});
     } else {
       drop_download();
@@ -164,7 +170,10 @@ class Extraction {
       return !os::link_status(path_of(place)) ||
              !os::is_within(os::real_path(target_), os::real_path(os::dir_name(path_of(place))));
     });
-    for (const std::string& place : doomed) os::remove_tree(path_of(place));
+    for (std::string& place : doomed) {
+      place = path_of(place) + (os::is_directory(path_of(place)) ? "/" : "");
+      os::remove_tree(place);
+    }
     if (!doomed.empty()) outcome.changes.set("removed", doomed);
   }
 

@@ -56,17 +56,18 @@ class DirectoryPlanner {
   }
 
   Plan plan() {
-    auto status = os::link_status(path_);
+    const auto status = os::link_status(path_);
     const bool is_link = status && status->is_symlink();
-    if (is_link && args_.allow_symlink && os::is_directory(path_)) status = os::status(path_);
-    if (status && status->is_directory()) {
-      correct(*status, is_link);
+    if (is_link && args_.allow_symlink && os::is_directory(path_)) {
+      correct(args_.follow_symlinks ? *os::status(path_) : *status, args_.follow_symlinks);
+    } else if (status && status->is_directory()) {
+      correct(*status, false);
     } else {
       if (status) clear_the_way(is_link);
       create();
     }
     if (plan_.steps.empty()) return Plan::nothing(fmt::format("The directory {} is in the correct state", path_));
-    plan_.would = "The following files will be changed:\n" + listing_;
+    if (plan_.would.empty()) plan_.would = "The following files will be changed:\n" + listing_;
     if (contains(args_.recurse, "silent")) silence();
     return std::move(plan_);
   }
@@ -84,6 +85,7 @@ class DirectoryPlanner {
       const std::string backup = os::join_path(os::dir_name(path_), args_.backupname);
       if (os::link_status(backup) && !args_.force)
         throw Error("File exists where the backup target {} should go", backup);
+      plan_.would = fmt::format("{} would be backed up and replaced with a new directory", path_);
       plan_.steps.push_back({.forecast = Dict{{"backup", fmt::format("{} would be renamed to {}", path_, backup)}},
                              .apply = [path = path_, backup](Outcome&) {
                                os::remove_tree(backup);
@@ -107,9 +109,9 @@ class DirectoryPlanner {
         });
   }
 
-  void correct(const os::FileStatus& status, bool is_link) {
+  void correct(const os::FileStatus& status, bool through_link) {
     if (!args_.children_only) {
-      if (Step* step = correct_entry(path_, status, ownership_, is_link)) {
+      if (Step* step = correct_entry(path_, status, ownership_, through_link)) {
         report_own_changes(*step);
       }
     }
@@ -154,12 +156,13 @@ class DirectoryPlanner {
       files.mode = parse_mode(args_.file_mode.is_none() ? args_.mode : args_.file_mode);
     }
     walk_tree(path_, [&](const std::string& path, const os::FileStatus& own, int depth) {
+      if (args_.max_depth && depth >= *args_.max_depth) return false;
       const bool follow = own.is_symlink() && args_.follow_symlinks && os::exists(path);
       const os::FileStatus status = follow ? *os::status(path) : own;
       if (!asked(status.is_directory() ? "ignore_dirs" : "ignore_files")) {
         correct_entry(path, status, status.is_directory() ? folders : files, follow);
       }
-      return !args_.max_depth || depth < *args_.max_depth;
+      return true;
     });
   }
 
@@ -177,10 +180,9 @@ class DirectoryPlanner {
 
   void silence() {
     for (Step& step : plan_.steps) {
+      if (!step.forecast) step.forecast = step.changes;
       step.changes = {{"recursion", "Changes silenced"}};
-      step.forecast.reset();
     }
-    plan_.would = fmt::format("Directory {} is set to be updated", path_);
   }
 
   Context& context_;
@@ -207,14 +209,14 @@ void declare_file_directory(Module& module) {
       .optional("group", &A::group, "The group.")
       .optional("recurse", &A::recurse,
                 "What to carry down the tree: user, group, mode; ignore_files, ignore_dirs, silent.")
-      .optional("max_depth", &A::max_depth, "How many levels of subfolders to enter.")
+      .optional("max_depth", &A::max_depth, "How many levels `recurse` reaches; 1 is what the folder itself holds.")
       .optional("dir_mode", &A::dir_mode, "The permissions of folders.")
       .optional("file_mode", &A::file_mode, "The permissions of files, with `recurse`.")
       .optional("mode", &A::mode, "Stands for `dir_mode` and `file_mode` where they are left out.")
       .optional("makedirs", &A::makedirs, "Create missing parent folders.")
       .optional("clean", &A::clean, "Remove everything but the files of the required states.")
       .optional("exclude_pat", &A::exclude_patterns, "What `clean` leaves: globs, or regular expressions after E@.")
-      .optional("follow_symlinks", &A::follow_symlinks, "With `recurse`, change what links point to.")
+      .optional("follow_symlinks", &A::follow_symlinks, "Change what links point to, rather than the links.")
       .optional("force", &A::force, "Remove a file that is in the way.")
       .optional("backupname", &A::backupname, "Move a file that is in the way to this name.")
       .optional("allow_symlink", &A::allow_symlink, "Accept a link to a folder.")

@@ -103,6 +103,10 @@ Plan symlink(Context& context, const LinkArgs& args) {
     would = fmt::format("The file or directory {} is set for removal to make way for a new symlink targeting {}", path,
                         args.target);
   }
+  if (const std::string parent = os::dir_name(path); !os::is_directory(parent)) {
+    would += args.makedirs ? fmt::format("\n{} will be created", parent)
+                           : fmt::format("\nDirectory {} for symlink is not present", parent);
+  }
   return Plan::of(would, fmt::format("Created new symlink {} -> {}", path, args.target), std::move(step));
 }
 

@@ -120,7 +120,7 @@ class TreePlanner {
   /// Reports what `part` does under its path. `owner` holds whatever the part refers to.
   void add(const std::string& path, Plan part, std::shared_ptr<void> owner = nullptr) {
     if (part.steps.empty()) return;
-    plan_.would += fmt::format("\n#### {} ####\n{}", path, part.would);
+    plan_.would += fmt::format("\n\n#### {} ####\n{}", path, part.would);
     Dict forecast{{path, describe(part).changes}};
     plan_.steps.push_back({.forecast = std::move(forecast),
                            .apply = [path, part = std::move(part), owner = std::move(owner)](Outcome& outcome) {
@@ -152,6 +152,7 @@ class TreePlanner {
                 ownership.apply(context, os::real_path(path));
               }};
     if (exists || path != root_) step.changes = *step.forecast;
+    if (exists) step.changes.update(changes);
     std::string would = "The following files will be changed:\n";
     for (const auto& [what, value] : changes) would += fmt::format("{}: {} - {}\n", path, what, value);
     add(path, Plan::of(would, "", std::move(step)));

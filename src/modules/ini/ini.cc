@@ -51,16 +51,19 @@ class IniEdit {
   /// Returns the old value, or None.
   Value remove_option(const std::string& section, const std::string& key) {
     Value old = document_.options(section).get(key);
-    if (old.is_none()) return old;
+    if (old.is_none()) {
+      forecast_ += fmt::format("Key {}{} does not exist.\n", key, where(section));
+      return old;
+    }
     document_.remove(section, key);
     forecast_ += fmt::format("Deleted key {}{}.\n", key, where(section));
-    merge_into(changes, section.empty() ? Dict{{key, old}} : Dict{{section, Dict{{key, old}}}});
+    merge_into(changes, section.empty() ? Dict{{key, removal_of(old)}} : Dict{{section, Dict{{key, removal_of(old)}}}});
     return old;
   }
 
   void remove_section(const std::string& section) {
     if (section.empty() || !document_.has_section(section)) return;
-    changes.set(section, document_.options(section));
+    changes.set(section, removal_of(document_.options(section)));
     document_.remove_section(section);
     forecast_ += fmt::format("Deleted section {}.\n", section);
   }
@@ -72,7 +75,7 @@ class IniEdit {
   }
 
   Plan plan() const {
-    if (changes.empty()) return Plan::nothing("No anomaly detected");
+    if (changes.empty()) return {forecast_.empty() ? "No changes detected." : forecast_, "No anomaly detected"};
     return Plan::of(forecast_, "Changes take effect",
                     {.changes = changes, .forecast = Dict{}, .apply = [*this](Outcome&) { save(); }});
   }
@@ -80,6 +83,9 @@ class IniEdit {
   Dict changes;
 
  private:
+  /// What `strict` removes is reported in the form of the changes beside it.
+  Value removal_of(const Value& old) const { return args_.strict ? Dict{{"before", old}, {"after", {}}} : old; }
+
   static std::string where(const std::string& section) { return section.empty() ? "" : " in section " + section; }
 
   void set_option(const std::string& section, const std::string& key, const Value& value, Dict& report) {
@@ -87,7 +93,10 @@ class IniEdit {
     Strings lines = split(strip(value.str()), "\n");
     for (std::string& line : lines) line = strip(line);
     const std::string text = join(lines, "\n");
-    if (old == Value(text)) return;
+    if (old == Value(text)) {
+      forecast_ += fmt::format("Unchanged key {}{}.\n", key, where(section));
+      return;
+    }
     document_.set(section, key, text);
     report.set(key, Dict{{"before", old}, {"after", text}});
     forecast_ += fmt::format("Changed key {}{}.\n", key, where(section));
@@ -124,7 +133,7 @@ Plan options_present(Context&, const A& args) {
 Plan options_absent(Context&, const A& args) {
   IniEdit edit(args);
   for (const auto& [name, keys] : args.sections.is_none() ? Dict{} : args.sections.as_dict()) {
-    if (!edit.document().has_section(name.str())) edit.remove_option("", name.str());
+    if (edit.document().options("").contains(name.str())) edit.remove_option("", name.str());
     for (const std::string& key : keys.is_dict() ? keys.as_dict().key_names() : to_strings(keys))
       edit.remove_option(name.str(), key);
   }

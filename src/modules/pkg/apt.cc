@@ -95,6 +95,13 @@ class Apt : public PackageManager {
     return split_lines(ask_output(tool({"dpkg-query", "--listfiles", name})));
   }
 
+  Dict describe(const std::string& name) override {
+    const char* fields =
+        "name: ${Package}\\nversion: ${Version}\\narchitecture: ${Architecture}\\npackager: ${Maintainer}\\n"
+        "source: ${source:Package}\\ngroup: ${Section}\\nurl: ${Homepage}\\ndescription: ${binary:Summary}\\n";
+    return parse_fields(ask_output(tool({"dpkg-query", "--show", "-f", fields, name})));
+  }
+
   Strings unneeded() override {
     Strings names;
     for (const auto& entry :

@@ -63,6 +63,13 @@ class Dnf : public PackageManager {
 
   Strings files(const std::string& name) override { return split_lines(ask_output(tool({"rpm", "-ql", name}))); }
 
+  Dict describe(const std::string& name) override {
+    const char* fields =
+        "name: %{NAME}\\nversion: %{VERSION}\\nrelease: %{RELEASE}\\narch: %{ARCH}\\npackager: %{PACKAGER}\\n"
+        "vendor: %{VENDOR}\\nlicense: %{LICENSE}\\ngroup: %{GROUP}\\nurl: %{URL}\\nsummary: %{SUMMARY}\\n";
+    return parse_fields(ask_output(tool({"rpm", "-q", "--qf", fields, name})));
+  }
+
   /// Without the versionlock plugin nothing is held.
   Strings held() override { return parse_version_locks(ask(command({}, {"-q", "versionlock", "list"})).out); }
 

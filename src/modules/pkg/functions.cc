@@ -132,6 +132,12 @@ Value file_list(Context& context, const QueryArgs& args) {
   return Dict{{"errors", List{}}, {"files", files}};
 }
 
+Value info_installed(Context& context, const QueryArgs& args) {
+  Dict facts;
+  for (const std::string& name : checked_names(args)) facts.set(name, package_manager(context)->describe(name));
+  return facts;
+}
+
 Value normalize_name(Context& context, const PackageArgs& args) {
   return package_manager(context)->normalize(args.name);
 }
@@ -231,6 +237,7 @@ void declare_queries(Module& module) {
   auto offered = about("pkg.list_repo_pkgs", &list_repo_pkgs, "Return every offered version, newest first.",
                        "salt '*' pkg.list_repo_pkgs 'nginx*'");
   declare_repository_options(offered);
+  about("pkg.info_installed", &info_installed, "Describe installed packages.", "salt '*' pkg.info_installed bash");
   about("pkg.owner", &owner, "Return the packages that own paths.", "salt '*' pkg.owner /usr/bin/env");
   about("pkg.file_list", &file_list, "List the files of packages.", "salt '*' pkg.file_list nginx");
   auto upgrades = module.function("pkg.list_upgrades", &list_upgrades, "Return the packages that can be upgraded.");

@@ -88,6 +88,16 @@ Strings parse_version_locks(std::string_view text) {
   return names;
 }
 
+Dict parse_fields(std::string_view text) {
+  Dict fields;
+  for (const std::string& line : split_lines(text)) {
+    const Strings parts = split(line, ":", 1);
+    if (parts.size() < 2 || line.starts_with(' ')) continue;
+    fields.set(replace_all(to_lower(strip(parts[0])), " ", "_"), to_valid_utf8(strip(parts[1])));
+  }
+  return fields;
+}
+
 Versions parse_columns(std::string_view text, std::size_t name_column, std::size_t version_column) {
   Versions packages;
   for (const std::string& line : split_lines(text)) {

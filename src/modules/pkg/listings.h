@@ -32,6 +32,9 @@ Versions parse_yum_list(std::string_view text, std::string_view native_architect
 /// The package names in `dnf versionlock list`.
 Strings parse_version_locks(std::string_view text);
 
+/// Lines of "Name: value", with the names in lower case and underscores for their spaces.
+Dict parse_fields(std::string_view text);
+
 /// Rows of words, with a name and a version in the given columns.
 Versions parse_columns(std::string_view text, std::size_t name_column, std::size_t version_column);
 

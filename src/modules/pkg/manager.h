@@ -66,6 +66,8 @@ class PackageManager {
   virtual std::string owner(const std::string& path) = 0;
   virtual Strings files(const std::string& name) = 0;
   virtual Strings held() = 0;
+  /// Facts about an installed package, such as its architecture and description.
+  virtual Dict describe(const std::string& name) = 0;
 
   /// Renews the package index, and returns what pkg.refresh_db does.
   virtual Value refresh(const PackageOptions& options) = 0;

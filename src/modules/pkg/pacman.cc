@@ -22,6 +22,7 @@ class Pacman : public PackageManager {
   }
   Strings files(const std::string& name) override { return split_lines(ask_output(tool({"pacman", "-Qlq", name}))); }
   Strings held() override { return {}; }
+  Dict describe(const std::string& name) override { return parse_fields(ask_output(tool({"pacman", "-Qi", name}))); }
 
   Versions offered(const Strings& names, const PackageOptions& options) override {
     Strings argv{"pacman", "-Sl"};
