@@ -14,7 +14,7 @@ namespace {
 
 std::string pid_text() { return std::to_string(os::process_id()) + "\n"; }
 
-/// A daemon that is not root cannot make its own folders under /etc, /var and /run.
+/// A daemon that is not root cannot make its own folders and pid file under /etc, /var and /run.
 void hand_over_folders(const config::Config& config) {
   const auto user = os::find_user(config.text("user"));
   if (!user || os::current_uid() != 0) return;
@@ -22,6 +22,10 @@ void hand_over_folders(const config::Config& config) {
     const std::string folder = config.text(setting);
     os::make_directories(os::dir_name(folder));
     os::make_directories(folder, {setting == std::string_view("pki_dir") ? 0700U : 0755U, user->uid, user->gid});
+  }
+  if (const std::string path = config.text("pidfile"); !os::link_status(path)) {
+    os::make_directories(os::dir_name(path));
+    os::write_file(path, "", {0644, user->uid, user->gid});
   }
 }
 
@@ -59,7 +63,7 @@ int DaemonFlags::run(const std::function<int()>& daemon) const {
 PidFile::PidFile(const config::Config& config) : path_(config.text("pidfile")) {
   try {
     os::make_directories(os::dir_name(path_));
-    os::write_file(path_, pid_text(), {.mode = 0644});
+    os::exists(path_) ? os::overwrite_in_place(path_, pid_text()) : os::write_file(path_, pid_text(), {.mode = 0644});
   } catch (const Error& error) {
     log::warning("{}", error.message());
   }
@@ -67,9 +71,11 @@ PidFile::PidFile(const config::Config& config) : path_(config.text("pidfile")) {
 
 void PidFile::remove() const {
   try {
-    if (os::read_file_if_exists(path_) == pid_text()) os::remove_file(path_);
+    if (os::read_file_if_exists(path_) != pid_text()) return;
+    os::overwrite_in_place(path_, "");  // which is all that a daemon may do whose user does not own the folder
+    os::remove_file(path_);
   } catch (const Error& error) {
-    log::warning("{}", error.message());
+    log::debug("{}", error.message());
   }
 }
 

@@ -18,7 +18,7 @@ int serve(const config::Config& config) {
   const PidFile pid_file(config);
   manager.notify("READY=1");
   log::info("The master is ready");
-  for (std::optional<int> number; number != SIGTERM && number != SIGINT; number = signals.take()) {
+  for (int number = 0; number != SIGTERM && number != SIGINT; number = signals.take().value_or(0)) {
     master.run(signals.descriptor());
   }
   manager.notify("STOPPING=1");

@@ -170,7 +170,7 @@ class Daemon : public DaemonLink {
   }
 
   void take_signals() {
-    while (const auto number = signals_.take()) {
+    while (const int number = signals_.take().value_or(0)) {
       if (number == SIGCHLD) processes_.reap();
       if (number == SIGTERM || number == SIGINT) stopping_ = true;
     }
