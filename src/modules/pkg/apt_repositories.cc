@@ -163,10 +163,18 @@ RepositoryChange configure(Context& context, const RepositoryArgs& args) {
   return change;
 }
 
-RepositoryChange remove(const std::string& name) {
-  const AptSource unwanted = source_named(name);
+/// The file that configure() makes for these ids, and whatever apt-key once added.
+void remove_keys(Context& context, const RepositoryArgs& args) {
+  if (args.keyid.empty()) return;
+  os::remove_file(keyring_of({}, args));
+  if (!os::which("apt-key")) return;
+  for (const std::string& id : args.keyid) make_change(context, tool({"apt-key", "del", operand(id, "key id")}));
+}
+
+RepositoryChange remove(Context& context, const RepositoryArgs& args) {
+  const AptSource unwanted = source_named(args.name);
   if (entries_like(unwanted).empty()) return {};
-  return {{{"repo", name}}, [unwanted] {
+  return {{{"repo", args.name}}, [&context, &args, unwanted] {
             for (auto found = entries_like(unwanted); !found.empty(); found = entries_like(unwanted)) {
               AptSource rest = found.front().source;
               std::erase_if(rest.components, [&](const std::string& component) {
@@ -174,6 +182,7 @@ RepositoryChange remove(const std::string& name) {
               });
               replace_entry(found.front(), rest.components.empty() ? std::nullopt : std::optional(rest));
             }
+            remove_keys(context, args);
           }};
 }
 

@@ -46,7 +46,7 @@ Plan managed(Context& context, const A& args) {
 }
 
 Plan absent(Context& context, const A& args) {
-  const RepositoryChange change = format_of(context).remove(args.name);
+  const RepositoryChange change = format_of(context).remove(context, args);
   if (!change.apply) return Plan::nothing(fmt::format("Package repo {} is absent", args.name));
   return Plan::of(fmt::format("Package repo '{}' will be removed. {}", args.name, dry_run_note),
                   fmt::format("Removed repo {}", args.name), {.apply = [&context, &args, change](Outcome& outcome) {
@@ -65,7 +65,7 @@ Value mod_repo(Context& context, const A& args) {
 }
 
 Value del_repo(Context& context, const A& args) {
-  const RepositoryChange change = format_of(context).remove(args.name);
+  const RepositoryChange change = format_of(context).remove(context, args);
   if (!change.apply) throw Error("Repo {} does not exist", args.name);
   Dict changes;
   apply_change(context, args, change, changes);
@@ -115,7 +115,8 @@ void declare_pkgrepo(Module& module) {
             "    - file: /etc/apt/sources.list.d/vendor.list\n    - key_url: salt://vendor.asc"));
   named(module.state("pkgrepo.absent", &absent, "Remove a package repository."), "name", "vendor:\n  pkgrepo.absent")
       .optional("refresh", &A::refresh, "apt: renew the package index afterwards.")
-      .unsupported({"ppa", "copr", "keyid", "keyid_ppa"})
+      .optional("keyid", &A::keyid, "apt: keys to stop trusting with it.")
+      .unsupported({"ppa", "copr", "keyid_ppa"})
       .warns_of_unknown();
 }
 

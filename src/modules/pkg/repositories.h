@@ -43,7 +43,7 @@ struct RepositoryFormat {
   /// Empty when there is none.
   Dict (*find)(const std::string& name);
   RepositoryChange (*configure)(Context& context, const RepositoryArgs& args);
-  RepositoryChange (*remove)(const std::string& name);
+  RepositoryChange (*remove)(Context& context, const RepositoryArgs& args);
 };
 
 extern const RepositoryFormat apt_repositories;

@@ -84,7 +84,8 @@ RepositoryChange configure(Context&, const RepositoryArgs& args) {
   return change;
 }
 
-RepositoryChange remove(const std::string& name) {
+RepositoryChange remove(Context&, const RepositoryArgs& args) {
+  const std::string& name = args.name;
   const Dict current = find(name);
   if (current.empty()) return {};
   return {{{"repo", name}}, [name, file = current.get("file").str()] {
