@@ -258,10 +258,7 @@ Result call_state(Context& context, const LowState& state, bool dry_run) {
   }
   const StateFunction* function = context.registry().find_state(state.full_function());
   if (!function) return not_found(context.registry(), state.full_function(), state);
-  Args args = arguments_for(state, function->signature);
-  if (function->signature.find("__lowstate__"))
-    args.keywords.set("__lowstate__", context.cache<CurrentRun>().low_states());
-  return Call(context, state, *function, std::move(args), dry_run).run(true);
+  return Call(context, state, *function, arguments_for(state, function->signature), dry_run).run(true);
 }
 
 Result call_mod_watch(Context& context, const LowState& state, const List& changed, bool dry_run, bool with_guards) {

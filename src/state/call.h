@@ -22,7 +22,7 @@ struct Result {
   bool changed() const { return !outcome.changes.empty(); }
 };
 
-/// Every state of the run at hand, for the state functions that declare `__lowstate__`. It is a cache of the Context.
+/// Every state of the run at hand, for a state that must know what the others manage. It is a cache of the Context.
 class CurrentRun {
  public:
   /// Returns what it replaces.

@@ -168,7 +168,7 @@ class DirectoryPlanner {
 
   void clean() {
     const std::string folder = os::normalize_path(path_);
-    const Strings unwanted = unwanted_paths(folder, required_paths(args_, folder), args_.exclude_patterns);
+    const Strings unwanted = unwanted_paths(folder, required_paths(context_, args_, folder), args_.exclude_patterns);
     if (unwanted.empty()) return;
     for (const std::string& path : unwanted) {
       add(path, {{"removed", "Removed due to clean"}}, [path](Outcome&) { os::remove_tree(path); });
@@ -221,8 +221,7 @@ void declare_file_directory(Module& module) {
       .optional("backupname", &A::backupname, "Move a file that is in the way to this name.")
       .optional("allow_symlink", &A::allow_symlink, "Accept a link to a folder.")
       .optional("children_only", &A::children_only, "Leave the folder's own owner and mode.")
-      .optional("__low__", &A::low_state, "Given by the state runner.")
-      .optional("__lowstate__", &A::all_low_states, "Given by the state runner.");
+      .optional("__low__", &A::low_state, "Given by the state runner.");
   declare_windows_permissions(state).warns_of_unknown().example(
       "/srv/app:\n  file.directory:\n    - user: app\n    - mode: '0750'\n    - makedirs: True");
 }

@@ -190,7 +190,7 @@ class TreePlanner {
   }
 
   void add_cleaning() {
-    std::set<std::string> kept = required_paths(args_, root_);
+    std::set<std::string> kept = required_paths(context_, args_, root_);
     kept.insert(managed_.begin(), managed_.end());
     const Strings unwanted = outermost(unwanted_paths(root_, kept, args_.exclude_patterns));
     if (unwanted.empty()) return;
@@ -239,7 +239,6 @@ void declare_file_recurse(Module& module) {
       .optional("force_symlinks", &A::force_symlinks, "Remove what is in the way of such a link.")
       .optional("merge", &A::merge, "Combine all sources; the first that has a file wins.")
       .optional("__low__", &A::low_state, "Given by the state runner.")
-      .optional("__lowstate__", &A::all_low_states, "Given by the state runner.")
       .inert({"keep_source", "sym_mode", "makedirs"},
              "Sources stay cached, links have no mode, and parents are always made.");
   declare_windows_permissions(declare_template_options(state))

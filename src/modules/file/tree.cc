@@ -3,6 +3,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "os/path.h"
+#include "state/call.h"
 
 namespace brine::modules {
 namespace {
@@ -37,11 +38,11 @@ bool matches_any(const Strings& patterns, const std::string& path) {
   return false;
 }
 
-std::set<std::string> required_paths(const CleanArgs& args, const std::string& folder) {
+std::set<std::string> required_paths(Context& context, const CleanArgs& args, const std::string& folder) {
   std::set<std::string> paths;
   const Value& requisites = args.low_state.get("require");
   if (!requisites.is_sequence()) return paths;
-  for (const Value& state : args.all_low_states.as_list()) {
+  for (const Value& state : context.cache<state::CurrentRun>().low_states().as_list()) {
     for (const Value& requisite : requisites.as_list()) {
       if (!is_required(state, requisite)) continue;
       const std::string path = os::normalize_path(state["name"].str());

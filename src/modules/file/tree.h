@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/value.h"
+#include "function/context.h"
 #include "os/files.h"
 
 /// Walking and cleaning folders.
@@ -23,11 +24,10 @@ struct CleanArgs {
   bool clean = false;
   Strings exclude_patterns;
   Dict low_state;
-  Value all_low_states;
 };
 
 /// The paths that the required `file` states manage, with all that lies under them.
-std::set<std::string> required_paths(const CleanArgs& args, const std::string& folder);
+std::set<std::string> required_paths(Context& context, const CleanArgs& args, const std::string& folder);
 
 /// What to remove from `folder` so that only `kept`, their parents and the excluded names stay. Parents come first.
 Strings unwanted_paths(const std::string& folder, const std::set<std::string>& kept, const Strings& exclude_patterns);
