@@ -2,10 +2,10 @@
 
 #include <sys/epoll.h>
 
+#include "base/chance.h"
 #include "base/text.h"
 #include "minion/remote_pillar.h"
 #include "minion/returns.h"
-#include "minion/uplink.h"
 #include "os/descriptor.h"
 
 namespace brine::bench {
@@ -65,7 +65,7 @@ void SimulatedMinion::ask_for_pillar() {
 
 wire::Socket SimulatedMinion::open_socket(wire::Socket::Kind kind, const std::string& endpoint) {
   wire::Socket socket(swarm_.network, kind);
-  socket.set_reconnection(1 + minion::random_share(), longest_pause);
+  socket.set_reconnection(1 + random_share(), longest_pause);
   socket.connect(endpoint);
   epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = this}};
   if (epoll_ctl(swarm_.epoll, EPOLL_CTL_ADD, socket.descriptor(), &event) != 0) os::throw_errno("watch", "a socket");
@@ -155,7 +155,7 @@ void SimulatedMinion::give_up(double now) {
   sign_in_.reset();
   request_.reset();
   requests_.reset();
-  wake_time_ = now + longest_pause * minion::random_share();
+  wake_time_ = now + longest_pause * random_share();
 }
 
 }  // namespace brine::bench

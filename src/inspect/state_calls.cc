@@ -14,17 +14,20 @@ void report_missing_state(Compilation& compilation, const state::LowState& state
   Context& context = compilation.context;
   const std::string name = state.full_function();
   const std::string custom = fmt::format("_states/{}.py", state.module);
-  const Error error = context.files().fetch(state.saltenv, custom)
-                          ? Error(state.pos, "'{}' comes from the tree's own {}; states in Python are not supported", name, custom)
-                          : Error(state.pos, "Brine has no state '{}'", name).suggest(name, context.registry().state_names());
+  const Error error =
+      context.files().fetch(state.saltenv, custom)
+          ? Error(state.pos, "'{}' comes from the tree's own {}; states in Python are not supported", name, custom)
+          : Error(state.pos, "Brine has no state '{}'", name).suggest(name, context.registry().state_names());
   compilation.report(rules::function, error, holds_unknown(name));
 }
 
 void require_function(Compilation& compilation, const Value& name) {
   const Registry& registry = compilation.context.registry();
   if (registry.find_function(name.str())) return;
-  compilation.report(rules::function, Error(name.pos(), "Brine has no function '{}'", name).suggest(name.str(), registry.function_names()),
-                     holds_unknown(name));
+  compilation.report(
+      rules::function,
+      Error(name.pos(), "Brine has no function '{}'", name).suggest(name.str(), registry.function_names()),
+      holds_unknown(name));
 }
 
 /// The execution functions that guards and the `module` states name.
@@ -46,10 +49,12 @@ void check_named_functions(Compilation& compilation, const state::LowState& stat
 /// Whether letters were swapped, or one was added, dropped or changed.
 bool is_slip_for(std::string_view written, std::string_view name) {
   if (std::is_permutation(written.begin(), written.end(), name.begin(), name.end())) return true;
-  const auto same_at_start = std::mismatch(written.begin(), written.end(), name.begin(), name.end()).first - written.begin();
+  const auto same_at_start =
+      std::mismatch(written.begin(), written.end(), name.begin(), name.end()).first - written.begin();
   written.remove_prefix(same_at_start);
   name.remove_prefix(same_at_start);
-  const auto same_at_end = std::mismatch(written.rbegin(), written.rend(), name.rbegin(), name.rend()).first - written.rbegin();
+  const auto same_at_end =
+      std::mismatch(written.rbegin(), written.rend(), name.rbegin(), name.rend()).first - written.rbegin();
   return std::max(written.size(), name.size()) - same_at_end <= 1;
 }
 
@@ -66,8 +71,9 @@ void report_unknown_argument(Compilation& compilation, const Signature& signatur
 }
 
 void check_arguments(Compilation& compilation, const state::LowState& state, const Signature& signature) {
-  const bool takes_any = std::any_of(signature.parameters.begin(), signature.parameters.end(),
-                                     [](const Parameter& parameter) { return parameter.role == Parameter::Role::keywords; });
+  const bool takes_any =
+      std::any_of(signature.parameters.begin(), signature.parameters.end(),
+                  [](const Parameter& parameter) { return parameter.role == Parameter::Role::keywords; });
   Args args = state::arguments_for(state, signature);
   List unknown;
   for (const auto& entry : args.keywords) {
@@ -78,7 +84,6 @@ void check_arguments(Compilation& compilation, const state::LowState& state, con
     report_unknown_argument(compilation, signature, key, takes_any);
     args.keywords.erase_key(key);
   }
-  if (signature.find("__lowstate__")) args.keywords.set("__lowstate__", List());
   try {
     const BoundArguments bound(signature, args);
   } catch (Error& error) {
@@ -87,7 +92,8 @@ void check_arguments(Compilation& compilation, const state::LowState& state, con
       return is_blamed && (holds_unknown(entry.value) || state::has_slots(entry.value));
     };
     const bool is_doubtful = std::any_of(args.keywords.begin(), args.keywords.end(), is_filled_later);
-    compilation.report(rules::argument, error.at(state.pos), is_doubtful || (error.pos() == state.pos && compilation.state_trace.has_gaps));
+    compilation.report(rules::argument, error.at(state.pos),
+                       is_doubtful || (error.pos() == state.pos && compilation.state_trace.has_gaps));
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/chance.h"
 #include "base/data.h"
-#include "base/digest.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/write.h"
@@ -49,10 +49,7 @@ struct RetryPolicy {
     }
   }
 
-  double pause() const {
-    const std::int64_t chance = parse_int(to_hex(random_bytes(4)), 16).value_or(0);
-    return static_cast<double>(interval + (splay > 0 ? chance % (splay + 1) : 0));
-  }
+  double pause() const { return static_cast<double>(interval) + static_cast<double>(splay) * random_share(); }
 };
 
 /// What one state sets for its own duration.

@@ -1,5 +1,4 @@
-#include <cmath>
-
+#include "base/chance.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -49,10 +48,7 @@ Value sleep(Context&, const SleepArgs& args) {
   return true;
 }
 
-Value random_sleep(Context& context, const SleepArgs& args) {
-  const auto chance = static_cast<double>(parse_int(to_hex(random_bytes(4)), 16).value_or(0)) / 0x1p32;
-  return sleep(context, {std::floor(chance * (args.seconds + 1))});
-}
+Value random_sleep(Context& context, const SleepArgs& args) { return sleep(context, {args.seconds * random_share()}); }
 
 struct AnyArgs {
   List positional;

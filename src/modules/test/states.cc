@@ -1,7 +1,7 @@
 // States that pretend, for trying out requisites and for notes in a run's report.
 
+#include "base/chance.h"
 #include "base/data.h"
-#include "base/digest.h"
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
@@ -56,7 +56,7 @@ struct ConfigurableArgs {
 
 bool true_false_or_random(const Value& choice, std::string_view option) {
   if (choice.is_bool()) return choice.truthy();
-  if (to_lower(choice.str()) == "random") return (random_bytes(1)[0] & 1) != 0;
+  if (to_lower(choice.str()) == "random") return random_share() < 0.5;
   throw Error(choice.pos(), "the state option '{}' must be either True, False, or 'Random'", option);
 }
 
