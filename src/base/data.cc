@@ -62,9 +62,6 @@ void merge_at_depth(Dict& target, const Dict& incoming, bool merge_lists, int de
   }
 }
 
-/// Salt's "overwrite" replaces what lies under each top-level key, whole.
-void overwrite_top_level(Dict& target, const Dict& incoming) { target.update(incoming); }
-
 /// Salt's "list" keeps both values of a shared key, and only the keys of the first.
 void pair_up(Dict& target, const Dict& incoming) {
   for (auto& [key, value] : target) {
@@ -100,7 +97,7 @@ Value merge_by_strategy(const Value& base, const Value& incoming, std::string_vi
     merge_into(merged.as_dict(), incoming.as_dict(), merge_lists);
   } else if (strategy == "overwrite" || strategy == "aggregate") {
     // Without the yamlex renderer's !aggregate tags, "aggregate" merges the top level alone.
-    overwrite_top_level(merged.as_dict(), incoming.as_dict());
+    merged.as_dict().update(incoming.as_dict());
   } else if (strategy == "list") {
     pair_up(merged.as_dict(), incoming.as_dict());
   } else {

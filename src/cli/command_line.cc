@@ -53,6 +53,15 @@ struct CommandLine::Parser {
     }
     return names;
   }
+
+  /// Salt takes any start of a long flag that fits only one.
+  std::string completed(const std::string& word) const {
+    const std::string start = word.substr(0, word.find('='));
+    if (!start.starts_with("--")) return word;
+    Strings fitting = long_flags();
+    std::erase_if(fitting, [&](const std::string& name) { return !name.starts_with(start); });
+    return fitting.size() == 1 ? fitting.front() + word.substr(start.size()) : word;
+  }
 };
 
 CommandLine::CommandLine(const std::string& program, const std::string& usage, const std::string& about,
@@ -64,7 +73,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& usage, c
   const std::string salt_version = fmt::format("{}.{}", salt_major_version, salt_minor_version);
   // Scripts read the second word of `salt --version`.
   app.set_version_flag(
-      "--version",
+      "--version,--versions-report",
       program.starts_with("salt")
           ? fmt::format("{} {} (Brine {}, commit {})", program, salt_version, brine_version(), brine_commit())
           : fmt::format("brine {} (commit {}, follows Salt {})", brine_version(), brine_commit(), salt_version),
@@ -105,6 +114,7 @@ void CommandLine::option(const std::string& names, const std::string& placeholde
 Strings CommandLine::parse(const Strings& arguments) {
   const auto end_of_flags = std::find(arguments.begin(), arguments.end(), "--");
   Strings reversed(std::make_reverse_iterator(end_of_flags), arguments.rend());
+  for (std::string& word : reversed) word = parser_->completed(word);
   try {
     parser_->app.parse(reversed);
   } catch (const CLI::CallForHelp&) {

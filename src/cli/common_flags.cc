@@ -69,7 +69,13 @@ Printer::Printer(CommandLine& line) {
 }
 
 void Printer::configure(const config::Config& config) {
-  options_.outputter = first_given(options_.outputter, config.text("output"));
+  if (const std::string usual = config.text("output"); options_.outputter.empty() && !usual.empty()) {
+    if (contains(output::outputter_names(), usual)) {
+      options_.outputter = usual;
+    } else {
+      log::warning("Brine does not have the outputter '{}' that the setting 'output' names", usual);
+    }
+  }
   if (!options_.outputter.empty()) check_choice("--out", options_.outputter, output::outputter_names());
   options_.state_output = to_lower(first_given(state_output_, config.text("state_output")));
   check_choice("--state-output", replace_all(options_.state_output, "_id", ""), {"full", "terse", "mixed", "changes"});

@@ -43,7 +43,8 @@ config::Config DaemonFlags::load(config::Role role) const {
   if (!user_.empty()) overrides.set("user", user_);
   if (!pid_file_.empty()) overrides.set("pidfile", os::real_path(pid_file_));
   config::Config config = config_.load(role, overrides, true);
-  if (config.flag("user")) {
+  if (const auto self = os::find_user(os::current_uid());
+      config.flag("user") && (!self || self->name != config.text("user"))) {
     hand_over_folders(config);
     os::become_user(config.text("user"));
   }

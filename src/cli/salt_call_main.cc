@@ -36,6 +36,7 @@ struct CallFlags {
   std::string id;
   std::string master;
   std::string cachedir;
+  std::optional<double> timeout;
   Strings file_roots;
   Strings pillar_roots;
 
@@ -46,6 +47,9 @@ struct CallFlags {
     line.option("--id", "ID", id, "Act as this minion");
     line.option("--master", "HOST", master, "Use this master");
     line.option("--cachedir", "FOLDER", cachedir, "Keep fetched files and locks here");
+    line.option("-t,--timeout", "SECONDS", timeout, "Wait this long for the master to answer a sign-in");
+    line.flag(
+        "--hard-crash", [] {}, "Has no effect: errors are always printed in full");
     line.flag("-g,--grains", grains, "Print the grains");
     line.flag("-d,--doc,--documentation", doc, "Describe a function, a module or all of them");
     line.flag("--skip-grains", skip_grains, "Detect no grains");
@@ -58,6 +62,7 @@ struct CallFlags {
 
   Dict settings() const {
     Dict changed;
+    if (timeout) changed.set("auth_timeout", *timeout);
     if (local) changed.set("file_client", "local");
     for (const auto& [name, value] :
          {std::pair("id", id), std::pair("master", master), std::pair("cachedir", cachedir)}) {

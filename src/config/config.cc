@@ -8,6 +8,7 @@
 #include "config/settings.h"
 #include "config/unsupported.h"
 #include "formats/yaml.h"
+#include "os/accounts.h"
 #include "os/files.h"
 #include "os/network.h"
 #include "os/path.h"
@@ -39,33 +40,37 @@ Dict defaults(Role role) {
   return values;
 }
 
-void read_includes(Dict& settings, const Value& patterns, const std::string& folder, int depth);
-
-/// A later file replaces a setting whole, except that schedules add up.
-void read_file_into(Dict& settings, const std::string& path, int depth) {
-  if (depth > deepest_include) throw Error("{}: configuration files include each other without end", path);
+Dict read_settings(const std::string& path) {
   const Value document = formats::parse_yaml_file(os::read_file(path), path);
-  if (document.is_none()) return;
+  if (document.is_none()) return {};
   if (!document.is_dict()) throw Error(document.pos(), "a configuration file must hold lines of 'name: value'");
-  for (const auto& [name, value] : document.as_dict()) {
-    const Value& earlier = settings.get(name.str());
-    if (name == Value("schedule") && earlier.is_dict() && value.is_dict()) {
-      earlier.as_dict().update(value.as_dict());
-    } else {
-      settings.set(name, value);
-    }
-  }
-  if (depth > 0) read_includes(settings, document["include"], os::dir_name(path), depth);
+  return document.as_dict();
 }
 
-void read_includes(Dict& settings, const Value& patterns, const std::string& folder, int depth) {
+/// As in Salt, the files of one include add up, dictionaries and lists alike. Together they then replace the settings
+/// of the including file whole.
+Dict read_included(const Value& patterns, const std::string& folder, int depth) {
+  if (depth > deepest_include) throw Error(patterns.pos(), "configuration files include each other without end");
+  Dict merged;
   for (const std::string& pattern : to_strings(patterns)) {
     const Strings paths = os::glob_paths(os::join_path(folder, pattern));
     if (paths.empty() && patterns.pos()) log::warning("{}: no file matches '{}'", to_string(patterns.pos()), pattern);
     for (const std::string& path : paths) {
-      if (!os::is_directory(path)) read_file_into(settings, path, depth + 1);
+      if (os::is_directory(path)) continue;
+      Dict settings = read_settings(path);
+      settings.update(read_included(settings.get("include"), os::dir_name(path), depth + 1));
+      merge_into(merged, settings, true);
     }
   }
+  return merged;
+}
+
+/// $SALT_MASTER_CONFIG and $SALT_MINION_CONFIG name another file, unless a folder was chosen.
+std::string main_file_of(Role role, const std::string& folder) {
+  const auto named =
+      folder == default_folder() ? os::get_env("SALT_" + to_upper(role_name(role)) + "_CONFIG") : std::nullopt;
+  const std::string path = named && os::is_file(*named) ? *named : os::join_path(folder, role_name(role));
+  return os::normalize_path(os::join_path(os::current_directory(), path));
 }
 
 std::string_view describe_type(Type type) {
@@ -103,9 +108,11 @@ Value checked(const Setting& setting, const Value& value) {
     case Type::list:
       if (value.is_list()) return value;
       if (value.is_string()) return List{value};
+      if (value.is_dict() && !value.truthy()) return List();
       break;
     case Type::map:
       if (value.is_dict()) return value;
+      if (value.is_list() && !value.truthy()) return Dict();
       break;
     case Type::any:
       return value;
@@ -166,14 +173,13 @@ const Setting* find_setting(Role role, std::string_view name) {
 }
 
 Config Config::load(Role role, const std::string& folder, const Dict& overrides) {
-  const std::string absolute = os::normalize_path(os::join_path(os::current_directory(), folder));
-  const std::string main_file = os::join_path(absolute, role_name(role));
-  Dict settings;
-  if (os::status(main_file)) read_file_into(settings, main_file, 0);
+  const std::string main_file = main_file_of(role, folder);
+  const std::string absolute = os::dir_name(main_file);
+  Dict settings = os::status(main_file) ? read_settings(main_file) : Dict();
   const Value included = settings.get("include");
   const Value drop_ins = settings.get("default_include");
-  read_includes(settings, drop_ins.is_none() ? role_name(role) + ".d/*.conf" : drop_ins.str(), absolute, 0);
-  read_includes(settings, included, absolute, 0);
+  settings.update(read_included(drop_ins.is_none() ? role_name(role) + ".d/*.conf" : drop_ins.str(), absolute, 0));
+  settings.update(read_included(included, absolute, 0));
   settings.update(overrides);
   settings.update({{"config_dir", absolute}, {"conf_file", main_file}});
   return from(role, settings);
@@ -195,6 +201,8 @@ Config Config::from(Role role, const Dict& settings) {
   check_roots(values, "file_roots");
   check_roots(values, "pillar_roots");
   settle_id(values, role);
+  if (const auto user = values.get("user").is_none() ? os::find_user(os::current_uid()) : std::nullopt)
+    values.set("user", user->name);
   values.set("__role", role_name(role));
 
   Config config;

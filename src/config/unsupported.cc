@@ -50,8 +50,8 @@ bool is_salt_setting(std::string_view name) {
 
 void refuse_unenforced_restriction(Role role, const Value& name, const Value& value) {
   const std::string text = name.str();
-  const bool drops_root = text == "user" && value != Value("root");
-  if (drops_root || is_listed(value.truthy() ? restrictions : permissions, text)) {
+  if (text == "module_executors" && value == Value(List{"direct_call"})) return;  // Salt's default
+  if (is_listed(value.truthy() ? restrictions : permissions, text)) {
     throw Error(name.pos(), "'{}' restricts access, and Brine's {} does not enforce it. Remove it to run without", text,
                 role == Role::master ? "master" : "minion");
   }

@@ -14,6 +14,7 @@ struct Context::JobState {
   };
 
   int retcode = 0;
+  int call_depth = 0;
   unsigned machine_generation = 0;
   std::vector<Cache> caches;
 };
@@ -56,6 +57,12 @@ Value Context::call(std::string_view function, Args args) {
   if (!found) throw Error("'{}' is not available", function).suggest(function, registry().function_names());
   const BoundArguments arguments(found->signature, args);
   log_unknown_arguments(found->signature, arguments);
+  // As when a state run starts itself.
+  constexpr int deepest_call = 32;
+  if (job_->call_depth == deepest_call)
+    throw Error("functions call each other more than {} deep, at {}", deepest_call, function);
+  ++job_->call_depth;
+  const std::unique_ptr<JobState, void (*)(JobState*)> leave(job_.get(), [](JobState* job) { --job->call_depth; });
   return (*found)(*this, arguments);
 }
 

@@ -1,6 +1,5 @@
 #include "inspect/explain.h"
 #include "inspect/provenance.h"
-#include "modules/catalog.h"
 
 namespace brine::inspect {
 namespace {
@@ -15,13 +14,15 @@ Value pillar_of(Trees& trees, const Minion& minion, const match::Target& target)
 
 Value explain_target(Trees& trees, const Fleet& fleet, const Minion* minion, const std::string& expression,
                      const std::string& type) {
-  const Value groups = render::top_file_nodegroups(trees.pillar_settings, modules::catalog());
-  groups.as_dict().update(trees.pillar_settings.get("nodegroups").as_dict());
+  const Value groups = render::all_nodegroups(trees.pillar_settings);
   const auto target = match::Target::parse(expression, type, {.nodegroups = groups});
   if (minion) {
     const Value pillar = pillar_of(trees, *minion, target);
     const match::Subject subject{minion->id, minion->grains, pillar};
-    return Dict{{"target", expression}, {"minion", minion->id}, {"found", target.matches(subject)}, {"terms", describe_verdicts(target.explain(subject))}};
+    return Dict{{"target", expression},
+                {"minion", minion->id},
+                {"found", target.matches(subject)},
+                {"terms", describe_verdicts(target.explain(subject))}};
   }
   List terms;
   Strings matched;
@@ -35,7 +36,11 @@ Value explain_target(Trees& trees, const Fleet& fleet, const Minion* minion, con
       if (verdicts[i].matched) terms[i]["minions"].as_list().emplace_back(each.id);
     }
   }
-  return Dict{{"target", expression}, {"found", !matched.empty()}, {"fleet", fleet.size()}, {"minions", matched}, {"terms", std::move(terms)}};
+  return Dict{{"target", expression},
+              {"found", !matched.empty()},
+              {"fleet", fleet.size()},
+              {"minions", matched},
+              {"terms", std::move(terms)}};
 }
 
 }  // namespace brine::inspect

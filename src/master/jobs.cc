@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "master/access.h"
-#include "modules/catalog.h"
 #include "render/top_file.h"
 #include "wire/names.h"
 
@@ -19,7 +18,8 @@ constexpr std::array optional_fields{"metadata", "start_event", "to", "id"};
 std::string target_type(const Value& fields) { return fields["tgt_type"].truthy() ? fields["tgt_type"].str() : "glob"; }
 
 bool names_groups(const Value& fields) {
-  return target_type(fields) == "nodegroup" || (target_type(fields) == "compound" && contains(fields["tgt"].str(), "N@"));
+  return target_type(fields) == "nodegroup" ||
+         (target_type(fields) == "compound" && contains(fields["tgt"].str(), "N@"));
 }
 
 /// The ids of a list target that are not accepted.
@@ -43,7 +43,8 @@ void authorize(Core& core, const JobOrder& order, const Strings& minions) {
                                       {"fun", order.fields["fun"]},
                                       {"tgt", order.fields["tgt"]},
                                       {"error", "Authorization error occurred."}});
-  throw NotAuthorized("Authorization error occurred: '{}' may not run {} on this target", order.user, order.fields["fun"]);
+  throw NotAuthorized("Authorization error occurred: '{}' may not run {} on this target", order.user,
+                      order.fields["fun"]);
 }
 
 Dict make_load(const JobOrder& order, const match::Target& target) {
@@ -100,11 +101,7 @@ match::Target parse_target(const config::Config& config, const Value& fields) {
     } catch (const Error&) {
       if (!names_groups(fields)) throw;
     }
-    Dict groups;
-    for (const Value& source : {render::top_file_nodegroups(config, modules::catalog()), options.nodegroups}) {
-      if (source.is_dict()) groups.update(source.as_dict());
-    }
-    options.nodegroups = std::move(groups);
+    options.nodegroups = render::all_nodegroups(config);
     return match::Target::parse(fields["tgt"], target_type(fields), options);
   } catch (const Error& error) {
     throw BadTarget("{}", error.message());

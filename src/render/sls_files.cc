@@ -8,9 +8,13 @@
 
 namespace brine::render {
 
-std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name) {
+Strings sls_paths(const std::string& name) {
   const std::string stem = replace_all(name, ".", "/");
-  for (const std::string& path : {stem + ".sls", stem + "/init.sls"}) {
+  return {stem + ".sls", stem + "/init.sls"};
+}
+
+std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name) {
+  for (const std::string& path : sls_paths(name)) {
     if (auto local_path = files.fetch(saltenv, path)) {
       return Template{.saltenv = saltenv, .path = path, .local_path = std::move(*local_path), .sls = name};
     }

@@ -9,7 +9,9 @@
 /// SLS names, such as "apache.config", and the files that they stand for.
 namespace brine::render {
 
-/// apache/config.sls, else apache/config/init.sls.
+/// apache/config.sls and apache/config/init.sls.
+Strings sls_paths(const std::string& name);
+/// The first of those that exists.
 std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name);
 
 /// render_pipeline(), in view of the Observer if there is one. `wanted_at` is the include or the top entry.

@@ -233,9 +233,13 @@ void match_entries(Context& context, const TopFile& top, const Entries& entries,
 std::string nodegroups_block(std::string_view text) {
   std::string block;
   bool inside = false;
+  bool after_tag = false;  // it may belong to the block or to what follows; the next line tells
   for (const std::string& line : split_lines(text)) {
-    if (!line.empty() && !contains(" \t#", line.substr(0, 1))) inside = line.starts_with("nodegroups:");
-    block += (inside ? line : "") + "\n";
+    const bool indented = line.starts_with(' ') || line.starts_with('\t');
+    const bool is_tag = line.starts_with('{');
+    if (!line.empty() && !indented && !is_tag && !line.starts_with('#')) inside = line.starts_with("nodegroups:");
+    after_tag = inside && (after_tag || is_tag);
+    block += (inside && !is_tag ? (after_tag && indented ? "{%" : "") + line : "") + "\n";
   }
   return block;
 }
@@ -286,7 +290,7 @@ TopFile read_pillar_top(Context& context) {
     return entry.match_type == "nodegroup" || contains(entry.target.str(), "N@");
   };
   if (std::any_of(top.entries.begin(), top.entries.end(), names_group)) {
-    const Value groups = top_file_nodegroups(config, context.registry());
+    const Value groups = all_nodegroups(config);
     groups.as_dict().update(top.nodegroups.as_dict());
     top.nodegroups = groups;
   }
@@ -307,7 +311,7 @@ TopMatches match_top(Context& context, const TopFile& top) {
   return matches;
 }
 
-Value top_file_nodegroups(const config::Config& config, const Registry&) {
+Value all_nodegroups(const config::Config& config) {
   FileRoots roots(config, "file_roots");
   Dict groups;
   for (const std::string& saltenv : roots.environments()) {
@@ -321,6 +325,7 @@ Value top_file_nodegroups(const config::Config& config, const Registry&) {
     const Value block = formats::parse_yaml(source->text, SourceMap::identity(*source))["nodegroups"];
     if (!block.is_none()) groups.update(block.as_dict());
   }
+  groups.update(config.get("nodegroups").as_dict());
   return groups;
 }
 

@@ -48,8 +48,8 @@ struct TopMatches {
 
 TopMatches match_top(Context& context, const TopFile& top);
 
-/// The `nodegroups:` key of the state top files in `file_roots`, for a master. Only that key is read, as plain YAML:
-/// the rest is a template for minions to render.
-Value top_file_nodegroups(const config::Config& config, const Registry& registry);
+/// The configuration's node groups, over those of the state top files in `file_roots`. Only their `nodegroups:` key is
+/// read, as plain YAML: the rest is a template for minions to render.
+Value all_nodegroups(const config::Config& config);
 
 }  // namespace brine::render

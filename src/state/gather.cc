@@ -20,6 +20,7 @@ class Gatherer {
     for (const render::Assignment& assignment : assignments) {
       if (!contains(top_environments_, assignment.saltenv)) top_environments_.push_back(assignment.saltenv);
     }
+    for (const std::string& saltenv : top_environments_) announce(saltenv, assignments);
     for (const render::Assignment& assignment : assignments) {
       add_pattern(assignment.saltenv, assignment.sls.str(), assignment.sls.pos());
     }
@@ -62,6 +63,16 @@ class Gatherer {
     std::string name;
     Pos wanted_at;
   };
+
+  /// Lets a master send all that a top file assigns in one answer.
+  void announce(const std::string& saltenv, const std::vector<render::Assignment>& assignments) const {
+    Strings paths;
+    for (const render::Assignment& assignment : assignments) {
+      if (assignment.saltenv != saltenv) continue;
+      for (std::string& path : render::sls_paths(assignment.sls.str())) paths.push_back(std::move(path));
+    }
+    context_.files().expect(saltenv, paths);
+  }
 
   void add_pattern(const std::string& saltenv, const std::string& pattern, Pos wanted_at) {
     for (const std::string& name : render::expand_sls_pattern(context_.files(), saltenv, pattern)) {

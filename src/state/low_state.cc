@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/log.h"
+#include "state/requisite.h"
 
 namespace brine::state {
 namespace {
@@ -35,6 +36,10 @@ LowState with_name(const LowState& common, const Value& entry) {
   if (overrides.is_none()) return state;
   for (const Value& item : overrides.is_list() ? overrides.as_list() : List{overrides}) {
     set_arguments(state, item.as_dict());
+    for (const auto& [key, value] : item.as_dict()) {
+      if (!lists_references(key.str()) || find_requisite(key.str())) continue;
+      log::warning("{}: '{}' has no effect under an entry of 'names', in Salt either", to_string(key.pos()), key);
+    }
   }
   return state;
 }

@@ -81,6 +81,10 @@ std::string endpoint(const IpAddress& address, int port) {
 
 Network::Network() : context_(zmq_ctx_new(), &end_context) {
   check(context_ ? zmq_ctx_set(context_.get(), ZMQ_MAX_SOCKETS, max_sockets) : -1, "start ZeroMQ");
+  // Otherwise each message takes its connection's buffer away with it, and thousands of connections fragment the heap.
+  // The option is a draft one, so a library that lacks it may refuse.
+  constexpr int zero_copy_receive = 10;
+  zmq_ctx_set(context_.get(), zero_copy_receive, 0);
 }
 
 template <class T>

@@ -15,7 +15,7 @@ Config load_minion(const std::string& text) {
   return Config::load(Role::minion, folder.path());
 }
 
-TEST(Config, LaterFilesReplaceSettingsWhole) {
+TEST(Config, DropInsReplaceSettingsOfTheMainFileWhole) {
   const Scratch folder;
   folder.write("minion", "\xef\xbb\xbfgrains: {a: 1}\r\nmaster_port: 1\r\ninclude: more/*\r\n");
   folder.write("minion.d/b.conf", "grains: {b: 2}");
@@ -24,6 +24,13 @@ TEST(Config, LaterFilesReplaceSettingsWhole) {
   const Config config = Config::load(Role::minion, folder.path());
   EXPECT_EQ(config.get("grains").repr(), "{'b': 2}");
   EXPECT_EQ(config.integer("master_port"), 2);
+}
+
+TEST(Config, DropInsAddUpAmongThemselves) {
+  const Scratch folder;
+  folder.write("minion.d/a.conf", "grains: {a: 1, roles: [x]}\nnodegroups: []");
+  folder.write("minion.d/b.conf", "grains: {b: 2, roles: [y]}");
+  EXPECT_EQ(Config::load(Role::minion, folder.path()).get("grains").repr(), "{'a': 1, 'roles': ['x', 'y'], 'b': 2}");
 }
 
 TEST(Config, PutsPathsUnderRootDirOnce) {

@@ -1,6 +1,7 @@
 // Fetching what the file server has.
 
 #include "base/data.h"
+#include "base/digest.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "function/sources.h"
@@ -30,12 +31,25 @@ std::string saltenv_of(const Context& context, const CopyArgs& args) {
 
 SaltUrl salt_url(const Context& context, const CopyArgs& args) {
   const auto url = SaltUrl::parse(args.path, saltenv_of(context, args));
-  if (!url) throw Error("'{}' is not a salt:// address; cp.get_url takes the others", args.path);
+  if (!url) throw Error("'{}' is not a salt:// address", args.path);
   return *url;
 }
 
-/// Where a salt:// file, or a local one, can be read.
+std::string download_to_cache(const Context& context, const std::string& url) {
+  const os::WriteAccess caching(os::WriteAccess::allowed);
+  std::string path = fmt::format("{}/downloads/{}/{}", context.config().text("cachedir"), hex_digest("sha256", url),
+                                 os::base_name(split(url, "?").front()));
+  os::make_directories(os::dir_name(path), {.mode = 0700});
+  os::AtomicFile file(path);
+  os::download({.url = url}, [&](std::string_view chunk) { file.write(chunk); });
+  file.commit(false);
+  return path;
+}
+
+/// Where a file of the roots, of the web or of this machine can be read.
 std::optional<std::string> locate_file(Context& context, const CopyArgs& args) {
+  if (contains(Strings{"http", "https", "ftp"}, split(args.path, "://").front()))
+    return download_to_cache(context, args.path);
   const std::string local = args.path.starts_with("file://") ? args.path.substr(7) : args.path;
   if (os::is_absolute(local)) return os::is_file(local) ? std::optional(local) : std::nullopt;
   const SaltUrl url = salt_url(context, args);
@@ -68,17 +82,19 @@ Value get_file(Context& context, const CopyArgs& args) {
   return *destination;
 }
 
-Value get_url(Context& context, const CopyArgs& args) {
-  if (!args.path.starts_with("http://") && !args.path.starts_with("https://") && !args.path.starts_with("ftp://")) {
-    return get_file(context, args);
+struct UrlArgs : CopyArgs {
+  Value target = "";
+};
+
+/// A `dest` of None asks for the content.
+Value get_url(Context& context, const UrlArgs& args) {
+  if (args.target.is_none()) {
+    const auto source = locate_file(context, args);
+    return source ? Value::text_or_bytes(os::read_file(*source)) : Value(false);
   }
-  if (args.destination.empty()) throw Error("cp.get_url needs a dest for {}", args.path);
-  const auto destination = prepare_destination(args);
-  if (!destination) return false;
-  os::AtomicFile file(os::real_path(*destination));
-  os::download({.url = args.path}, [&](std::string_view chunk) { file.write(chunk); });
-  file.commit();
-  return *destination;
+  CopyArgs copying = args;
+  copying.destination = args.target.str();
+  return get_file(context, copying);
 }
 
 Value get_template(Context& context, const CopyArgs& args) {
@@ -137,10 +153,7 @@ Value cache_files(Context& context, const CopyArgs& args) {
   return cached;
 }
 
-Value file_text(Context& context, const CopyArgs& args) {
-  const auto source = locate_file(context, args);
-  return source ? Value::text_or_bytes(os::read_file(*source)) : Value(false);
-}
+Value file_text(Context& context, const CopyArgs& args) { return get_url(context, {args, nullptr}); }
 
 Value hash_file(Context& context, const CopyArgs& args) {
   const auto source = locate_file(context, args);
@@ -173,8 +186,7 @@ constexpr std::string_view makedirs_doc = "Make the destination's folder if it i
 void declare_reader(Module& module, std::string_view name, Body body, std::string_view doc) {
   module.function(name, body, doc)
       .required("path", &CopyArgs::path, address_doc)
-      .optional("saltenv", &CopyArgs::saltenv, saltenv_doc)
-      .self_contained();
+      .optional("saltenv", &CopyArgs::saltenv, saltenv_doc);
 }
 
 void declare_listing(Module& module, std::string_view name, Body body, std::string_view doc) {
@@ -198,7 +210,7 @@ void declare_cp(Module& module) {
       .example("salt '*' cp.get_file salt://motd /etc/motd");
   module.function("cp.get_url", &get_url, "Copy a file from the roots or the web to the minion.")
       .required("path", &CopyArgs::path, "A salt://, http(s) or ftp address.")
-      .optional("dest", &CopyArgs::destination, "A path, or a folder to put it in.")
+      .optional("dest", &UrlArgs::target, "A path or a folder; the cache without it; None to return the content.")
       .optional("saltenv", &CopyArgs::saltenv, saltenv_doc)
       .optional("makedirs", &CopyArgs::makedirs, makedirs_doc)
       .unsupported({"source_hash"});

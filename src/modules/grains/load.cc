@@ -43,6 +43,7 @@ void add_process_grains(Dict& grains, const config::Config& config) {
                  {"brineversion", brine_version()},
                  // There is no Python, but trees test this to choose between python-* and python3-* packages.
                  {"pythonversion", List{3, 11, 0, "final", 0}},
+                 {"saltpath", os::dir_name(os::executable_path())},
                  {"cwd", os::current_directory()},
                  {"path", path},
                  {"systempath", split(path, ":")},

@@ -137,6 +137,10 @@ void add_machine_grains(Dict& grains) {
                  {"cpuarch", kernel.machine},
                  {"machine_id", read_fact("/etc/machine-id")},
                  {"init", init_system()},
+                 // As in Salt, whose minions look for graphics cards only when asked to.
+                 {"num_gpus", 0},
+                 {"gpus", List()},
+                 {"transactional", os::exists("/usr/sbin/transactional-update")},
                  {"ps", "ps -efHww"}});
   add_processor_and_memory(grains);
   add_firmware(grains);

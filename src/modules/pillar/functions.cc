@@ -36,10 +36,10 @@ Value pillar_for(Context& context, const PillarArgs& args, bool fresh = false) {
   return own.pillar();
 }
 
-/// A copy, so that a template that changes it leaves the pillar alone.
+/// As in Salt, a template gets the pillar's own containers, and later calls see what it changes in them.
 Value shown(const Context& context, const PillarArgs& args, const Value& value) {
   const bool mask = context.config().flag("pillar_mask_output") && !context.nested && !args.unmask;
-  return mask ? masked(value) : value.deep_copy();
+  return mask ? masked(value) : value;
 }
 
 Value merged_over(const Value& fallback, const Value& found, bool merge_lists) {
@@ -54,7 +54,7 @@ Value get(Context& context, const PillarArgs& args) {
   if (!found && !args.fallback && context.config().flag("pillar_raise_on_missing")) {
     throw Error("Pillar key not found: {}", args.key);
   }
-  if (!found) return args.fallback.value_or("").deep_copy();
+  if (!found) return args.fallback.value_or("");
   if (!args.merge || !args.fallback) return shown(context, args, *found);
   const bool merge_lists = args.merge_lists.value_or(context.config().flag("pillar_merge_lists"));
   return shown(context, args, merged_over(*args.fallback, *found, merge_lists));

@@ -20,7 +20,7 @@ constexpr int state_failed = 2;
 constexpr int pillar_failed = 5;
 
 struct StateArgs : CompileArgs {
-  Value mods;  // SLS names; the top file decides without them
+  std::optional<Value> mods;  // SLS names; the top file decides without them
   Value exclude;
   std::string top_file;
   std::string id;
@@ -72,6 +72,7 @@ Value no_match_report(const render::TopMatches& matches) {
 }
 
 std::vector<render::Assignment> named_sls(const Context& context, const Value& mods) {
+  if (comma_list(mods).empty()) throw Refusal{List{"No SLS was named"}, compile_failed};
   std::vector<render::Assignment> assignments;
   for (const std::string& name : comma_list(mods)) assignments.push_back({context.saltenv(), name});
   return assignments;
@@ -79,8 +80,10 @@ std::vector<render::Assignment> named_sls(const Context& context, const Value& m
 
 /// The named SLS files or, without any, those of the top file.
 state::HighState gather(Context& context, const StateArgs& args, bool must_match = false) {
-  std::vector<render::Assignment> assignments = named_sls(context, args.mods);
-  if (args.mods.is_none()) {
+  std::vector<render::Assignment> assignments;
+  if (args.mods) {
+    assignments = named_sls(context, *args.mods);
+  } else {
     render::TopMatches matches = match_top_file(context);
     if (matches.assignments.empty() && must_match) throw Refusal{no_match_report(matches), state_failed};
     assignments = std::move(matches.assignments);
@@ -144,14 +147,21 @@ void refuse_disabled(Context& context, const Strings& names) {
 }
 
 Value apply(Context& context, const StateArgs& args) {
-  refuse_disabled(context, args.mods.is_none() ? Strings{"highstate"} : comma_list(args.mods));
+  refuse_disabled(context, args.mods ? comma_list(*args.mods) : Strings{"highstate"});
   return execute(context, args, compile(context, gather(context, args, true)));
+}
+
+/// Unlike `state.sls`, this takes no SLS names to mean the top file's.
+Value apply_any(Context& caller, const StateArgs& args) {
+  StateArgs chosen = args;
+  if (args.mods && !args.mods->truthy()) chosen.mods.reset();
+  return running<apply>(caller, chosen);
 }
 
 Value dry_apply(Context& caller, const StateArgs& args) {
   StateArgs dry = args;
   dry.test = true;
-  return running<apply>(caller, dry);
+  return apply_any(caller, dry);
 }
 
 Value apply_id(Context& context, const StateArgs& args) {
@@ -162,7 +172,7 @@ Value apply_id(Context& context, const StateArgs& args) {
     if (ids.emplace_back(state.id.str()) == args.id) wanted.push_back(ids.size() - 1);
   }
   if (wanted.empty()) {
-    throw Error("No matches for ID '{}' found in SLS '{}' within saltenv '{}'", args.id, args.mods, context.saltenv())
+    throw Error("No matches for ID '{}' found in SLS '{}' within saltenv '{}'", args.id, *args.mods, context.saltenv())
         .suggest(args.id, ids);
   }
   graph.keep_only(wanted);
@@ -261,7 +271,7 @@ Value show_state_usage(Context& context, const StateArgs&) {
 }
 
 Value sls_exists(Context& context, const StateArgs& args) {
-  return state::gather_sls(context, named_sls(context, args.mods)).errors.empty();
+  return state::gather_sls(context, named_sls(context, *args.mods)).errors.empty();
 }
 
 Value id_exists(Context& context, const StateArgs& args) {
@@ -292,7 +302,8 @@ StateDeclaration& with_options(StateDeclaration& declaration) {
       .optional("concurrent", &StateArgs::concurrent, "Run even beside another run.")
       .optional("force", &StateArgs::force, "Run even though the pillar has errors.")
       .optional("failhard", &StateArgs::failhard, "End the run at the first failure.")
-      .inert({"sync_mods", "state_events", "orchestration_jid", "terse"}, "It does not change the result.")
+      .inert({"sync_mods", "state_events", "orchestration_jid", "terse", "env", "state_verbose", "state_output"},
+             "It does not change the result.")
       .unsupported({"localconfig", "mock", "cache", "whitelist"});
 }
 
@@ -300,7 +311,7 @@ StateDeclaration& with_options(StateDeclaration&& declaration) { return with_opt
 
 void declare_runs(Module& module) {
   const std::string_view any_mods = "SLS names or patterns, separated by commas; the top file decides without them.";
-  with_options(module.function("state.apply", &running<apply>, "Apply SLS files, or what the top file assigns.")
+  with_options(module.function("state.apply", &apply_any, "Apply SLS files, or what the top file assigns.")
                    .optional("mods", &StateArgs::mods, any_mods))
       .outputter("highstate")
       .example("salt '*' state.apply")

@@ -98,6 +98,11 @@ RunLock::RunLock(Context& context, const CompileArgs& args) : context_(context) 
   try {
     os::make_directories(config.text("cachedir"), {.mode = 0700});
     lock_ = os::lock_file(lock_path(config), queue.truthy());
+    if (!lock_) {
+      constexpr double probe_seconds = 0.05;  // `state.running` holds the lock for an instant, to see if it is free
+      os::sleep_seconds(probe_seconds);
+      lock_ = os::lock_file(lock_path(config), false);
+    }
   } catch (Error& error) {
     error.note({}, "A state run keeps its lock there. Run it as root, or give salt-call a --cachedir of your own");
     throw;

@@ -20,28 +20,27 @@ Plan pretend(const Outcome& real, const Outcome& dry) {
 
 struct PretendArgs {
   Value name;
-  std::optional<std::string> comment;
+  Strings comment;
   Dict others;
+
+  std::string comment_or(const char* usual) const { return comment.empty() ? usual : join(comment, "\n"); }
 };
 
 Plan nop(Context&, const PretendArgs&) { return Plan::nothing("Success!"); }
 
-Plan succeed_without_changes(Context&, const PretendArgs& args) {
-  return Plan::nothing(args.comment.value_or("Success!"));
-}
+Plan succeed_without_changes(Context&, const PretendArgs& args) { return Plan::nothing(args.comment_or("Success!")); }
 
 Plan fail_without_changes(Context&, const PretendArgs& args) {
-  return pretend({false, args.comment.value_or("Failure!")},
-                 {false, "If we weren't testing, this would be a failure!"});
+  return pretend({false, args.comment_or("Failure!")}, {false, "If we weren't testing, this would be a failure!"});
 }
 
 Plan succeed_with_changes(Context&, const PretendArgs& args) {
-  return Plan::of("If we weren't testing, this would be successful with changes", args.comment.value_or("Success!"),
+  return Plan::of("If we weren't testing, this would be successful with changes", args.comment_or("Success!"),
                   {pretended_changes()});
 }
 
 Plan fail_with_changes(Context&, const PretendArgs& args) {
-  return pretend({false, args.comment.value_or("Failure!"), pretended_changes()},
+  return pretend({false, args.comment_or("Failure!"), pretended_changes()},
                  {std::nullopt, "If we weren't testing, this would be failed with changes", pretended_changes()});
 }
 
