@@ -95,10 +95,10 @@ class Value {
 
   // Each accessor throws an Error, at this value's position, when the kind is another.
   bool as_bool() const;
-  std::int64_t as_int() const;            // also of a bool
-  double as_float() const;                // also of an int or a bool
-  const std::string& as_string() const;   // also of bytes
-  List& as_list() const;                  // also of a tuple
+  std::int64_t as_int() const;           // also of a bool
+  double as_float() const;               // also of an int or a bool
+  const std::string& as_string() const;  // also of bytes
+  List& as_list() const;                 // also of a tuple
   Dict& as_dict() const;
   Object& as_object() const;
 

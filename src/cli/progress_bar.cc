@@ -19,13 +19,15 @@ std::string describe_progress(const master::RolloutProgress& progress, double se
   const std::size_t left = progress.running + progress.waiting;
   const std::size_t filled = left == 0 ? bar_width : bar_width * over / (over + left);
   std::string line = fmt::format("[{}{}] {} done, {} failed, {} running, {} waiting", std::string(filled, '#'),
-                                 std::string(bar_width - filled, '-'), progress.done, progress.failed, progress.running, progress.waiting);
+                                 std::string(bar_width - filled, '-'), progress.done, progress.failed, progress.running,
+                                 progress.waiting);
   if (over == 0 || left == 0) return line;
   const auto estimate = static_cast<long>(seconds * static_cast<double>(left) / static_cast<double>(over));
   return fmt::format("{}, {}:{:02} left", line, estimate / 60, estimate % 60);
 }
 
-ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && ::isatty(STDERR_FILENO) != 0), start_(os::monotonic_time()) {}
+ProgressBar::ProgressBar(bool wanted)
+    : enabled_(wanted && ::isatty(STDERR_FILENO) != 0), start_(os::monotonic_time()) {}
 
 ProgressBar::~ProgressBar() { hide(); }
 

@@ -25,7 +25,8 @@ int run_store(const Strings& arguments) {
   }
 
   std::optional<store::Store> source;
-  if (const std::string path = store::Store::sqlite_path(config); os::exists(path)) source.emplace(store::open_sqlite(path));
+  if (const std::string path = store::Store::sqlite_path(config); os::exists(path))
+    source.emplace(store::open_sqlite(path));
   store::Store destination = store::Store::open(config);
   const auto keys = store::Keys::in_folder(config.text("pki_dir"));
   printer.print(Dict{{"copied", store::migrate(source ? &*source : nullptr, *keys, destination)}});

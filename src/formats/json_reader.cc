@@ -21,7 +21,9 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   bool Null() { return add(placed({})); }
   bool Bool(bool flag) { return add(placed(flag)); }
-  bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) { return add(placed(number({text, size}))); }
+  bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    return add(placed(number({text, size})));
+  }
   bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     return add(placed(std::string_view(text, size)));
   }

@@ -88,8 +88,8 @@ class Writer {
   }
 
   void scalar(const std::string& text, bool may_be_plain) {
-    emit(yaml_scalar_event_initialize(&event_, nullptr, nullptr, characters(text.c_str()), static_cast<int>(text.size()),
-                                      may_be_plain, 1, YAML_PLAIN_SCALAR_STYLE));
+    emit(yaml_scalar_event_initialize(&event_, nullptr, nullptr, characters(text.c_str()),
+                                      static_cast<int>(text.size()), may_be_plain, 1, YAML_PLAIN_SCALAR_STYLE));
   }
 
   void binary(std::string_view data) {
@@ -98,8 +98,9 @@ class Writer {
     for (std::size_t at = 0; at < data.size(); at += bytes_per_line) {
       text += base64_encode(data.substr(at, bytes_per_line)) + "\n";
     }
-    emit(yaml_scalar_event_initialize(&event_, nullptr, characters("tag:yaml.org,2002:binary"), characters(text.c_str()),
-                                      static_cast<int>(text.size()), 0, 0, YAML_LITERAL_SCALAR_STYLE));
+    emit(yaml_scalar_event_initialize(&event_, nullptr, characters("tag:yaml.org,2002:binary"),
+                                      characters(text.c_str()), static_cast<int>(text.size()), 0, 0,
+                                      YAML_LITERAL_SCALAR_STYLE));
   }
 
   bool flows(bool only_leaves) const {
@@ -115,8 +116,9 @@ class Writer {
   }
 
   void mapping(const Dict& entries, int depth) {
-    const bool flow = flows(std::all_of(entries.begin(), entries.end(),
-                                        [](const Dict::Entry& entry) { return is_leaf(entry.key) && is_leaf(entry.value); }));
+    const bool flow = flows(std::all_of(entries.begin(), entries.end(), [](const Dict::Entry& entry) {
+      return is_leaf(entry.key) && is_leaf(entry.value);
+    }));
     emit(yaml_mapping_start_event_initialize(&event_, nullptr, nullptr, 1,
                                              flow ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE));
     const auto write = [&](const Dict::Entry& entry) {

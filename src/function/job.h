@@ -20,10 +20,10 @@ Args to_args(const List& job_arguments);
 struct JobResult {
   Value value;
   int retcode = 0;
-  bool success = false;    // the function returned, and with a return code of 0
-  bool available = true;   // false when there is no such function
-  bool threw = false;      // `value` is then the message
-  std::string outputter;   // empty: nested
+  bool success = false;   // the function returned, and with a return code of 0
+  bool available = true;  // false when there is no such function
+  bool threw = false;     // `value` is then the message
+  std::string outputter;  // empty: nested
 };
 
 /// Runs one function for a person, turning every failure into Salt's wording and return code.

@@ -51,7 +51,8 @@ void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
 }
 
 void Compilation::compile_states() {
-  const bool is_pillar_broken = std::any_of(findings.begin(), findings.end(), [](const Finding& found) { return found.rule == &rules::pillar; });
+  const bool is_pillar_broken =
+      std::any_of(findings.begin(), findings.end(), [](const Finding& found) { return found.rule == &rules::pillar; });
   state::HighState high;
   try {
     const render::TopMatches matches = render::match_top(context, render::read_state_top(context));
@@ -71,7 +72,8 @@ void Compilation::compile_states() {
   loose_ends.insert(loose_ends.end(), graph.errors.begin(), graph.errors.end());
   if (!unread.empty()) return;  // what is missing now is likely to be in the files that failed
   for (const Error& error : loose_ends) {
-    report(rules::requisite, error, state_trace.has_gaps || state_trace.pillar_has_gaps || state_trace.is_doubtful(error));
+    report(rules::requisite, error,
+           state_trace.has_gaps || state_trace.pillar_has_gaps || state_trace.is_doubtful(error));
   }
 }
 
@@ -83,14 +85,17 @@ void Compilation::report(const Rule& rule, const Error& error, bool is_doubtful)
 }
 
 bool Compilation::has_errors() const {
-  return std::any_of(findings.begin(), findings.end(), [](const Finding& found) { return found.rule->severity == Severity::error; });
+  return std::any_of(findings.begin(), findings.end(),
+                     [](const Finding& found) { return found.rule->severity == Severity::error; });
 }
 
 Findings Compilation::all_findings() const {
   Findings all = findings;
   for (const Trace* trace : {&pillar_trace, &state_trace}) {
     for (const Trace::Unasked& question : trace->unasked) {
-      all.push_back({&rules::unchecked, Error(question.pos, "{} was not run, so what depends on its answer was not checked", question.function)});
+      all.push_back(
+          {&rules::unchecked,
+           Error(question.pos, "{} was not run, so what depends on its answer was not checked", question.function)});
     }
   }
   return all;

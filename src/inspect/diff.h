@@ -12,8 +12,9 @@ struct DiffSide {
   Trees& trees;
 };
 
-/// Compares what two sets of trees give each minion. Gives {old, new, minions, masked, changed: [ids], unchecked: [ids],
-/// groups: [{minions, changes: [{kind, name, diff}]}], errors: [{message, minions}]}. The errors are those of `after`.
+/// Compares what two sets of trees give each minion. Gives {old, new, minions, masked, changed: [ids], unchecked:
+/// [ids], groups: [{minions, changes: [{kind, name, diff}]}], errors: [{message, minions}]}. The errors are those of
+/// `after`.
 Value diff(const DiffSide& before, const DiffSide& after, const Fleet& fleet, bool masked, const Progress& progress);
 
 /// The result of diff() as one page that needs no other file and runs no script.

@@ -56,13 +56,15 @@ std::string change_section(const Value& change) {
 std::string diff_page(const Value& report) {
   const std::string sides = fmt::format("{} → {}", escaped(report["old"]), escaped(report["new"]));
   std::string html(head);
-  html += fmt::format("<title>brine diff: {0}</title>\n<h1>{1}</h1>\n<p>{0}</p>\n", sides, escaped(diff_headline(report)));
+  html +=
+      fmt::format("<title>brine diff: {0}</title>\n<h1>{1}</h1>\n<p>{0}</p>\n", sides, escaped(diff_headline(report)));
   for (const std::string& remark : diff_remarks(report)) html += fmt::format("<p>{}</p>\n", escaped(remark));
   for (const Value& error : report["errors"].as_list()) {
     html += fmt::format("<h2 class=\"error\">{}</h2>\n{}", escaped(error["message"]), minion_list(error["minions"]));
   }
   for (const Value& group : report["groups"].as_list()) {
-    html += fmt::format("<h2>{}</h2>\n{}", counted(group["minions"].as_list().size(), "minion"), minion_list(group["minions"]));
+    html += fmt::format("<h2>{}</h2>\n{}", counted(group["minions"].as_list().size(), "minion"),
+                        minion_list(group["minions"]));
     for (const Value& change : group["changes"].as_list()) html += change_section(change);
   }
   return html + "</html>\n";

@@ -8,7 +8,9 @@
 namespace brine::inspect {
 namespace {
 
-std::string joined(const std::string& path, const Value& key) { return path.empty() ? key.str() : path + ":" + key.str(); }
+std::string joined(const std::string& path, const Value& key) {
+  return path.empty() ? key.str() : path + ":" + key.str();
+}
 
 /// Calls `visit` with the path and the value of each key under `data`, at any depth.
 template <class Visit>
@@ -34,7 +36,9 @@ List history_of(const Trace& trace, const std::string& key, const Value& value) 
   List history;
   List winners = {value};
   for (auto step = trace.replacements.rbegin(); step != trace.replacements.rend(); ++step) {
-    const auto is_same = [](const Value& left, const Value& right) { return left.pos() == right.pos() && left == right; };
+    const auto is_same = [](const Value& left, const Value& right) {
+      return left.pos() == right.pos() && left == right;
+    };
     const auto is_known = [&](const Value& other) {
       return std::any_of(winners.begin(), winners.end(), [&](const Value& winner) { return is_same(winner, other); });
     };
@@ -87,7 +91,8 @@ List lost_values(const Trace& trace, const Strings& steps) {
   for (const Trace::Replacement& replacement : trace.replacements) {
     const auto step = std::find(steps.begin(), steps.end(), replacement.key.str());
     if (step == steps.end()) continue;
-    const Value* value = step + 1 == steps.end() ? &replacement.before : traverse(replacement.before, join({step + 1, steps.end()}, ":"));
+    const Value* value = step + 1 == steps.end() ? &replacement.before
+                                                 : traverse(replacement.before, join({step + 1, steps.end()}, ":"));
     if (!value || (step + 1 == steps.end() && replacement.after)) continue;
     Dict origin = origin_of(trace, *value);
     origin.set("replaced_at", replacement.after ? place_of(replacement.after->pos()) : Value());
@@ -132,7 +137,8 @@ Value explain_pillar(Trees& trees, const Minion& minion, const std::string& key)
     Value whole = minion.held_pillar.as_dict();
     if (trees.pillar_settings.flag("pillar_opts")) whole.as_dict().erase("master");
     report.set("needs_refresh", differs(&compilation.pillar, &whole, trace.has_gaps));
-    if (!key.empty() && differs(value, held, trace.has_gaps)) report.set("held", held ? Dict{{"value", *held}} : Dict());
+    if (!key.empty() && differs(value, held, trace.has_gaps))
+      report.set("held", held ? Dict{{"value", *held}} : Dict());
   }
   report.set("problems", to_values(compilation.all_findings()));
   return report;

@@ -18,7 +18,9 @@ const List& items(const Value& list) {
   return list.is_none() ? none : list.as_list();
 }
 
-Page::Piece mark(const Value& holds) { return holds.truthy() ? Page::Piece("✓", Ink::green) : Page::Piece("✗", Ink::red); }
+Page::Piece mark(const Value& holds) {
+  return holds.truthy() ? Page::Piece("✓", Ink::green) : Page::Piece("✗", Ink::red);
+}
 
 /// Paragraphs of labelled facts.
 class Story {
@@ -41,7 +43,10 @@ class Story {
     for (const auto& [expression, reading] : decision["readings"].as_dict()) {
       const std::string shown = reading["shown"].str();
       const bool is_long = count_characters(shown) > 100;
-      readings.push_back(fmt::format("{} is {}", expression, shown == "Undefined" ? "undefined" : is_long ? Page::brief(shown) : shown));
+      readings.push_back(fmt::format("{} is {}", expression,
+                                     shown == "Undefined" ? "undefined"
+                                     : is_long            ? Page::brief(shown)
+                                                          : shown));
     }
     const bool lost_to_earlier = !decision["taken"].truthy() && decision["holds"].truthy();
     if (lost_to_earlier) readings.push_back("an earlier branch was taken: " + decision["condition"].str());
@@ -54,7 +59,8 @@ class Story {
 
   void terms(const Value& owner) {
     std::vector<Page::Line> rows;
-    for (const Value& term : items(owner["terms"])) rows.push_back({mark(term["matched"]), term["term"].str(), {term["compared"].str(), Ink::faint}});
+    for (const Value& term : items(owner["terms"]))
+      rows.push_back({mark(term["matched"]), term["term"].str(), {term["compared"].str(), Ink::faint}});
     page.table(rows, indent + label_width);
   }
 
@@ -81,12 +87,16 @@ class Story {
   }
 
   void passed_over(const Value& report, const std::string& word) {
-    if (report["branches_passed_over"].truthy()) page.heading(word.empty() ? "Branches that were passed over" : fmt::format("Branches with '{}' that were passed over", word));
+    if (report["branches_passed_over"].truthy())
+      page.heading(word.empty() ? "Branches that were passed over"
+                                : fmt::format("Branches with '{}' that were passed over", word));
     for (const Value& branch : items(report["branches_passed_over"])) decision("branch", branch);
     if (report["entries_passed_over"].truthy()) page.heading("Top entries that do not match " + report["minion"].str());
     for (const Value& entry : items(report["entries_passed_over"])) {
       const bool is_lead = entry["mentions"].truthy() && !word.empty();
-      top_entry("entry", entry, fmt::format("would give {}{}", some_of(entry["sls"]), is_lead ? fmt::format(", which mentions '{}'", word) : ""));
+      top_entry("entry", entry,
+                fmt::format("would give {}{}", some_of(entry["sls"]),
+                            is_lead ? fmt::format(", which mentions '{}'", word) : ""));
     }
   }
 
@@ -105,7 +115,8 @@ void tell_value(Story& story, const Value& origin) {
   story.page.gap();
   story.page.line({{origin["key"].str(), Ink::bold}, " = ", {fits ? value.repr() : "", Ink::green}});
   if (!fits) {
-    for (const std::string& line : split_lines(value.is_string() ? value.str() : formats::write_yaml(value, {.sort_keys = false}))) {
+    for (const std::string& line :
+         split_lines(value.is_string() ? value.str() : formats::write_yaml(value, {.sort_keys = false}))) {
       story.page.line({{line, Ink::green}}, 4);
     }
   }
@@ -122,7 +133,9 @@ void list_values(Story& story, const List& origins) {
   for (const Value& origin : origins) {
     Strings places;
     for (const Value& earlier : items(origin["replaced"])) places.push_back(Page::place(earlier["at"]).text);
-    rows.push_back({origin["key"].str(), {Page::brief(origin["value"]), Ink::green}, Page::place(origin["at"]),
+    rows.push_back({origin["key"].str(),
+                    {Page::brief(origin["value"]), Ink::green},
+                    Page::place(origin["at"]),
                     {places.empty() ? "" : "replaces " + join(places, ", "), Ink::yellow}});
   }
   story.page.table(rows, 2);
@@ -141,10 +154,14 @@ void tell_missing_key(Story& story, const Value& report) {
 void tell_refresh(Story& story, const Value& report) {
   const std::string minion = report["minion"].str();
   story.page.gap();
-  if (!report["needs_refresh"].truthy()) return story.page.line({{fmt::format("{} holds the current pillar.", minion), Ink::faint}});
+  if (!report["needs_refresh"].truthy())
+    return story.page.line({{fmt::format("{} holds the current pillar.", minion), Ink::faint}});
   const Value& held = report["held"];
-  const std::string detail = held.is_none() ? "" : held.truthy() ? ", where this is " + Page::brief(held["value"]) : ", without this key";
-  story.page.line({{fmt::format("{} holds an older pillar{}.", minion, detail), Ink::yellow}, " To renew it: ",
+  const std::string detail = held.is_none()  ? ""
+                             : held.truthy() ? ", where this is " + Page::brief(held["value"])
+                                             : ", without this key";
+  story.page.line({{fmt::format("{} holds an older pillar{}.", minion, detail), Ink::yellow},
+                   " To renew it: ",
                    {fmt::format("salt {} saltutil.refresh_pillar", shell_quote(minion)), Ink::bold}});
 }
 
@@ -154,7 +171,8 @@ std::string reason_for_turn(const Value& state) {
   const Value& order = state["order"];
   const std::int64_t turn = state["turn"].as_int();
   const std::int64_t natural = order["turn_without_requisites"].as_int();
-  const std::string basis = order["written"].is_none() ? "the order of writing" : "its order: " + order["written"]["value"].str();
+  const std::string basis =
+      order["written"].is_none() ? "the order of writing" : "its order: " + order["written"]["value"].str();
   if (turn == natural) return "by " + basis;
   const std::string_view cause = turn > natural && order["waits_for"].truthy()   ? "it waits for others"
                                  : turn < natural && order["needed_by"].truthy() ? "others need it"
@@ -168,9 +186,12 @@ void tell_order(Story& story, const Value& state) {
   story.fact("why", {reason_for_turn(state)});
   if (!order["written"].is_none()) story.source("order", order["written"]["at"]);
   if (!order["previous"].is_none()) story.fact("follows", {label_of(order["previous"])});
-  for (const auto& [key, label] : {std::pair("waits_for", "waits for"), std::pair("needed_by", "needed by"), std::pair("listens_to", "listens to")}) {
+  for (const auto& [key, label] : {std::pair("waits_for", "waits for"), std::pair("needed_by", "needed by"),
+                                   std::pair("listens_to", "listens to")}) {
     for (const Value& tie : items(order[key])) {
-      story.fact(label, {fmt::format("{}, number {}, by {} at ", label_of(tie["state"]), tie["state"]["turn"], tie["requisite"]), Page::place(tie["at"])});
+      story.fact(label, {fmt::format("{}, number {}, by {} at ", label_of(tie["state"]), tie["state"]["turn"],
+                                     tie["requisite"]),
+                         Page::place(tie["at"])});
     }
   }
 }
@@ -189,25 +210,32 @@ void tell_state(Story& story, const Value& state) {
   }
   story.page.table(rows, 2);
   for (const Value& argument : items(state["arguments"])) {
-    for (const Value& condition : items(argument["conditions"])) story.decision(argument["name"].str() + " under", condition);
+    for (const Value& condition : items(argument["conditions"]))
+      story.decision(argument["name"].str() + " under", condition);
   }
   if (!state["order"].is_none()) tell_order(story, state);
 }
 
 void tell_highstate(Story& story, const Value& report) {
   const List& states = items(report["states"]);
-  story.page.line({{fmt::format("{} gets {}.", report["minion"], states.empty() ? "no states" : counted(states.size(), "state")), Ink::bold}});
+  story.page.line(
+      {{fmt::format("{} gets {}.", report["minion"], states.empty() ? "no states" : counted(states.size(), "state")),
+        Ink::bold}});
   story.page.heading(report["top_entries"].truthy() ? "Top file" : "There is no top file, or it has no entries.");
   for (const Value& entry : items(report["top_entries"])) {
     const bool matched = entry["matched"].truthy();
-    story.top_entry(matched ? "matches" : "misses", entry, fmt::format("{} {}", matched ? "gives" : "would give", some_of(entry["sls"])));
+    story.top_entry(matched ? "matches" : "misses", entry,
+                    fmt::format("{} {}", matched ? "gives" : "would give", some_of(entry["sls"])));
   }
   if (states.empty()) return;
   story.page.heading(states[0]["turn"].is_none() ? "States, which errors keep from running" : "Run order");
   std::vector<Page::Line> rows;
   for (const Value& state : states) {
-    rows.push_back({{state["turn"].is_none() ? "" : state["turn"].str(), Ink::faint}, state["id"].str(), {state["function"].str(), Ink::green},
-                    state["name"] == state["id"] ? "" : Page::brief(state["name"]), Page::place(state["at"])});
+    rows.push_back({{state["turn"].is_none() ? "" : state["turn"].str(), Ink::faint},
+                    state["id"].str(),
+                    {state["function"].str(), Ink::green},
+                    state["name"] == state["id"] ? "" : Page::brief(state["name"]),
+                    Page::place(state["at"])});
   }
   story.page.table(rows, 2);
 }
@@ -251,15 +279,22 @@ std::string target_text(const Value& report, bool color) {
   const Page::Piece target(report["target"].repr(), Ink::bold);
   if (report["minion"].is_none()) {
     const List& picked = items(report["minions"]);
-    page.line({target, fmt::format(" picks {} of {}{}", picked.size(), counted(report["fleet"].as_int(), "minion"), picked.empty() ? "." : ": "),
+    page.line({target,
+               fmt::format(" picks {} of {}{}", picked.size(), counted(report["fleet"].as_int(), "minion"),
+                           picked.empty() ? "." : ": "),
                {some_of(picked), Ink::green}});
     for (const Value& term : items(report["terms"])) {
-      rows.push_back({term["term"].str(), counted(items(term["minions"]).size(), "minion"), {some_of(term["minions"]), Ink::faint}});
+      rows.push_back({term["term"].str(),
+                      counted(items(term["minions"]).size(), "minion"),
+                      {some_of(term["minions"]), Ink::faint}});
     }
   } else {
-    page.line({target, report["found"].truthy() ? Page::Piece(" matches ", Ink::green) : Page::Piece(" does not match ", Ink::red),
-               report["minion"].str() + "."});
-    for (const Value& term : items(report["terms"])) rows.push_back({mark(term["matched"]), term["term"].str(), {term["compared"].str(), Ink::faint}});
+    page.line(
+        {target,
+         report["found"].truthy() ? Page::Piece(" matches ", Ink::green) : Page::Piece(" does not match ", Ink::red),
+         report["minion"].str() + "."});
+    for (const Value& term : items(report["terms"]))
+      rows.push_back({mark(term["matched"]), term["term"].str(), {term["compared"].str(), Ink::faint}});
   }
   page.table(rows, 2);
   return page.take();

@@ -7,13 +7,15 @@ namespace brine::inspect {
 Value place_of(Pos pos) {
   const auto location = locate(pos);
   if (!location) return {};
-  return Dict{{"file", location->file}, {"line", location->line}, {"column", location->column}, {"text", location->line_text}};
+  return Dict{
+      {"file", location->file}, {"line", location->line}, {"column", location->column}, {"text", location->line_text}};
 }
 
 Value to_value(const Finding& finding) {
   static constexpr std::string_view severities[] = {"error", "warning", "unchecked"};
   List notes;
-  for (const Error::Note& note : finding.error.notes()) notes.emplace_back(Dict{{"at", place_of(note.pos)}, {"text", note.text}});
+  for (const Error::Note& note : finding.error.notes())
+    notes.emplace_back(Dict{{"at", place_of(note.pos)}, {"text", note.text}});
   return Dict{{"severity", severities[static_cast<int>(finding.rule->severity)]},
               {"rule", finding.rule->id},
               {"message", finding.error.message()},

@@ -17,15 +17,18 @@ std::string check_text(const Value& report, bool color) {
     if (problem["severity"] != "error") continue;
     for (const Value& id : problem["minions"].as_list()) failing.insert(id.str());
   }
-  Page::Line summary = {fmt::format("Checked {} on {}: ", counted(report["states"].as_int(), "state"), counted(report["minions"].as_int(), "minion"))};
+  Page::Line summary = {fmt::format("Checked {} on {}: ", counted(report["states"].as_int(), "state"),
+                                    counted(report["minions"].as_int(), "minion"))};
   if (report["errors"].truthy()) {
     summary.emplace_back(counted(report["errors"].as_int(), "error"), Ink::red);
     if (!failing.empty()) summary.emplace_back(" on " + counted(failing.size(), "minion"));
   } else {
     summary.emplace_back("no errors", Ink::green);
   }
-  if (report["warnings"].truthy()) summary.insert(summary.end(), {", ", {counted(report["warnings"].as_int(), "warning"), Ink::yellow}});
-  if (report["unchecked"].truthy()) summary.emplace_back(fmt::format(", {} not checked", counted(report["unchecked"].as_int(), "part")));
+  if (report["warnings"].truthy())
+    summary.insert(summary.end(), {", ", {counted(report["warnings"].as_int(), "warning"), Ink::yellow}});
+  if (report["unchecked"].truthy())
+    summary.emplace_back(fmt::format(", {} not checked", counted(report["unchecked"].as_int(), "part")));
   summary.emplace_back(".");
   page.gap();
   page.line(summary);
@@ -35,17 +38,21 @@ std::string check_text(const Value& report, bool color) {
 std::string diff_headline(const Value& report) {
   const std::size_t changed = report["changed"].as_list().size();
   const std::string fleet = counted(report["minions"].as_int(), "minion");
-  std::string headline = changed == 0 ? fmt::format("Nothing changes on {}", fleet) : fmt::format("{} of {} change{}", changed, fleet, changed == 1 ? "s" : "");
+  std::string headline = changed == 0 ? fmt::format("Nothing changes on {}", fleet)
+                                      : fmt::format("{} of {} change{}", changed, fleet, changed == 1 ? "s" : "");
   if (const std::size_t ways = report["groups"].as_list().size(); ways > 1) headline += ", in " + counted(ways, "way");
-  if (report["errors"].truthy()) headline += fmt::format("; the new trees have {}", counted(report["errors"].as_list().size(), "error"));
+  if (report["errors"].truthy())
+    headline += fmt::format("; the new trees have {}", counted(report["errors"].as_list().size(), "error"));
   return headline;
 }
 
 Strings diff_remarks(const Value& report) {
   Strings remarks;
-  if (report["masked"].truthy() && report["groups"].truthy()) remarks.emplace_back("Pillar strings are masked; --unmask shows them.");
+  if (report["masked"].truthy() && report["groups"].truthy())
+    remarks.emplace_back("Pillar strings are masked; --unmask shows them.");
   if (report["unchecked"].truthy()) {
-    remarks.push_back(fmt::format("What templates ask of the machine was not compared, on {}.", some_of(report["unchecked"])));
+    remarks.push_back(
+        fmt::format("What templates ask of the machine was not compared, on {}.", some_of(report["unchecked"])));
   }
   return remarks;
 }
@@ -58,17 +65,23 @@ std::string title_of_change(const Value& change) {
 std::string diff_text(const Value& report, bool color) {
   Page page(color);
   for (const Value& group : report["groups"].as_list()) {
-    page.heading(fmt::format("{}: {}", counted(group["minions"].as_list().size(), "minion"), some_of(group["minions"])));
+    page.heading(
+        fmt::format("{}: {}", counted(group["minions"].as_list().size(), "minion"), some_of(group["minions"])));
     for (const Value& change : group["changes"].as_list()) {
       page.gap();
       page.line({{title_of_change(change), Ink::cyan}}, 2);
       for (const std::string& line : split(rstrip(change["diff"].as_string(), "\n"), "\n")) {
-        page.line({{line, line.starts_with('+') ? Ink::green : line.starts_with('-') ? Ink::red : line.starts_with("@@") ? Ink::faint : Ink::plain}}, 2);
+        page.line({{line, line.starts_with('+')    ? Ink::green
+                          : line.starts_with('-')  ? Ink::red
+                          : line.starts_with("@@") ? Ink::faint
+                                                   : Ink::plain}},
+                  2);
       }
     }
   }
   for (const Value& error : report["errors"].as_list()) {
-    page.problem(Dict{{"severity", "error"}, {"message", error["message"]}, {"notes", List()}, {"minions", error["minions"]}});
+    page.problem(
+        Dict{{"severity", "error"}, {"message", error["message"]}, {"notes", List()}, {"minions", error["minions"]}});
   }
   page.heading(diff_headline(report) + ".");
   for (const std::string& remark : diff_remarks(report)) page.line({{remark, Ink::faint}});

@@ -35,12 +35,15 @@ void Mask::add_string(const std::string& secret) {
   Strings forms = {base64_encode(secret)};
   for (const std::string& line : split_lines(secret)) {
     const Value text = strip(line);
-    for (const std::string& quoted : {text.repr(), formats::write_json(text), formats::write_json(text, {.ensure_ascii = true})}) {
+    for (const std::string& quoted :
+         {text.repr(), formats::write_json(text), formats::write_json(text, {.ensure_ascii = true})}) {
       forms.push_back(quoted.substr(1, quoted.size() - 2));
     }
     std::string for_html = forms.back();
-    for (const char c : {'<', '>', '&', '\''}) for_html = replace_all(for_html, {&c, 1}, fmt::format("\\u{:04x}", static_cast<int>(c)));
-    forms.insert(forms.end(), {text.str(), for_html, replace_all(text.str(), "'", "''"), replace_all(text.str(), "'", "'\"'\"'")});
+    for (const char c : {'<', '>', '&', '\''})
+      for_html = replace_all(for_html, {&c, 1}, fmt::format("\\u{:04x}", static_cast<int>(c)));
+    forms.insert(forms.end(),
+                 {text.str(), for_html, replace_all(text.str(), "'", "''"), replace_all(text.str(), "'", "'\"'\"'")});
     if (line.size() <= longest_unfolded) continue;
     for (const std::string& word : split_words(line)) {
       if (word.size() >= shortest_hidden_anywhere) forms.push_back(word);

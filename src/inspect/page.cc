@@ -37,7 +37,8 @@ void Page::line(const Line& pieces, std::size_t indent) {
   std::string row(indent, ' ');
   for (const Piece& piece : pieces) {
     const bool is_inked = color_ && piece.ink != Ink::plain && !piece.text.empty();
-    row += is_inked ? fmt::format("\033[{}m{}\033[0m", codes[static_cast<int>(piece.ink)], printable(piece.text)) : printable(piece.text);
+    row += is_inked ? fmt::format("\033[{}m{}\033[0m", codes[static_cast<int>(piece.ink)], printable(piece.text))
+                    : printable(piece.text);
   }
   text_.append(rstrip(row, " ")).append("\n");
 }
@@ -55,7 +56,8 @@ void Page::table(const std::vector<Line>& rows, std::size_t indent) {
   std::vector<std::size_t> widths;
   for (const Line& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], std::min(count_characters(row[i].text), widest_column));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], std::min(count_characters(row[i].text), widest_column));
   }
   for (const Line& row : rows) {
     Line padded;
@@ -79,9 +81,12 @@ void Page::problem(const Value& finding) {
     line({{fmt::format("{:5} | ", at["line"].as_int()), Ink::faint}, replace_all(at["text"].str(), "\t", " ")});
     line({{"      | ", Ink::faint}, std::string(at["column"].as_int() - 1, ' '), {"^", ink}});
   }
-  for (const Value& note : finding["notes"].as_list()) line({{with_column(note["at"]) + note["text"].str(), Ink::faint}}, 2);
+  for (const Value& note : finding["notes"].as_list())
+    line({{with_column(note["at"]) + note["text"].str(), Ink::faint}}, 2);
   if (finding["minions"].truthy()) {
-    line({fmt::format("on {}: ", counted(finding["minions"].as_list().size(), "minion")), {some_of(finding["minions"]), Ink::bold}}, 2);
+    line({fmt::format("on {}: ", counted(finding["minions"].as_list().size(), "minion")),
+          {some_of(finding["minions"]), Ink::bold}},
+         2);
   }
 }
 

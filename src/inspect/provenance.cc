@@ -19,7 +19,8 @@ Value as_data(const Value& value) {
 const Trace::TopTrial* entry_that_assigns(const Trace& trace, const Trace::Sls& sls) {
   for (const Trace::TopTrial& trial : trace.top_trials) {
     for (const render::Assignment& assignment : trial.assignments) {
-      if (trial.matched && assignment.sls.pos() == sls.wanted_at && glob_match(assignment.sls.str(), sls.name)) return &trial;
+      if (trial.matched && assignment.sls.pos() == sls.wanted_at && glob_match(assignment.sls.str(), sls.name))
+        return &trial;
     }
   }
   return nullptr;
@@ -53,8 +54,10 @@ List conditions_around(const Trace& trace, Pos pos) {
   List conditions;
   std::set<std::uint32_t> seen;
   for (const jinja::Decision& decision : trace.decisions) {
-    const bool encloses = decision.pos.file == pos.file && decision.pos.offset <= pos.offset && pos.offset < decision.end;
-    if (encloses && decision.taken && seen.insert(decision.pos.offset).second) conditions.push_back(describe_decision(decision));
+    const bool encloses =
+        decision.pos.file == pos.file && decision.pos.offset <= pos.offset && pos.offset < decision.end;
+    if (encloses && decision.taken && seen.insert(decision.pos.offset).second)
+      conditions.push_back(describe_decision(decision));
   }
   return conditions;
 }
@@ -62,7 +65,8 @@ List conditions_around(const Trace& trace, Pos pos) {
 List route_of(const Trace& trace, const Trace::Sls* sls) {
   List route;
   while (sls && route.size() < trace.files.size()) {
-    Dict step{{"at", place_of(sls->wanted_at)}, {"sls", sls->name}, {"conditions", conditions_around(trace, sls->wanted_at)}};
+    Dict step{
+        {"at", place_of(sls->wanted_at)}, {"sls", sls->name}, {"conditions", conditions_around(trace, sls->wanted_at)}};
     const Trace::TopTrial* entry = entry_that_assigns(trace, *sls);
     if (entry) step.set("top_entry", describe_trial(*entry));
     route.emplace_back(std::move(step));
@@ -82,9 +86,12 @@ List describe_verdicts(const std::vector<match::Verdict>& verdicts) {
 Value describe_trial(const Trace::TopTrial& trial) {
   List names;
   for (const render::Assignment& assignment : trial.assignments) names.push_back(assignment.sls);
-  return Dict{{"at", place_of(trial.target.pos())}, {"target", trial.target.str()},
-              {"saltenv", trial.saltenv},           {"matched", trial.matched},
-              {"terms", describe_verdicts(trial.verdicts)}, {"sls", std::move(names)}};
+  return Dict{{"at", place_of(trial.target.pos())},
+              {"target", trial.target.str()},
+              {"saltenv", trial.saltenv},
+              {"matched", trial.matched},
+              {"terms", describe_verdicts(trial.verdicts)},
+              {"sls", std::move(names)}};
 }
 
 List branches_passed_over(const Trace& trace, const std::string& word) {
@@ -94,7 +101,8 @@ List branches_passed_over(const Trace& trace, const std::string& word) {
   }
   List branches;
   for (const jinja::Decision& decision : trace.decisions) {
-    if (contains(decision.text, word) && settled.insert(key_of(decision.pos)).second) branches.push_back(describe_decision(decision));
+    if (contains(decision.text, word) && settled.insert(key_of(decision.pos)).second)
+      branches.push_back(describe_decision(decision));
   }
   return branches;
 }

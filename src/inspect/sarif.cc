@@ -51,7 +51,8 @@ Value to_sarif(const Value& report) {
   List results;
   for (const Value& problem : report["problems"].as_list()) results.push_back(result_of(problem));
   const Dict driver{{"name", "brine check"}, {"version", brine_version()}, {"rules", std::move(descriptions)}};
-  const Dict run{{"tool", Dict{{"driver", driver}}}, {"columnKind", "unicodeCodePoints"}, {"results", std::move(results)}};
+  const Dict run{
+      {"tool", Dict{{"driver", driver}}}, {"columnKind", "unicodeCodePoints"}, {"results", std::move(results)}};
   return Dict{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}, {"runs", List{run}}};
 }
 

@@ -36,7 +36,8 @@ bool Trace::is_doubtful(const Error& error) const {
 }
 
 const Trace::Sls* Trace::sls_that_wrote(Pos pos) const {
-  const auto found = std::find_if(files.begin(), files.end(), [&](const Sls& sls) { return sls.written.contains(key_of(pos)); });
+  const auto found =
+      std::find_if(files.begin(), files.end(), [&](const Sls& sls) { return sls.written.contains(key_of(pos)); });
   return !pos || found == files.end() ? nullptr : &*found;
 }
 
@@ -56,7 +57,8 @@ void Trace::typed(std::string_view written, const Value& value) {
   if (is_surprise(written, value)) retyped.push_back({std::string(written), value});
 }
 
-void Trace::tried(const render::TopEntry& entry, const match::Target& target, const match::Subject& subject, bool matched) {
+void Trace::tried(const render::TopEntry& entry, const match::Target& target, const match::Subject& subject,
+                  bool matched) {
   top_trials.push_back({entry.saltenv, entry.target, matched});
   if (detail_ == Detail::results) return;
   top_trials.back().assignments = entry.assignments;

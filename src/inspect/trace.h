@@ -67,7 +67,8 @@ class Trace final : public Observer {
   void printed_unknown(Pos pos) override;
   void reaches_pillar() override { file_has_gaps_ |= pillar_has_gaps; }
   void typed(std::string_view written, const Value& value) override;
-  void tried(const render::TopEntry& entry, const match::Target& target, const match::Subject& subject, bool matched) override;
+  void tried(const render::TopEntry& entry, const match::Target& target, const match::Subject& subject,
+             bool matched) override;
   void refused_target(const Error& error) override { bad_targets.push_back(error); }
   void starts_file() override { file_has_gaps_ = file_has_placeholders_ = false; }
   void rendered(const std::string& sls, Pos wanted_at, const Value& document) override;

@@ -37,7 +37,8 @@ std::optional<Value> find_by_index(const Value& owner, std::int64_t wanted) {
   if (!index) return std::nullopt;
   if (items) return (*items)[*index];
   if (owner.is_bytes()) return static_cast<unsigned char>(owner.as_string()[*index]);
-  const std::string_view tail = std::string_view(owner.as_string()).substr(offset_of_character(owner.as_string(), *index));
+  const std::string_view tail =
+      std::string_view(owner.as_string()).substr(offset_of_character(owner.as_string(), *index));
   return text_like(owner, std::string(tail.substr(0, offset_of_character(tail, 1))));
 }
 
@@ -60,7 +61,8 @@ Row sliced(const Row& row, const Value& start, const Value& stop, const Value& s
   };
   Row part;
   const std::int64_t end = bound(stop, stride < 0);
-  for (std::int64_t at = bound(start, stride > 0); stride > 0 ? at < end : at > end; at += stride) part.push_back(row[at]);
+  for (std::int64_t at = bound(start, stride > 0); stride > 0 ? at < end : at > end; at += stride)
+    part.push_back(row[at]);
   return part;
 }
 

@@ -21,9 +21,10 @@ std::optional<std::int64_t> on_small_integers(Operator op, std::int64_t left, st
     return op == Operator::modulo ? left % right + (rounded_up ? right : 0) : left / right - (rounded_up ? 1 : 0);
   }
   std::int64_t result = 0;
-  const bool overflows = op == Operator::add        ? __builtin_add_overflow(left, right, &result)
-                         : op == Operator::subtract ? __builtin_sub_overflow(left, right, &result)
-                                                    : op == Operator::power || __builtin_mul_overflow(left, right, &result);
+  const bool overflows = op == Operator::add ? __builtin_add_overflow(left, right, &result)
+                         : op == Operator::subtract
+                             ? __builtin_sub_overflow(left, right, &result)
+                             : op == Operator::power || __builtin_mul_overflow(left, right, &result);
   return overflows ? std::nullopt : std::optional(result);
 }
 
@@ -61,10 +62,12 @@ double on_floats(Operator op, double left, double right) {
 Value on_numbers(Operator op, const Value& left, const Value& right) {
   const bool divides = op == Operator::divide || op == Operator::floor_divide || op == Operator::modulo;
   if (divides && number_of(right) == 0) throw Error("division by zero");
-  if (left.is_float() || right.is_float() || op == Operator::divide || (op == Operator::power && number_of(right) < 0)) {
+  if (left.is_float() || right.is_float() || op == Operator::divide ||
+      (op == Operator::power && number_of(right) < 0)) {
     return on_floats(op, number_of(left), number_of(right));
   }
-  const auto small = left.is_object() || right.is_object() ? std::nullopt : on_small_integers(op, left.as_int(), right.as_int());
+  const auto small =
+      left.is_object() || right.is_object() ? std::nullopt : on_small_integers(op, left.as_int(), right.as_int());
   return small ? Value(*small) : calculate_wholes(op, left, right);
 }
 
@@ -136,13 +139,15 @@ bool is_ordered(Operator op, const Value& left, const Value& right) {
     if (std::isnan(left.as_float()) || std::isnan(right.as_float())) return false;
   } else if (is_any_number(left) && is_any_number(right)) {
     const bool has_float = left.is_float() || right.is_float();
-    return has_float ? is_ordered(op, number_of(left), number_of(right)) : is_ordered(op, compare_wholes(left, right), 0);
+    return has_float ? is_ordered(op, number_of(left), number_of(right))
+                     : is_ordered(op, compare_wholes(left, right), 0);
   } else if (as_set(left) && as_set(right)) {
     return (wants_less ? without(left, right) : without(right, left)).empty() && (allows_equal || left != right);
   } else if (left.kind() != right.kind() || !(is_text(left) || left.is_sequence())) {
     require_defined(left);
     require_defined(right);
-    throw Error("'{}' not supported between instances of '{}' and '{}'", spelling(op), left.type_name(), right.type_name());
+    throw Error("'{}' not supported between instances of '{}' and '{}'", spelling(op), left.type_name(),
+                right.type_name());
   }
   const int order = compare(left, right);
   return order == 0 ? allows_equal : wants_less == (order < 0);
@@ -151,8 +156,8 @@ bool is_ordered(Operator op, const Value& left, const Value& right) {
 }  // namespace
 
 std::string_view spelling(Operator op) {
-  static constexpr std::string_view spellings[] = {"+",  "-", "*",  "/", "//", "%",  "**",    "==",
-                                                   "!=", "<", "<=", ">", ">=", "in", "not in"};
+  static constexpr std::string_view spellings[] = {
+      "+", "-", "*", "/", "//", "%", "**", "==", "!=", "<", "<=", ">", ">=", "in", "not in"};
   return spellings[static_cast<int>(op)];
 }
 

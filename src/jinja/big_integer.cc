@@ -44,7 +44,9 @@ class BigInteger final : public Object {
   explicit BigInteger(Number big) : number(std::move(big)) {}
 
   std::string_view type_name() const override { return "int"; }
-  std::string repr() const override { return (BN_is_negative(number.get()) ? "-" : "") + magnitude_text(number.get(), 10); }
+  std::string repr() const override {
+    return (BN_is_negative(number.get()) ? "-" : "") + magnitude_text(number.get(), 10);
+  }
   std::size_t hash() const override { return std::hash<std::string>{}(repr()); }
   Value to_data() const override { return repr(); }
 
@@ -78,7 +80,8 @@ std::optional<Value> whole_from_digits(std::string_view digits, int base) {
   if (const auto small = parse_int(digits, base)) return *small;
   const bool is_negative = digits.starts_with('-');
   const std::string text = to_lower(digits.substr(is_negative ? 1 : 0));
-  if (text.empty() || text.find_first_not_of(digit_characters.substr(0, base)) != std::string::npos) return std::nullopt;
+  if (text.empty() || text.find_first_not_of(digit_characters.substr(0, base)) != std::string::npos)
+    return std::nullopt;
   Number number = owned(BN_new());
   for (const char digit : text) {
     check_bits(BN_num_bits(number.get()));
@@ -115,6 +118,8 @@ Value calculate_wholes(Operator op, const Value& left, const Value& right) {
   return value_from(std::move(result));
 }
 
-int compare_wholes(const Value& left, const Value& right) { return BN_cmp(number_from(left).get(), number_from(right).get()); }
+int compare_wholes(const Value& left, const Value& right) {
+  return BN_cmp(number_from(left).get(), number_from(right).get());
+}
 
 }  // namespace brine::jinja

@@ -134,7 +134,8 @@ void Renderer::run_frame(Frame& frame, const Template& parsed) {
   }
   check_text_size(output_->text.size() + output.text.size());
   for (const SourceMap::Span& span : output.origin.spans()) {
-    if (span.start < output.text.size()) output_->origin.add(output_->text.size() + span.start, span.origin, span.verbatim);
+    if (span.start < output.text.size())
+      output_->origin.add(output_->text.size() + span.start, span.origin, span.verbatim);
   }
   output_->text += output.text;
   if (const Template* parent = std::exchange(frame.parent, nullptr)) {
@@ -215,7 +216,8 @@ void Renderer::run_block(Frame& frame, std::size_t index, Scope& parent) {
   const InnerScope inner(*this, &parent);
   position_ = block.pos;
   const std::optional<Value> overridden = BlockReference::overridden(link(), frame, index, parent);
-  scope_->set(super, overridden ? *overridden : undefined(fmt::format("there is no parent block '{}'", block.target.name.text)));
+  scope_->set(super, overridden ? *overridden
+                                : undefined(fmt::format("there is no parent block '{}'", block.target.name.text)));
   execute(block.body);
 }
 

@@ -164,7 +164,7 @@ Value view(Call& call) {
   List items;
   items.reserve(self.as_dict().size());
   for (const auto& [key, value] : self.as_dict()) {
-    items.push_back(View == Collection::Kind::dict_items ? Value::tuple({key, value})
+    items.push_back(View == Collection::Kind::dict_items  ? Value::tuple({key, value})
                     : View == Collection::Kind::dict_keys ? key
                                                           : value);
   }

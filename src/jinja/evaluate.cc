@@ -12,7 +12,8 @@ using Kind = Expr::Kind;
 
 /// Whether an explanation shows the value of this expression as a whole.
 bool is_reading(const Expr& expr) {
-  return expr.kind == Kind::variable || expr.kind == Kind::attribute || expr.kind == Kind::item || expr.kind == Kind::call;
+  return expr.kind == Kind::variable || expr.kind == Kind::attribute || expr.kind == Kind::item ||
+         expr.kind == Kind::call;
 }
 
 const Value* find_unknown(const Args& args) {
@@ -114,7 +115,8 @@ std::optional<Value> Renderer::find_variable(const Name& name) {
 Value Renderer::variable(const Expr& expr) {
   if (auto value = find_variable(expr.name)) return std::move(*value);
   const auto explain = [renderer = link()](const Value& name) {
-    return Error("'{}' is undefined", name).suggest(name.str(), renderer.is_alive() ? renderer->visible_names() : Strings());
+    return Error("'{}' is undefined", name)
+        .suggest(name.str(), renderer.is_alive() ? renderer->visible_names() : Strings());
   };
   return make_object<Undefined>(expr.pos, options_.strict_undefined, explain, expr.name.text);
 }
@@ -262,7 +264,8 @@ Value Renderer::conditional(const Expr& expr) {
   if (condition.truthy()) return evaluate(expr.operands[0]);
   if (expr.operands[2]) return evaluate(expr.operands[2]);
   // Jinja lets this one print as nothing even when undefined values are strict.
-  return make_object<Undefined>(expr.pos, false, [](const Value&) { return Error("this 'if' was false and has no 'else'"); });
+  return make_object<Undefined>(expr.pos, false,
+                                [](const Value&) { return Error("this 'if' was false and has no 'else'"); });
 }
 
 std::string Renderer::source_of(const Expr& expr) const {

@@ -389,7 +389,8 @@ Expr ExpressionParser::native_call(Kind kind, const NativeTable& table, Expr sub
   std::string name(expect(Token::Kind::name, kind == Kind::filter ? "a filter" : "a test").written);
   while (accept(".")) name.append(".").append(expect(Token::Kind::name, "a name").written);
   std::vector<Expr> operands = operands_of(std::move(subject));
-  const bool starts_value = peek().kind == Token::Kind::name || peek().kind == Token::Kind::literal || at("[") || at("{");
+  const bool starts_value =
+      peek().kind == Token::Kind::name || peek().kind == Token::Kind::literal || at("[") || at("{");
   if (at("(")) {
     arguments(operands);
   } else if (kind == Kind::test && starts_value && !at("else") && !at("or") && !at("and") && !at("if")) {

@@ -114,7 +114,9 @@ class PercentFormatter {
     }
     if (is_one_of(spec.type, "eEfFgG")) return spec.apply_to_float(number_of(value));
     const bool truncates = value.is_float() && is_one_of(spec.type, "diu");
-    return spec.apply_to_int(truncates ? Value(truncate_to_int(value.as_float())) : is_big(value) ? value : Value(int_of(value)));
+    return spec.apply_to_int(truncates       ? Value(truncate_to_int(value.as_float()))
+                             : is_big(value) ? value
+                                             : Value(int_of(value)));
   }
 
   std::string_view rest_;
@@ -131,7 +133,8 @@ std::string formatted(const Value& value, std::string_view written) {
   if (value.is_string() && (!spec.type || spec.type == 's') && !spec.sign && !spec.alternate && !spec.grouping) {
     return spec.apply_to_text(value.as_string());
   }
-  if ((value.is_float() || is_whole(value)) && (is_one_of(spec.type, "eEfFgG%") || (value.is_float() && (!spec.type || spec.type == 'n')))) {
+  if ((value.is_float() || is_whole(value)) &&
+      (is_one_of(spec.type, "eEfFgG%") || (value.is_float() && (!spec.type || spec.type == 'n')))) {
     return spec.apply_to_float(number_of(value));
   }
   if (is_whole(value) && spec.type != 's' && !spec.precision) {

@@ -44,7 +44,8 @@ std::string number_text(const FormatSpec& spec, bool negative, std::string prefi
   if (negative || spec.sign == '+' || spec.sign == ' ') prefix.insert(0, 1, negative ? '-' : spec.sign);
   if (spec.grouping && !digits.empty()) {
     const bool pads_with_zeros = spec.fill == "0" && spec.align == '=';
-    const std::int64_t least = pads_with_zeros ? spec.width - static_cast<std::int64_t>(prefix.size() + rest.size()) : 0;
+    const std::int64_t least =
+        pads_with_zeros ? spec.width - static_cast<std::int64_t>(prefix.size() + rest.size()) : 0;
     digits = grouped(digits, spec.grouping, spec.type && contains("boxX", {&spec.type, 1}) ? 4 : 3, least);
   }
   return aligned(spec, '>', prefix, digits.append(rest));

@@ -21,8 +21,9 @@ Value range(Call& call) {
     items.emplace_back(number);
     if (__builtin_add_overflow(number, step, &number)) break;
   }
-  return make_object<Collection>(Collection::Kind::range, std::move(items),
-                                 fmt::format("range({}, {}{})", start, stop, step == 1 ? "" : fmt::format(", {}", step)));
+  return make_object<Collection>(
+      Collection::Kind::range, std::move(items),
+      fmt::format("range({}, {}{})", start, stop, step == 1 ? "" : fmt::format(", {}", step)));
 }
 
 class Cycler final : public TemplateObject {
@@ -103,7 +104,10 @@ void add_functions(NativeTable& functions) {
   functions.add({
       {"cycler", [](Call& call) { return make_object<Cycler>(call.rest()); }},
       {"dict", make_dict},
-      {"joiner", [](Call& call) { return make_object<Joiner>(call.bind({{"sep", ", "}})[0]); }},
+      {"joiner",
+       [](Call& call) {
+         return make_object<Joiner>(call.bind({{"sep", ", "}})[0]);
+       }},
       {"lipsum", filler_text},
       {"namespace", [](Call& call) { return make_object<Namespace>(make_dict(call)); }},
       {"range", range},

@@ -21,10 +21,10 @@ Value markup_if_escaping(Call& call, std::string text) {
 /// The character of "&name;" or "&#number;": any number, and the names that are in common use.
 std::optional<char32_t> entity_character(std::string_view name) {
   static constexpr std::pair<std::string_view, char32_t> named[] = {
-      {"amp", U'&'},    {"lt", U'<'},    {"gt", U'>'},    {"quot", U'"'},  {"apos", U'\''}, {"nbsp", U'\u00a0'},
-      {"copy", U'©'},   {"reg", U'®'},   {"trade", U'™'}, {"euro", U'€'},  {"mdash", U'—'}, {"ndash", U'–'},
-      {"hellip", U'…'}, {"laquo", U'«'}, {"raquo", U'»'}, {"lsquo", U'‘'}, {"rsquo", U'’'}, {"ldquo", U'“'},
-      {"rdquo", U'”'}};
+      {"amp", U'&'},       {"lt", U'<'},    {"gt", U'>'},     {"quot", U'"'},  {"apos", U'\''},
+      {"nbsp", U'\u00a0'}, {"copy", U'©'},  {"reg", U'®'},    {"trade", U'™'}, {"euro", U'€'},
+      {"mdash", U'—'},     {"ndash", U'–'}, {"hellip", U'…'}, {"laquo", U'«'}, {"raquo", U'»'},
+      {"lsquo", U'‘'},     {"rsquo", U'’'}, {"ldquo", U'“'},  {"rdquo", U'”'}};
   for (const auto& [known, character] : named) {
     if (known == name) return character;
   }
@@ -54,7 +54,8 @@ Value strip_tags(Call& call) {
 std::string url_quote(const Value& value, bool in_query) {
   std::string quoted;
   for (const unsigned char c : value.is_bytes() ? value.as_string() : to_text(value)) {
-    const bool is_safe = (c < 0x80 && std::isalnum(c)) || c == '_' || c == '.' || c == '-' || c == '~' || (c == '/' && !in_query);
+    const bool is_safe =
+        (c < 0x80 && std::isalnum(c)) || c == '_' || c == '.' || c == '-' || c == '~' || (c == '/' && !in_query);
     quoted += is_safe ? std::string(1, static_cast<char>(c)) : c == ' ' && in_query ? "+" : fmt::format("%{:02X}", c);
   }
   check_text_size(quoted.size());
@@ -79,7 +80,8 @@ Value xml_attributes(Call& call) {
   std::string text;
   for (const auto& [key, value] : dict_of(attributes)) {
     if (value.is_none() || is_undefined(value)) continue;
-    if (string_of(key).find_first_of(" \t\n\r\f\v/>=") != std::string::npos) throw Error("{} is not an attribute name", key.repr());
+    if (string_of(key).find_first_of(" \t\n\r\f\v/>=") != std::string::npos)
+      throw Error("{} is not an attribute name", key.repr());
     if (!text.empty() || leading_space.truthy()) text += ' ';
     text += fmt::format("{}=\"{}\"", to_escaped(key), to_escaped(value));
   }
@@ -109,7 +111,8 @@ struct Linker {
     }
     if (const auto match = mail.full_match(word)) return fmt::format("<a href=\"mailto:{0}\">{0}</a>", (*match)[1]);
     for (const std::string& scheme : extra_schemes) {
-      if (word != scheme && word.starts_with(scheme)) return fmt::format("<a href=\"{0}\"{1}>{0}</a>", word, attributes);
+      if (word != scheme && word.starts_with(scheme))
+        return fmt::format("<a href=\"{0}\"{1}>{0}</a>", word, attributes);
     }
     return word;
   }
@@ -122,7 +125,8 @@ struct Linker {
       std::string address(match[2]);
       std::string_view tail = match[3];
       // A bracket that the address itself opened is part of it.
-      while (contains(tail, ")") && std::count(address.begin(), address.end(), '(') > std::count(address.begin(), address.end(), ')')) {
+      while (contains(tail, ")") &&
+             std::count(address.begin(), address.end(), '(') > std::count(address.begin(), address.end(), ')')) {
         address += tail.substr(0, tail.find(')') + 1);
         tail.remove_prefix(tail.find(')') + 1);
       }
@@ -143,7 +147,8 @@ Value urlize(Call& call) {
   Linker linker{fmt::format(" rel=\"{}\"", to_escaped(join(sorted(relations), " ")))};
   if (target.truthy()) linker.attributes += fmt::format(" target=\"{}\"", to_escaped(target));
   if (!longest.is_none()) linker.longest_label = int_of(longest);
-  for (const Value& scheme : schemes.is_none() ? List() : items_of(schemes)) linker.extra_schemes.push_back(string_of(scheme));
+  for (const Value& scheme : schemes.is_none() ? List() : items_of(schemes))
+    linker.extra_schemes.push_back(string_of(scheme));
   return markup_if_escaping(call, linker.link_all(to_escaped(value)));
 }
 
@@ -157,13 +162,15 @@ Value to_json(Call& call) {
 std::optional<int> json_indent(const Value& indent) {
   constexpr std::int64_t widest = 1000;
   if (indent.is_none()) return std::nullopt;
-  return std::clamp<std::int64_t>(indent.is_string() ? static_cast<std::int64_t>(length(indent)) : int_of(indent), 0, widest);
+  return std::clamp<std::int64_t>(indent.is_string() ? static_cast<std::int64_t>(length(indent)) : int_of(indent), 0,
+                                  widest);
 }
 
 std::string html_safe_json(const Value& value, const formats::JsonStyle& style) {
   check_data_size(value);
   std::string text = formats::write_json(value, style);
-  for (const char c : {'<', '>', '&', '\''}) text = replace(text, {&c, 1}, fmt::format("\\u{:04x}", static_cast<int>(c)));
+  for (const char c : {'<', '>', '&', '\''})
+    text = replace(text, {&c, 1}, fmt::format("\\u{:04x}", static_cast<int>(c)));
   return text;
 }
 

@@ -16,7 +16,8 @@ void Call::bind_into(std::span<const Param> params, std::span<Value> values) {
   std::move(args.positional.begin(), args.positional.end(), values.begin());
   for (const auto& [key, value] : args.keywords) {
     const std::string& keyword = key.as_string();
-    const auto param = std::find_if(params.begin(), params.end(), [&keyword](const Param& p) { return p.name == keyword; });
+    const auto param =
+        std::find_if(params.begin(), params.end(), [&keyword](const Param& p) { return p.name == keyword; });
     if (param == params.end()) {
       Strings known;
       for (const Param& other : params) known.emplace_back(other.name);

@@ -59,7 +59,8 @@ Nesting::Nesting() {
   const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   if (nesting == 0) stack_start = here;
   if (nesting >= max_nesting || (here < stack_start && stack_start - here > max_stack_bytes)) {
-    throw Error("recursion is too deep: more than {} levels of macros, imports, statements and expressions", max_nesting);
+    throw Error("recursion is too deep: more than {} levels of macros, imports, statements and expressions",
+                max_nesting);
   }
   ++nesting;
 }

@@ -22,7 +22,8 @@ char32_t numbered_character(std::string_view text, std::size_t& at, Pos pos) {
   if (text[at] == 'N') {
     const std::size_t end = text.find('}', at);
     const bool is_braced = end != none && text[at + 1] == '{';
-    const char32_t named = is_braced ? unicode_name_character(std::string(text, at + 2, end - at - 2).c_str()) : UNINAME_INVALID;
+    const char32_t named =
+        is_braced ? unicode_name_character(std::string(text, at + 2, end - at - 2).c_str()) : UNINAME_INVALID;
     if (named == UNINAME_INVALID) throw Error(pos, "unknown character name after \\N; write a backslash as \\\\");
     at = end + 1;
     return named;
@@ -70,7 +71,9 @@ std::size_t digits_end(std::string_view text, std::size_t at, std::string_view d
 
 /// The end of the fraction and the exponent that follow the digits before `at`.
 std::size_t float_end(std::string_view text, std::size_t at) {
-  const auto is_digit = [&](std::size_t offset) { return offset < text.size() && decimal_digits.find(text[offset]) != none; };
+  const auto is_digit = [&](std::size_t offset) {
+    return offset < text.size() && decimal_digits.find(text[offset]) != none;
+  };
   if (is_digit(at + 1) && text[at] == '.') at = digits_end(text, at + 1, decimal_digits);
   if (at + 1 < text.size() && (text[at] == 'e' || text[at] == 'E')) {
     const std::size_t exponent = at + (text[at + 1] == '+' || text[at + 1] == '-' ? 2 : 1);

@@ -16,7 +16,9 @@ namespace {
 
 /// Nothing when an underscore is not between two digits.
 std::optional<std::string> without_underscores(std::string_view text) {
-  const auto is_digit = [&](std::size_t at) { return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])); };
+  const auto is_digit = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]));
+  };
   for (std::size_t at = text.find('_'); at != std::string_view::npos; at = text.find('_', at + 1)) {
     if (!is_digit(at - 1) || !is_digit(at + 1)) return std::nullopt;
   }
@@ -54,7 +56,8 @@ Value absolute(Call& call) {
 Value rounded(const Value& value, std::int64_t places) {
   constexpr std::int64_t beyond_any_double = 400;
   places = std::clamp(places, -beyond_any_double, beyond_any_double);
-  if (!std::isfinite(number_of(value)) || (!value.is_float() && places >= 0)) return calculate(Operator::multiply, value, 1);
+  if (!std::isfinite(number_of(value)) || (!value.is_float() && places >= 0))
+    return calculate(Operator::multiply, value, 1);
   if (places >= 0) return *python_float(fmt::format("{:.{}f}", value.as_float(), places));
   const long double unit = std::pow(10.0L, -places);
   const auto nearest = static_cast<double>(std::nearbyint(number_of(value) / unit) * unit);
@@ -119,7 +122,8 @@ std::uint64_t random_below(std::uint64_t bound) {
 }
 
 void add_number_filters(NativeTable& filters) {
-  filters.add({{"abs", absolute}, {"filesizeformat", file_size}, {"float", to_float}, {"int", to_int}, {"round", round}});
+  filters.add(
+      {{"abs", absolute}, {"filesizeformat", file_size}, {"float", to_float}, {"int", to_int}, {"round", round}});
 }
 
 }  // namespace brine::jinja

@@ -109,12 +109,14 @@ class Parser : ExpressionParser {
   [[noreturn]] void refuse_tag(std::string_view name, Pos pos) const {
     Strings known = open_.empty() ? Strings() : open_.back().closers;
     for (const Tag& tag : tags()) known.emplace_back(tag.name);
-    for (const std::string& format : library_.data_formats) known.insert(known.end(), {"load_" + format, "import_" + format});
+    for (const std::string& format : library_.data_formats)
+      known.insert(known.end(), {"load_" + format, "import_" + format});
     const bool is_closer = name.starts_with("end") || name == "else" || name == "elif";
     Error error(pos, "{} tag '{}'", is_closer ? "unexpected" : "unknown", name);
     if (!is_closer || !open_.empty()) error.suggest(name, is_closer ? open_.back().closers : known);
     if (!open_.empty()) {
-      error.note(open_.back().pos, "this '{}' is still open, until '{}'", open_.back().name, open_.back().closers.back());
+      error.note(open_.back().pos, "this '{}' is still open, until '{}'", open_.back().name,
+                 open_.back().closers.back());
     }
     throw error;
   }

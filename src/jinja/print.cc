@@ -93,7 +93,8 @@ class PrettyPrinter {
     const Nesting nesting;
     check_text_size(text_.size());
     const std::string line = repr_in(value, {.sort_keys = true});
-    if (fits(line, indent + closers) || !(value.is_dict() || value.is_sequence() || value.is_string()) || !value.truthy()) {
+    if (fits(line, indent + closers) || !(value.is_dict() || value.is_sequence() || value.is_string()) ||
+        !value.truthy()) {
       text_ += line;
     } else if (value.is_dict()) {
       print_dict(value.as_dict(), indent + 1, closers + 1);
@@ -137,7 +138,8 @@ class PrettyPrinter {
     for (const std::string& line : lines) {
       pieces.emplace_back();
       for (std::size_t start = 0, end = 0; start < line.size(); start = end) {
-        end = std::min(line.find_first_not_of(ascii_whitespace, line.find_first_of(ascii_whitespace, start)), line.size());
+        end = std::min(line.find_first_not_of(ascii_whitespace, line.find_first_of(ascii_whitespace, start)),
+                       line.size());
         const std::string word = line.substr(start, end - start);
         const std::size_t after = &line == &lines.back() && end == line.size() ? closers + bracket : 0;
         if (start > 0 && !fits(Value(pieces.back() + word).repr(), indent + bracket + after)) pieces.emplace_back();

@@ -10,7 +10,8 @@ Error missing_member(const Value& owner, const Value& key) {
   const std::string type = owner.is_none() ? "None" : fmt::format("{} object", owner.type_name());
   auto* object = object_cast<TemplateObject>(owner);
   std::string message = object ? object->explain_missing(key) : "";
-  if (message.empty()) message = fmt::format("'{}' has no {} {}", type, key.is_string() ? "attribute" : "element", to_repr(key));
+  if (message.empty())
+    message = fmt::format("'{}' has no {} {}", type, key.is_string() ? "attribute" : "element", to_repr(key));
   Error error("{}", message);
   if (!key.is_string()) return error;
   Strings known = object ? object->attribute_names() : owner.is_dict() ? owner.as_dict().key_names() : Strings();
@@ -29,7 +30,11 @@ Renderer* RendererLink::operator->() const {
 }
 
 Renderer::Renderer(const Library& library, Host& host, const Options& options)
-    : library_(library), host_(host), options_(options), budget_(options.limits), self_(std::make_shared<Renderer*>(this)) {}
+    : library_(library),
+      host_(host),
+      options_(options),
+      budget_(options.limits),
+      self_(std::make_shared<Renderer*>(this)) {}
 
 Renderer::~Renderer() {
   if (!cycle_suspects_.empty()) break_cycles(cycle_suspects_);

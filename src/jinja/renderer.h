@@ -29,7 +29,8 @@ class RendererLink {
 template <class T>
 class Override {
  public:
-  Override(T& variable, std::type_identity_t<T> value) : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
+  Override(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), old_(std::exchange(variable, std::move(value))) {}
   Override(const Override&) = delete;
   Override& operator=(const Override&) = delete;
   ~Override() { variable_ = std::move(old_); }
@@ -182,7 +183,9 @@ class Module final : public TemplateObject {
   std::string str() const override { return output_.text; }
   std::optional<Value> attribute(std::string_view name) override;
   Strings attribute_names() override { return held.as_dict().key_names(); }
-  std::string explain_missing(const Value& key) override { return fmt::format("'{}' does not define '{}'", name_, key); }
+  std::string explain_missing(const Value& key) override {
+    return fmt::format("'{}' does not define '{}'", name_, key);
+  }
 
  private:
   std::string name_;

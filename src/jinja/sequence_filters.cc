@@ -94,15 +94,17 @@ Value select(Call& call) {
   const Getter subject(call.runtime, ByAttribute ? call.shift("attribute") : Value());
   std::optional<Applier> test;
   if (!call.args.positional.empty()) test.emplace(call, Expr::Kind::test);
-  std::erase_if(items, [&](const Value& item) { return (test ? (*test)(subject(item)) : subject(item)).truthy() != Keeps; });
+  std::erase_if(items,
+                [&](const Value& item) { return (test ? (*test)(subject(item)) : subject(item)).truthy() != Keeps; });
   return make_generator(std::move(items));
 }
 
 Value join_items(Call& call) {
   const auto [value, separator, attribute] = call.bind({"value", {"d", ""}, {"attribute", {}}});
   const List items = Getter(call.runtime, attribute)(items_of(value));
-  const bool is_markup = call.runtime.autoescape() &&
-                         (separator.is_markup() || std::any_of(items.begin(), items.end(), std::mem_fn(&Value::is_markup)));
+  const bool is_markup =
+      call.runtime.autoescape() &&
+      (separator.is_markup() || std::any_of(items.begin(), items.end(), std::mem_fn(&Value::is_markup)));
   const std::string between = is_markup ? to_escaped(separator) : to_text(separator);
   std::string text;
   for (const Value& item : items) {
@@ -114,10 +116,12 @@ Value join_items(Call& call) {
 }
 
 Value sort(Call& call) {
-  const auto [value, reverse, by_case, attribute] = call.bind({"value", {"reverse", false}, {"case_sensitive", false}, {"attribute", {}}});
+  const auto [value, reverse, by_case, attribute] =
+      call.bind({"value", {"reverse", false}, {"case_sensitive", false}, {"attribute", {}}});
   const List items = items_of(value);
   std::vector<Getter> getters;
-  for (const Value& path : attribute.is_string() ? Value(split(attribute.as_string(), ",")).as_list() : List{attribute}) {
+  for (const Value& path :
+       attribute.is_string() ? Value(split(attribute.as_string(), ",")).as_list() : List{attribute}) {
     getters.emplace_back(call.runtime, path, !by_case.truthy());
   }
   List keys;
@@ -136,7 +140,8 @@ List pairs_of(const Value& dict) {
 }
 
 Value sort_dict(Call& call) {
-  const auto [value, by_case, by, reverse] = call.bind({"value", {"case_sensitive", false}, {"by", "key"}, {"reverse", false}});
+  const auto [value, by_case, by, reverse] =
+      call.bind({"value", {"case_sensitive", false}, {"by", "key"}, {"reverse", false}});
   if (by != "key" && by != "value") throw Error("dictsort() sorts by 'key' or by 'value'");
   const List pairs = pairs_of(value);
   return sorted_by(pairs, Getter(call.runtime, by == "key" ? 0 : 1, !by_case.truthy())(pairs), reverse.truthy());
@@ -162,7 +167,9 @@ Value unique(Call& call) {
   return make_generator(std::move(result));
 }
 
-Value no_item(Call& call) { return call.runtime.undefined(fmt::format("there is no {} item: the sequence is empty", call.name)); }
+Value no_item(Call& call) {
+  return call.runtime.undefined(fmt::format("there is no {} item: the sequence is empty", call.name));
+}
 
 template <Operator Beats>
 Value extreme(Call& call) {
@@ -198,7 +205,8 @@ Value reverse(Call& call) {
   List items = items_of(value);
   std::reverse(items.begin(), items.end());
   const auto* collection = object_cast<Collection>(value);
-  return collection && collection->kind() == Collection::Kind::generator ? Value(std::move(items)) : make_generator(std::move(items));
+  return collection && collection->kind() == Collection::Kind::generator ? Value(std::move(items))
+                                                                         : make_generator(std::move(items));
 }
 
 Value sum(Call& call) {
@@ -239,7 +247,8 @@ Value slice_into(Call& call) {
   auto next = items.begin();
   for (std::size_t i = 0; i < slices; ++i) {
     const bool is_longer = i < items.size() % slices;
-    const auto start = std::exchange(next, next + static_cast<std::ptrdiff_t>(items.size() / slices + (is_longer ? 1 : 0)));
+    const auto start =
+        std::exchange(next, next + static_cast<std::ptrdiff_t>(items.size() / slices + (is_longer ? 1 : 0)));
     columns.emplace_back(List(start, next));
     if (!is_longer && !fill.is_none()) columns.back().as_list().push_back(fill);
   }
@@ -247,7 +256,8 @@ Value slice_into(Call& call) {
 }
 
 Value group_by(Call& call) {
-  const auto [value, attribute, fallback, by_case] = call.bind({"value", "attribute", {"default", {}}, {"case_sensitive", false}});
+  const auto [value, attribute, fallback, by_case] =
+      call.bind({"value", "attribute", {"default", {}}, {"case_sensitive", false}});
   const Getter key_of(call.runtime, attribute, !by_case.truthy(), fallback);
   const Getter label_of(call.runtime, attribute, false, fallback);
   const List items = items_of(value);

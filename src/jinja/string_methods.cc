@@ -150,7 +150,8 @@ Value join_items(Call& call) {
   std::string_view separator;
   for (const Value& item : items_of(items)) {
     if (is_unknown(item)) return item;
-    text.append(std::exchange(separator, self.as_string())).append(self.is_markup() ? to_escaped(item) : string_of(item));
+    text.append(std::exchange(separator, self.as_string()))
+        .append(self.is_markup() ? to_escaped(item) : string_of(item));
     check_text_size(text.size());
   }
   return text_like(self, std::move(text));
@@ -259,7 +260,9 @@ bool is_alphanumeric(char32_t c) { return c != '_' && is_word_character(c); }
 bool is_digit(char32_t c) { return uc_digit_value(c) >= 0; }
 bool is_numeral(char32_t c) { return uc_numeric_value(c).denominator != 0; }
 bool is_ascii_character(char32_t c) { return c < 0x80; }
-bool is_printable(char32_t c) { return c == ' ' || !uc_is_general_category_withtable(c, UC_CATEGORY_MASK_C | UC_CATEGORY_MASK_Z); }
+bool is_printable(char32_t c) {
+  return c == ' ' || !uc_is_general_category_withtable(c, UC_CATEGORY_MASK_C | UC_CATEGORY_MASK_Z);
+}
 
 template <bool Upper>
 Value has_only_case(Call& call) {
@@ -275,7 +278,8 @@ Value is_title(Call& call) {
 
 Value is_identifier(Call& call) {
   const std::u32string characters = to_characters(call.only().as_string());
-  return !characters.empty() && !is_numeral(characters[0]) && std::all_of(characters.begin(), characters.end(), is_word_character);
+  return !characters.empty() && !is_numeral(characters[0]) &&
+         std::all_of(characters.begin(), characters.end(), is_word_character);
 }
 
 /// The first character that an encoding lacks; 0 for UTF-8, which has them all.
@@ -293,7 +297,8 @@ Value encode(Call& call) {
   if (bound == 0) return Value::bytes(self.as_string());
   std::string bytes;
   for (const char32_t c : to_characters(self.as_string())) {
-    if (c >= bound && errors != "ignore" && errors != "replace") throw Error("{} cannot encode {}", encoding, self.repr());
+    if (c >= bound && errors != "ignore" && errors != "replace")
+      throw Error("{} cannot encode {}", encoding, self.repr());
     if (c < bound || errors == "replace") bytes += c < bound ? static_cast<char>(c) : '?';
   }
   return Value::bytes(std::move(bytes));

@@ -87,7 +87,8 @@ Value truncate(Call& call) {
       call.bind({"s", {"length", 255}, {"killwords", false}, {"end", "..."}, {"leeway", {}}});
   const std::int64_t spare = leeway.is_none() ? usual_leeway : int_of(leeway);
   const auto end_size = static_cast<std::int64_t>(count_characters(string_of(end)));
-  if (int_of(size) < end_size || spare < 0) throw Error("truncate() needs a length of at least {}, and no negative leeway", end_size);
+  if (int_of(size) < end_size || spare < 0)
+    throw Error("truncate() needs a length of at least {}, and no negative leeway", end_size);
   if (static_cast<std::int64_t>(length(value)) - spare <= size.as_int()) return value;
   std::string kept = string_of(value).substr(0, offset_of_character(value.as_string(), size.as_int() - end_size));
   if (!cut_words.truthy()) kept = kept.substr(0, kept.rfind(' '));
@@ -112,7 +113,9 @@ struct Wrapper {
 
   /// Whether a line may end before `text[at]`, inside a run of characters that are not spaces.
   static bool is_hyphen_break(std::u32string_view text, std::size_t at) {
-    const auto letter = [&](std::size_t i) { return i < text.size() && is_word_character(text[i]) && !is_decimal(text[i]); };
+    const auto letter = [&](std::size_t i) {
+      return i < text.size() && is_word_character(text[i]) && !is_decimal(text[i]);
+    };
     const auto hyphen = [&](std::size_t i) { return i < text.size() && text[i] == '-'; };
     if (hyphen(at - 1) && letter(at - 2) && (letter(at - 3) || (hyphen(at - 3) && letter(at - 4)))) {
       return letter(at) && (letter(at + 1) || (hyphen(at + 1) && letter(at + 2)));
@@ -129,7 +132,8 @@ struct Wrapper {
     const auto is_blank = [](char32_t c) { return c == ' ' || c == '\t'; };
     std::vector<std::u32string_view> pieces;
     for (std::size_t start = 0, at = 1; at <= text.size(); ++at) {
-      if (at < text.size() && is_blank(text[at]) == is_blank(text[at - 1]) && !(breaks_at_hyphens && is_hyphen_break(text, at))) {
+      if (at < text.size() && is_blank(text[at]) == is_blank(text[at - 1]) &&
+          !(breaks_at_hyphens && is_hyphen_break(text, at))) {
         continue;
       }
       pieces.push_back(text.substr(start, at - start));

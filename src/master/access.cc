@@ -29,7 +29,8 @@ bool arguments_fit(const Value& conditions, const Args& args) {
     if (kind == "args") {
       const List& listed = patterns.as_list();
       for (std::size_t index = 0; index < listed.size(); ++index) {
-        if (!argument_fits(listed[index], index < args.positional.size() ? &args.positional[index] : nullptr)) return false;
+        if (!argument_fits(listed[index], index < args.positional.size() ? &args.positional[index] : nullptr))
+          return false;
       }
     } else if (kind == "kwargs") {
       for (const auto& [name, pattern] : patterns.as_dict()) {
@@ -101,7 +102,8 @@ std::vector<Call> calls_of(const Value& function, const Value& arguments) {
     throw Error("A compound job needs one list of arguments for each function");
   }
   std::vector<Call> calls;
-  for (const Value& name : function.as_list()) calls.push_back({name.as_string(), arguments.as_list()[calls.size()].as_list()});
+  for (const Value& name : function.as_list())
+    calls.push_back({name.as_string(), arguments.as_list()[calls.size()].as_list()});
   return calls;
 }
 

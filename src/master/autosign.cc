@@ -19,7 +19,8 @@ namespace {
 Strings entries_of(const std::string& path) {
   Strings entries;
   for (const std::string& line : split_lines(decode_text(os::read_file_if_exists(path).value_or(""), path))) {
-    if (const std::string_view entry = strip(line); !entry.empty() && !entry.starts_with('#')) entries.emplace_back(entry);
+    if (const std::string_view entry = strip(line); !entry.empty() && !entry.starts_with('#'))
+      entries.emplace_back(entry);
   }
   return entries;
 }

@@ -102,7 +102,8 @@ void ControlServer::accept() {
   const unsigned uid = os::peer_uid(*socket);
   if (std::count_if(callers_.begin(), callers_.end(), [&](const Caller& other) { return other.uid == uid; }) >=
       max_connections_of_a_user) {
-    warn_sparingly(fmt::format("Refused a command of user {}, who has {} connections open", uid, max_connections_of_a_user));
+    warn_sparingly(
+        fmt::format("Refused a command of user {}, who has {} connections open", uid, max_connections_of_a_user));
     return;
   }
   Caller& caller = callers_.emplace_back();

@@ -16,10 +16,13 @@ std::function<std::string(wire::Hash)> key_signature(const config::Config& confi
   if (!config.flag("master_sign_pubkey")) return {};
   const std::string folder = config.text("pki_dir");
   if (config.flag("master_use_pubkey_signature")) {
-    return [text = os::read_file(os::join_path(folder, config.text("master_pubkey_signature")))](wire::Hash) { return text; };
+    return [text = os::read_file(os::join_path(folder, config.text("master_pubkey_signature")))](wire::Hash) {
+      return text;
+    };
   }
-  const auto signer = wire::KeyPair::load_or_create(folder, config.text("master_sign_key_name"),
-                                                    static_cast<int>(config.integer("keysize")), config.text("signing_key_pass"));
+  const auto signer =
+      wire::KeyPair::load_or_create(folder, config.text("master_sign_key_name"),
+                                    static_cast<int>(config.integer("keysize")), config.text("signing_key_pass"));
   std::map<wire::Hash, std::string> signatures;
   for (const wire::Hash hash : {wire::Hash::sha1, wire::Hash::sha224}) {
     signatures[hash] = base64_encode(signer.key.sign(public_pem, hash)) + "\n";
@@ -28,8 +31,8 @@ std::function<std::string(wire::Hash)> key_signature(const config::Config& confi
 }
 
 wire::MasterIdentity load_identity(const config::Config& config) {
-  auto keys = wire::KeyPair::load_or_create(config.text("pki_dir"), "master", static_cast<int>(config.integer("keysize")),
-                                            config.text("key_pass"));
+  auto keys = wire::KeyPair::load_or_create(config.text("pki_dir"), "master",
+                                            static_cast<int>(config.integer("keysize")), config.text("key_pass"));
   auto signature = key_signature(config, keys.public_pem);
   return {std::move(keys), static_cast<int>(config.integer("publish_port")), std::move(signature)};
 }

@@ -78,7 +78,8 @@ void EventBus::deliver(const SharedEvent& event, Scope reach) {
     if (listener.mailbox == served || listener.scope < reach || !glob_match(listener.pattern, event->tag)) continue;
     served = listener.mailbox;
     const bool overflowing = !listener.mailbox->put(event);
-    if (overflowing && !listener.overflowing) log::warning("A listener for '{}' is too slow and misses events", listener.pattern);
+    if (overflowing && !listener.overflowing)
+      log::warning("A listener for '{}' is too slow and misses events", listener.pattern);
     listener.overflowing = overflowing;
   }
 }

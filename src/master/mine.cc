@@ -24,7 +24,8 @@ const Value* visible_value(Core& core, const std::string& reader, const Value& e
   if (entry["__saltmine_acl__"].is_none()) return &entry;
   try {
     const Value allowed = Dict{{"tgt", entry["allow_tgt"]}, {"tgt_type", entry["allow_tgt_type"]}};
-    if (reader.empty() || entry["allow_tgt"].is_none() || core.roster.matches(parse_target(core.config, allowed), reader)) {
+    if (reader.empty() || entry["allow_tgt"].is_none() ||
+        core.roster.matches(parse_target(core.config, allowed), reader)) {
       return &entry["__data__"];
     }
   } catch (const BadTarget& error) {
@@ -87,7 +88,8 @@ Value read_mine(Core& core, const std::string& id, const Value& load) {
   if (functions.size() == 1 && !load["fun"].is_sequence()) return read_function(core, id, functions[0], minions);
   Dict by_function;
   for (const std::string& function : functions) {
-    if (Dict entries = read_function(core, id, function, minions); !entries.empty()) by_function.set(function, std::move(entries));
+    if (Dict entries = read_function(core, id, function, minions); !entries.empty())
+      by_function.set(function, std::move(entries));
   }
   return by_function;
 }

@@ -52,8 +52,9 @@ Strings local_paths(Context& context, const std::string& file) {
 
 Reactor::Reactor(Core& core)
     : core_(core),
-      queue_("reactor", {static_cast<std::size_t>(std::max<std::int64_t>(core.config.integer("reactor_worker_threads"), 1)),
-                         max_waiting_bytes}) {
+      queue_("reactor",
+             {static_cast<std::size_t>(std::max<std::int64_t>(core.config.integer("reactor_worker_threads"), 1)),
+              max_waiting_bytes}) {
   for (const Value& entry : core.config.get("reactor").as_list()) {
     if (!entry.is_dict()) throw Error(entry.pos(), "Each entry of 'reactor' must map a tag to a list of files");
     for (const auto& [pattern, files] : entry.as_dict()) rules_.push_back({pattern.str(), to_strings(files)});
@@ -91,7 +92,8 @@ void Reactor::run_file(const std::string& file, const Event& event) {
   if (paths.empty()) throw Error("There is no such file");
   for (const std::string& path : paths) {
     const Value reactions = render::render_pipeline(
-        workspace.context(), {.local_path = path, .variables = {{"tag", event.tag}, {"data", store::unpack(event.packed)}}});
+        workspace.context(),
+        {.local_path = path, .variables = {{"tag", event.tag}, {"data", store::unpack(event.packed)}}});
     if (reactions.is_none()) continue;
     for (const auto& [id, actions] : reactions.as_dict()) {
       for (const auto& [name, arguments] : actions.is_string() ? Dict{{actions, nullptr}} : actions.as_dict()) {

@@ -25,7 +25,8 @@ std::optional<ReplayGuard::Earlier> ReplayGuard::begin(const std::string& key) {
 void ReplayGuard::finish(const std::string& key, const Value& result) {
   const bool is_small = store::pack(result).size() <= max_result_size;
   const std::lock_guard lock(mutex_);
-  if (const auto entry = requests_.find(key); entry != requests_.end()) entry->second = {true, is_small ? result : Value()};
+  if (const auto entry = requests_.find(key); entry != requests_.end())
+    entry->second = {true, is_small ? result : Value()};
 }
 
 void ReplayGuard::forget(const std::string& key) {

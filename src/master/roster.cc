@@ -96,7 +96,8 @@ std::size_t Roster::accepted_count() const {
 
 std::size_t Roster::session_count() const {
   const std::lock_guard lock(mutex_);
-  return std::count_if(members_.begin(), members_.end(), [](const auto& entry) { return entry.second.peer != nullptr; });
+  return std::count_if(members_.begin(), members_.end(),
+                       [](const auto& entry) { return entry.second.peer != nullptr; });
 }
 
 std::shared_ptr<wire::Peer> Roster::admit(const std::string& id, const std::string& pem, const wire::PublicKey& key) {
@@ -150,8 +151,9 @@ bool Roster::keep(const store::MinionData& stored) {
     const auto member = members_.find(stored.id);
     if (member == members_.end() || (member->second.data && member->second.data->digest == digest)) return false;
   }
-  auto data = std::make_shared<const Data>(Data{share_grains(store::unpack(stored.grains)),
-                                                stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
+  auto data =
+      std::make_shared<const Data>(Data{share_grains(store::unpack(stored.grains)),
+                                        stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
   const std::lock_guard lock(mutex_);
   if (const auto member = members_.find(stored.id); member != members_.end()) member->second.data = std::move(data);
   return true;

@@ -129,7 +129,8 @@ class Applicant {
         announce("full", false);
         return "full";
       case Decision::denied:
-        warn_sparingly(fmt::format("'{}' signed in with another key than the one on file; see salt-key -l denied", id_));
+        warn_sparingly(
+            fmt::format("'{}' signed in with another key than the one on file; see salt-key -l denied", id_));
         announce("denied", false);
         return false;
       case Decision::reject:

@@ -18,7 +18,9 @@ namespace {
 
 constexpr std::int64_t max_port = 65535;
 
-std::string pinned_key_path(const config::Config& config) { return os::join_path(config.text("pki_dir"), "minion_master.pub"); }
+std::string pinned_key_path(const config::Config& config) {
+  return os::join_path(config.text("pki_dir"), "minion_master.pub");
+}
 
 /// Takes "host", "host:port", an IPv6 address, and "[address]:port".
 MasterAddress parse_address(const std::string& text, int default_port) {
@@ -60,19 +62,22 @@ std::vector<MasterAddress> master_addresses(const config::Config& config) {
 
 wire::Identity load_identity(const config::Config& config) {
   if (!wire::is_valid_id(config.text("id"))) throw Error("{} is not a valid minion id", config.get("id").repr());
-  wire::Identity identity(config.text("id"), wire::KeyPair::load_or_create(config.text("pki_dir"), "minion",
-                                                                           static_cast<int>(config.integer("keysize"))));
+  wire::Identity identity(
+      config.text("id"),
+      wire::KeyPair::load_or_create(config.text("pki_dir"), "minion", static_cast<int>(config.integer("keysize"))));
   identity.algorithms = {algorithm(config, "encryption_algorithm", &wire::parse_encryption_name),
                          algorithm(config, "signing_algorithm", &wire::parse_signing_name)};
   if (config.flag("autosign_grains")) {
     const Value grains = modules::load_grains(config);
-    for (const std::string& name : to_strings(config.get("autosign_grains"))) identity.autosign_grains.set(name, grains[name]);
+    for (const std::string& name : to_strings(config.get("autosign_grains")))
+      identity.autosign_grains.set(name, grains[name]);
   }
   return identity;
 }
 
 wire::Trust load_trust(const config::Config& config) {
-  wire::Trust trust{.fingerprint = to_lower(strip(config.text("master_finger"))), .fingerprint_hash = config.text("hash_type")};
+  wire::Trust trust{.fingerprint = to_lower(strip(config.text("master_finger"))),
+                    .fingerprint_hash = config.text("hash_type")};
   std::string path = pinned_key_path(config);
   try {
     if (auto pem = os::read_file_if_exists(path)) trust.pinned = wire::MasterKey::parse(std::move(*pem));
@@ -98,7 +103,8 @@ wire::SignIn::Answer conclude_sign_in(const config::Config& config, const wire::
     return answer;
   } catch (const wire::UntrustedMaster& error) {
     if (!os::exists(path)) throw;
-    throw wire::UntrustedMaster("{}. If the master at {} has a new key on purpose, remove {}", error.message(), endpoint, path);
+    throw wire::UntrustedMaster("{}. If the master at {} has a new key on purpose, remove {}", error.message(),
+                                endpoint, path);
   }
 }
 
@@ -107,7 +113,8 @@ std::string explain_refusal(wire::SignIn::Verdict verdict, const std::string& id
   if (verdict == wire::SignIn::Verdict::pending) {
     return fmt::format("The master has not accepted this minion's key yet. On the master, run: salt-key -a {}", quoted);
   }
-  if (verdict == wire::SignIn::Verdict::full) return "The master takes no more minions; see its max_minions and max_pending_keys";
+  if (verdict == wire::SignIn::Verdict::full)
+    return "The master takes no more minions; see its max_minions and max_pending_keys";
   return fmt::format(
       "The master has rejected this minion's key, or holds another key for its id. To start afresh, run on the master: "
       "salt-key -d {}",

@@ -50,7 +50,8 @@ void JobProcesses::adopt_orphans() {
 
 void JobProcesses::start(Value job) {
   if (limit_ <= 0 || std::ssize(children_) < limit_) return launch(std::move(job));
-  if (waiting_.size() >= max_waiting) return on_lost_(job, "The job did not run: too many wait under process_count_max");
+  if (waiting_.size() >= max_waiting)
+    return on_lost_(job, "The job did not run: too many wait under process_count_max");
   waiting_.push_back(std::move(job));
 }
 
@@ -87,7 +88,8 @@ void JobProcesses::reap() {
   }
   std::erase_if(orphans_, [this](const Value& job) {
     if (os::is_locked(record_path(job))) return false;
-    if (os::exists(record_path(job))) conclude(job, "The job's process ended before it finished, as when the machine restarts");
+    if (os::exists(record_path(job)))
+      conclude(job, "The job's process ended before it finished, as when the machine restarts");
     return true;
   });
   while (!waiting_.empty() && std::ssize(children_) < limit_) {

@@ -60,10 +60,11 @@ bool is_blacked_out(const JobSetting& setting, const std::string& function) {
 
 JobResult call(const JobSetting& setting, Context& context, const std::string& function, const Value& arguments) {
   if (!is_blacked_out(setting, function)) return run_function(context, function, arguments.as_list());
-  return {.value = fmt::format("ERROR executing '{}': Minion in blackout mode. Set 'minion_blackout' to False in pillar or "
-                               "grains to resume operations. Only saltutil.refresh_pillar allowed in blackout mode.",
-                               function),
-          .retcode = 1};
+  return {
+      .value = fmt::format("ERROR executing '{}': Minion in blackout mode. Set 'minion_blackout' to False in pillar or "
+                           "grains to resume operations. Only saltutil.refresh_pillar allowed in blackout mode.",
+                           function),
+      .retcode = 1};
 }
 
 Dict run(const JobSetting& setting, const Value& job, const Services& services) {
@@ -130,7 +131,8 @@ void run_in_process(const JobSetting& setting, const Value& job, const Spool& sp
     entry.load = make_failure(job, "ERROR: " + describe(error));
   }
   if (job["return_job"] != false) return deliver(spool, entry, sources ? sources->master() : nullptr);
-  if (entry.load.get("retcode").is_int() && entry.load.get("retcode") != 0) log::error("The job {} ({}) failed", job["jid"], job["fun"]);
+  if (entry.load.get("retcode").is_int() && entry.load.get("retcode") != 0)
+    log::error("The job {} ({}) failed", job["jid"], job["fun"]);
 }
 
 }  // namespace brine::minion

@@ -18,7 +18,8 @@ constexpr unsigned permission_bits = 07777;
 
 /// Whether a path stays below the folder that it is joined to.
 bool is_confined(const std::string& path) {
-  return !path.empty() && !path.starts_with('/') && path.find('\0') == std::string::npos && !contains(split(path, "/"), "..");
+  return !path.empty() && !path.starts_with('/') && path.find('\0') == std::string::npos &&
+         !contains(split(path, "/"), "..");
 }
 
 /// A leading bar tells the master that a question mark is part of the name.
@@ -38,7 +39,9 @@ std::string RemoteFiles::copy_path(const std::string& saltenv, const std::string
   return fmt::format("{}/{}/{}", folder_, saltenv, path);
 }
 
-std::string RemoteFiles::held_hash(const std::string& copy) const { return os::is_file(copy) ? os::hash_file(copy, hash_type_) : ""; }
+std::string RemoteFiles::held_hash(const std::string& copy) const {
+  return os::is_file(copy) ? os::hash_file(copy, hash_type_) : "";
+}
 
 /// What was a file in the roots may have become a folder, or the reverse.
 void RemoteFiles::make_room(const std::string& copy) const {
@@ -156,7 +159,9 @@ Strings RemoteFiles::listing(std::string_view command, const std::string& salten
 
 Strings RemoteFiles::environments() { return to_strings(remembered("_file_envs", {})); }
 
-Strings RemoteFiles::list_files(const std::string& saltenv, const std::string& prefix) { return listing("_file_list", saltenv, prefix); }
+Strings RemoteFiles::list_files(const std::string& saltenv, const std::string& prefix) {
+  return listing("_file_list", saltenv, prefix);
+}
 
 Strings RemoteFiles::list_directories(const std::string& saltenv, const std::string& prefix) {
   return listing("_dir_list", saltenv, prefix);

@@ -38,12 +38,14 @@ class BlockingLink : public MasterLink {
       } else if (auto answer = request.read(*credentials_, *reply)) {
         return std::move(*answer);
       } else if (++renewals > max_renewals) {
-        throw Error("The master refuses {} even after signing in again; see its log, and this machine's clock", command);
+        throw Error("The master refuses {} even after signing in again; see its log, and this machine's clock",
+                    command);
       } else {
         sign_in();
       }
     }
-    throw Error("The master at {} did not answer {} in {} tries of {} s", credentials_->endpoint, command, tries, timeout);
+    throw Error("The master at {} did not answer {} in {} tries of {} s", credentials_->endpoint, command, tries,
+                timeout);
   }
 
  private:
@@ -103,7 +105,8 @@ class BlockingLink : public MasterLink {
         log::warning("The master {}: {}", address.host, error.message());
       }
     }
-    throw Error("No master answered at {}. Check that salt-master is running, or use salt-call --local", config_.get("master"));
+    throw Error("No master answered at {}. Check that salt-master is running, or use salt-call --local",
+                config_.get("master"));
   }
 
   const config::Config config_;

@@ -33,7 +33,8 @@ std::string transcode(std::string_view text, std::string_view from, std::string_
   char* output = result.data();
   std::size_t output_left = result.size();
   iconv(converter.get(), &input, &input_left, &output, &output_left);
-  if (input_left != 0) throw Error("Cannot convert byte {} of the text from {} to {}", text.size() - input_left, from, to);
+  if (input_left != 0)
+    throw Error("Cannot convert byte {} of the text from {} to {}", text.size() - input_left, from, to);
   result.resize(result.size() - output_left);
   return result;
 }

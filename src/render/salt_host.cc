@@ -122,7 +122,8 @@ std::string source_name(const Context& context, const Template& source) {
 
 SaltHost::SaltHost(Context& context, const Template& source, bool has_sls)
     : context_(context),
-      source_(source), has_sls_(has_sls),
+      source_(source),
+      has_sls_(has_sls),
       syntax_(syntax_for(context.config(), !source.sls.empty())),
       last_folder_(os::dir_name(source.path)) {}
 

@@ -55,7 +55,9 @@ void drop_circular_include_edges(Graph& graph) {
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), has_such_edge)) return;
   const std::vector<std::size_t> component = components(graph);
   for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
-    const auto is_circular = [&](const Edge& edge) { return edge.through_include && component[edge.node] == component[node]; };
+    const auto is_circular = [&](const Edge& edge) {
+      return edge.through_include && component[edge.node] == component[node];
+    };
     std::erase_if(graph.nodes[node].needs, is_circular);
     std::erase_if(graph.nodes[node].needed_by, is_circular);
   }

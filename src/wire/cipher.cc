@@ -26,7 +26,8 @@ bool run_aes(Direction direction, std::string_view key, std::string_view iv,
              std::initializer_list<std::string_view> pieces, std::string& output) {
   static const EVP_CIPHER* const aes = EVP_CIPHER_fetch(nullptr, "AES-192-CBC", nullptr);
   const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context(EVP_CIPHER_CTX_new(), &EVP_CIPHER_CTX_free);
-  if (EVP_CipherInit_ex(context.get(), aes, nullptr, bytes_of(key), bytes_of(iv), direction == Direction::encrypt) != 1) {
+  if (EVP_CipherInit_ex(context.get(), aes, nullptr, bytes_of(key), bytes_of(iv), direction == Direction::encrypt) !=
+      1) {
     throw Error("OpenSSL does not provide AES-192-CBC");
   }
   std::size_t used = output.size();

@@ -67,7 +67,8 @@ std::optional<Value> LocalChannel::take_message() {
   check_size(length);
   if (waiting.size() < sizeof length + length) return std::nullopt;
   taken_ += sizeof length + length;
-  return formats::parse_msgpack(waiting.substr(sizeof length, length), formats::MsgpackDialect::typed, max_message_values);
+  return formats::parse_msgpack(waiting.substr(sizeof length, length), formats::MsgpackDialect::typed,
+                                max_message_values);
 }
 
 std::optional<Value> LocalChannel::receive(std::optional<double> seconds, std::vector<int> interrupts) {

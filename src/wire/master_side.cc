@@ -30,7 +30,8 @@ Algorithms read_algorithms(const Value& fields) {
     if (!hash) refuse("it names an unknown algorithm", Dict{{"enc", "clear"}, {"load", Dict{{"ret", complaint}}}});
     return *hash;
   };
-  return {read("enc_algo", &parse_encryption_name, "bad enc algo"), read("sig_algo", &parse_signing_name, "bad sig algo")};
+  return {read("enc_algo", &parse_encryption_name, "bad enc algo"),
+          read("sig_algo", &parse_signing_name, "bad sig algo")};
 }
 
 bool is_id(const Value& id) { return id.is_string() && is_valid_id(id.as_string()); }
@@ -39,10 +40,10 @@ void check_version(const Value& outer, const RequestRules& rules) {
   const Value& version = outer["version"];
   if (version.is_int() && version.as_int() >= rules.minimum_version) return;
   const Value& id = outer["load"]["id"];
-  throw Refusal{fmt::format("{} speaks protocol version {}, and minimum_auth_version is {}",
-                            is_id(id) ? id.repr() : "a minion", version.is_int() ? version.as_int() : 0,
-                            rules.minimum_version),
-                bad_load, true};
+  throw Refusal{
+      fmt::format("{} speaks protocol version {}, and minimum_auth_version is {}", is_id(id) ? id.repr() : "a minion",
+                  version.is_int() ? version.as_int() : 0, rules.minimum_version),
+      bad_load, true};
 }
 
 std::shared_ptr<Peer> find_peer(const Value& id, const RequestRules& rules) {
@@ -136,7 +137,8 @@ bool Peer::owns_token(const std::string& token) {
   return true;
 }
 
-PublishKey::PublishKey(const PrivateKey& master) : endorsement(master.seal(hex_digest("sha256", cipher.key_string()))) {}
+PublishKey::PublishKey(const PrivateKey& master)
+    : endorsement(master.seal(hex_digest("sha256", cipher.key_string()))) {}
 
 std::string Request::seal_reply(const Value& result) const {
   return write_msgpack(Value::bytes(reply_key.value().seal(write_msgpack(result), nonce)));

@@ -85,7 +85,8 @@ class SignIn {
 /// One sealed request. A retry with the same `nonce` is answered but not acted on again.
 class SealedRequest {
  public:
-  SealedRequest(const Credentials& credentials, std::string_view command, Dict fields, std::string nonce = make_nonce());
+  SealedRequest(const Credentials& credentials, std::string_view command, Dict fields,
+                std::string nonce = make_nonce());
 
   const std::string& frame() const { return frame_; }
   /// Nothing when the master does not know the key any more: sign in and ask again.

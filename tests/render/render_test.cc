@@ -64,7 +64,8 @@ TEST_F(Rendering, RefusesWithTheCause) {
       {"{{ {} | json_query('a[') }}", "invalid JMESPath"},
       {"{{ '10.0.0.0/8' | network_hosts }}", "more than 1000000 items"},
       {"{{ '::1' | is_ip(options='lopback') }}", "did you mean 'loopback'?"},
-      {"{% set n = namespace(l=['x' * 9999]) %}{% for i in range(40) %}{% set n.l = [n.l, n.l] %}{% endfor %}{{ n.l | yaml }}",
+      {"{% set n = namespace(l=['x' * 9999]) %}{% for i in range(40) %}{% set n.l = [n.l, n.l] %}{% endfor %}{{ n.l | "
+       "yaml }}",
        "more than 64 MiB"},
   };
   for (const auto& [text, cause] : examples) EXPECT_TRUE(contains(outcome(text), cause)) << outcome(text);

@@ -23,11 +23,15 @@ os::Descriptor connect_to_master(const config::Config& config) {
   return std::move(*socket);
 }
 
-[[noreturn]] void throw_lost() { throw MasterUnreachable("The connection to the master was lost; it may have stopped"); }
+[[noreturn]] void throw_lost() {
+  throw MasterUnreachable("The connection to the master was lost; it may have stopped");
+}
 
 }  // namespace
 
-std::string control_socket_path(const config::Config& config) { return os::join_path(config.text("sock_dir"), "brine.sock"); }
+std::string control_socket_path(const config::Config& config) {
+  return os::join_path(config.text("sock_dir"), "brine.sock");
+}
 
 Client::Client(const config::Config& config) : channel_(connect_to_master(config)) {}
 
@@ -65,7 +69,8 @@ std::optional<Client::Event> Client::next_event(std::optional<double> seconds, i
   }
   const Value message = std::move(events_.front());
   events_.pop_front();
-  return Event{message["tag"].str(), formats::parse_msgpack(message["data"].as_string(), formats::MsgpackDialect::typed)};
+  return Event{message["tag"].str(),
+               formats::parse_msgpack(message["data"].as_string(), formats::MsgpackDialect::typed)};
 }
 
 }  // namespace brine::master

@@ -29,14 +29,16 @@ Dict match_keys(store::Keys& keys, const Strings& patterns, const std::vector<Ke
   for (const KeyState state : states) {
     Strings ids = keys.list(state);
     std::erase_if(ids, [&](const std::string& id) {
-      return std::none_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) { return pattern == id || glob_match(pattern, id); });
+      return std::none_of(patterns.begin(), patterns.end(),
+                          [&](const std::string& pattern) { return pattern == id || glob_match(pattern, id); });
     });
     if (!ids.empty()) matched.set(store::folder_name(state), ids);
   }
   return matched;
 }
 
-Dict describe_keys(store::Keys& keys, const Dict& matched, const std::function<std::string(const std::string&)>& describe) {
+Dict describe_keys(store::Keys& keys, const Dict& matched,
+                   const std::function<std::string(const std::string&)>& describe) {
   Dict described;
   for (const KeyState state : store::key_states) {
     Dict of_state;

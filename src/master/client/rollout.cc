@@ -16,7 +16,8 @@ constexpr double progress_seconds = 1;
 
 class Rollout {
  public:
-  Rollout(Client& client, const JobSpec& job, const RolloutPlan& plan, Patience patience, const RolloutListener& listener)
+  Rollout(Client& client, const JobSpec& job, const RolloutPlan& plan, Patience patience,
+          const RolloutListener& listener)
       : follower_(client, patience), job_(job), plan_(plan), listener_(listener) {}
 
   RolloutResult run(const RollCall& roll) {
@@ -174,14 +175,16 @@ Quota Quota::parse(std::string_view text) {
   const bool is_percent = text.ends_with('%');
   const auto amount = parse_float(is_percent ? text.substr(0, text.size() - 1) : text);
   constexpr double max_count = 1e9;
-  if (!amount || !(*amount >= 0 && *amount <= (is_percent ? 100 : max_count)) || (!is_percent && *amount != std::floor(*amount))) {
+  if (!amount || !(*amount >= 0 && *amount <= (is_percent ? 100 : max_count)) ||
+      (!is_percent && *amount != std::floor(*amount))) {
     throw Error("'{}' is neither a number of minions such as 10 nor a share such as 25%", text);
   }
   return {*amount, is_percent};
 }
 
 std::size_t Quota::of(std::size_t total) const {
-  return std::max<std::size_t>(static_cast<std::size_t>(is_percent ? amount * static_cast<double>(total) / 100 : amount), 1);
+  return std::max<std::size_t>(
+      static_cast<std::size_t>(is_percent ? amount * static_cast<double>(total) / 100 : amount), 1);
 }
 
 std::vector<Quota> RolloutPlan::parse_steps(std::string_view text) {
@@ -197,7 +200,8 @@ RollCall call_roll(Client& client, const JobSpec& job, Patience patience, std::s
   JobFollower follower(client, patience);
   follower.start_ping(job);
   RollCall roll;
-  for (const auto& [id, answer] : follower.collect()) answer.is_silent() ? roll.down.push_back(answer) : roll.up.push_back(id);
+  for (const auto& [id, answer] : follower.collect())
+    answer.is_silent() ? roll.down.push_back(answer) : roll.up.push_back(id);
   if (subset == 0 || roll.up.empty()) return roll;
   RollCall chosen;
   std::sample(roll.up.begin(), roll.up.end(), std::back_inserter(chosen.up), subset, std::random_device());

@@ -1,4 +1,5 @@
 #include "base/data.h"
+
 #include "base/log.h"
 #include "master/runners/declarations.h"
 #include "master/runners/workspace.h"
@@ -86,7 +87,8 @@ Value show_top(Context& context, const PillarArgs& a) {
   rendering.set_grains(grains_of(context, a));
   rendering.set_pillar(Dict());
   Dict assigned;
-  for (const render::Assignment& assignment : render::match_top(rendering, render::read_pillar_top(rendering)).assignments) {
+  for (const render::Assignment& assignment :
+       render::match_top(rendering, render::read_pillar_top(rendering)).assignments) {
     if (!assigned.contains(assignment.saltenv)) assigned.set(assignment.saltenv, List());
     assigned.get(assignment.saltenv).as_list().push_back(assignment.sls);
   }
@@ -116,14 +118,17 @@ Declaration<A> of_target(Declaration<A> declaration) {
 }  // namespace
 
 void declare_cache_runners(Module& module) {
-  of_target(module.function("cache.grains", &cached_grains, "Show the grains that minions last reported.")).example("salt-run cache.grains 'web*'");
+  of_target(module.function("cache.grains", &cached_grains, "Show the grains that minions last reported."))
+      .example("salt-run cache.grains 'web*'");
   of_target(module.function("cache.pillar", &cached_pillar, "Show the pillar that minions were last sent."));
   of_target(module.function("cache.mine", &cached_mine, "Show minions' entries in the mine."));
-  of_target(module.function("cache.clear_grains", &clear_grains, "Forget minions' grains, and the pillar compiled from them."));
+  of_target(module.function("cache.clear_grains", &clear_grains,
+                            "Forget minions' grains, and the pillar compiled from them."));
   of_target(module.function("cache.clear_pillar", &clear_pillar, "Forget the pillar that minions were last sent."));
   of_target(module.function("cache.clear_mine", &clear_mine, "Remove minions' entries from the mine."));
   of_target(module.function("cache.clear_all", &clear_all, "Forget minions' grains, pillar and mine."));
-  of_target(module.function("cache.clear_mine_func", &clear_mine_function, "Remove one entry of some minions from the mine."))
+  of_target(
+      module.function("cache.clear_mine_func", &clear_mine_function, "Remove one entry of some minions from the mine."))
       .required("clear_mine_func_flag", &MineArgs::function, "The entry's name.");
 }
 
@@ -138,7 +143,8 @@ void declare_mine_runners(Module& module) {
 
 void declare_pillar_runners(Module& module) {
   constexpr std::string_view minion_doc = "The minion's id.";
-  module.function("pillar.show_pillar", &show_pillar, "Compile a minion's pillar, from the grains that it last reported.")
+  module
+      .function("pillar.show_pillar", &show_pillar, "Compile a minion's pillar, from the grains that it last reported.")
       .optional("minion", &PillarArgs::minion, minion_doc)
       .optional("saltenv", &PillarArgs::saltenv, "The state environment that templates see.")
       .optional("pillarenv", &PillarArgs::pillarenv, "Only this pillar environment.")
@@ -151,8 +157,10 @@ void declare_pillar_runners(Module& module) {
 void declare_fileserver_runners(Module& module) {
   constexpr std::string_view saltenv_doc = "The environment.";
   module.function("fileserver.envs", &environments, "List the environments.");
-  module.function("fileserver.file_list", &file_list, "List the files that are served.").optional("saltenv", &RootArgs::saltenv, saltenv_doc);
-  module.function("fileserver.dir_list", &dir_list, "List the folders that are served.").optional("saltenv", &RootArgs::saltenv, saltenv_doc);
+  module.function("fileserver.file_list", &file_list, "List the files that are served.")
+      .optional("saltenv", &RootArgs::saltenv, saltenv_doc);
+  module.function("fileserver.dir_list", &dir_list, "List the folders that are served.")
+      .optional("saltenv", &RootArgs::saltenv, saltenv_doc);
   module.function("fileserver.symlink_list", &symlink_list, "List the symbolic links that are served.")
       .optional("saltenv", &RootArgs::saltenv, saltenv_doc);
   module.function("fileserver.update", &update, "Do nothing: files are always served as they are on disk.");

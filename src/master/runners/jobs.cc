@@ -13,13 +13,16 @@ namespace {
 std::string start_time(const std::string& jid) {
   static const Strings months = split_words("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec");
   const auto month = static_cast<std::size_t>(parse_int(jid.substr(4, 2)).value_or(0) - 1);
-  return fmt::format("{}, {} {} {}:{}:{}.{}", jid.substr(0, 4), month < months.size() ? months[month] : "?", jid.substr(6, 2),
-                     jid.substr(8, 2), jid.substr(10, 2), jid.substr(12, 2), jid.substr(14, 6));
+  return fmt::format("{}, {} {} {}:{}:{}.{}", jid.substr(0, 4), month < months.size() ? months[month] : "?",
+                     jid.substr(6, 2), jid.substr(8, 2), jid.substr(10, 2), jid.substr(12, 2), jid.substr(14, 6));
 }
 
 Dict summary(const std::string& jid, const Value& load) {
-  Dict job{{"Function", load["fun"]},         {"Arguments", load["arg"]}, {"Target", load["tgt"]},
-           {"Target-type", load["tgt_type"]}, {"User", load["user"]}};
+  Dict job{{"Function", load["fun"]},
+           {"Arguments", load["arg"]},
+           {"Target", load["tgt"]},
+           {"Target-type", load["tgt_type"]},
+           {"User", load["user"]}};
   if (!load["metadata"].is_none()) job.set("Metadata", load["metadata"]);
   job.set("StartTime", start_time(jid));
   return job;

@@ -28,7 +28,8 @@ Value up(Context& context, const StatusArgs& a) { return status(context, a)["up"
 
 Value down(Context& context, const StatusArgs& a) {
   Value ids = status(context, a)["down"];
-  if (a.removekeys) change_keys(context.config(), *store::Keys::open(context.config()), KeyChange::remove, {{"minions", ids}});
+  if (a.removekeys)
+    change_keys(context.config(), *store::Keys::open(context.config()), KeyChange::remove, {{"minions", ids}});
   return ids;
 }
 
@@ -90,7 +91,8 @@ Value list_all(Context& context, const NoArgs& /*a*/) {
 
 Value finger(Context& context, const KeyArgs& a) {
   const auto keys = store::Keys::open(context.config());
-  return describe_keys(*keys, matching(*keys, a), [&](const std::string& pem) { return fingerprint(pem, context.config().text("hash_type")); });
+  return describe_keys(*keys, matching(*keys, a),
+                       [&](const std::string& pem) { return fingerprint(pem, context.config().text("hash_type")); });
 }
 
 }  // namespace
@@ -102,7 +104,8 @@ void declare_manage_runners(Module& module) {
   of_target(module.function("manage.up", &up, "List the minions that answer a ping."));
   of_target(module.function("manage.down", &down, "List the minions that do not answer a ping.")
                 .optional("removekeys", &StatusArgs::removekeys, "Also delete their keys."));
-  for (const char* alias : {"manage.present", "manage.alived", "manage.joined"}) module.function_alias(alias, "manage.up");
+  for (const char* alias : {"manage.present", "manage.alived", "manage.joined"})
+    module.function_alias(alias, "manage.up");
   for (const char* alias : {"manage.not_present", "manage.not_alived"}) module.function_alias(alias, "manage.down");
   module.function("manage.versions", &versions, "Group the minions by the Salt version that they report.");
 }
@@ -111,7 +114,8 @@ void declare_key_runners(Module& module) {
   constexpr std::string_view match_doc = "Globs for the ids.";
   constexpr std::string_view denied_doc = "Denied keys too.";
   module.function("key.list_all", &list_all, "List all keys, by their state.");
-  module.function("key.finger", &finger, "Return the fingerprints of keys.").required("match", &KeyArgs::match, match_doc);
+  module.function("key.finger", &finger, "Return the fingerprints of keys.")
+      .required("match", &KeyArgs::match, match_doc);
   module.function("key.accept", &change_matching<KeyChange::accept>, "Accept pending keys.")
       .required("match", &KeyArgs::match, match_doc)
       .optional("include_rejected", &KeyArgs::include_rejected, "Rejected keys too.")
@@ -120,7 +124,8 @@ void declare_key_runners(Module& module) {
       .required("match", &KeyArgs::match, match_doc)
       .optional("include_accepted", &KeyArgs::include_accepted, "Accepted keys too.")
       .optional("include_denied", &KeyArgs::include_denied, denied_doc);
-  module.function("key.delete", &change_matching<KeyChange::remove>, "Delete keys.").required("match", &KeyArgs::match, match_doc);
+  module.function("key.delete", &change_matching<KeyChange::remove>, "Delete keys.")
+      .required("match", &KeyArgs::match, match_doc);
 }
 
 }  // namespace brine::master

@@ -48,8 +48,9 @@ class Conductor : public DaemonLink {
     std::map<std::string, Answer> answers;
     Strings not_reached;
     if (fields.get("batch").truthy() || subset > 0) {
-      const RolloutPlan plan{.steps = RolloutPlan::parse_steps(fields.get("batch").truthy() ? fields.get("batch").str() : "100%"),
-                             .failhard = fields.get("failhard").truthy()};
+      const RolloutPlan plan{
+          .steps = RolloutPlan::parse_steps(fields.get("batch").truthy() ? fields.get("batch").str() : "100%"),
+          .failhard = fields.get("failhard").truthy()};
       const auto keep = [&](const Answer& answer) { answers.emplace(answer.id, answer); };
       const RolloutResult result = run_rollout(client, job, plan, patience, {.down = keep, .answered = keep}, subset);
       if (!result.unfinished.empty()) throw Error("The batch was cut short: {}", result.stop_reason);
@@ -78,7 +79,8 @@ class Conductor : public DaemonLink {
     while (!awaited.empty() && os::monotonic_time() < deadline) {
       const auto event = client.next_event(deadline - os::monotonic_time());
       if (!event) break;
-      for (const std::string& id : to_strings(event->data[key].is_none() ? event->data["data"][key] : event->data[key])) {
+      for (const std::string& id :
+           to_strings(event->data[key].is_none() ? event->data["data"][key] : event->data[key])) {
         if (std::erase(awaited, id) > 0) seen.push_back(id);
       }
     }
@@ -104,12 +106,16 @@ Value call_state_function(Context& context, const OrchestrateArgs& a, std::strin
   Workspace workspace(context.config(), &conductor);
   workspace.context().jid = wire::make_jid();
   Dict keywords{{"concurrent", true}};
-  for (const auto& [name, value] :
-       Dict{{"saltenv", a.saltenv}, {"test", a.test}, {"exclude", a.exclude}, {"pillar", a.pillar}, {"pillarenv", a.pillarenv}}) {
+  for (const auto& [name, value] : Dict{{"saltenv", a.saltenv},
+                                        {"test", a.test},
+                                        {"exclude", a.exclude},
+                                        {"pillar", a.pillar},
+                                        {"pillarenv", a.pillarenv}}) {
     if (!value.is_none()) keywords.set(name, value);
   }
   if (function != "state.sls") keywords.erase("concurrent");
-  const JobResult result = run_function(workspace.context(), function, as_job_arguments({a.mods}, std::move(keywords)).as_list());
+  const JobResult result =
+      run_function(workspace.context(), function, as_job_arguments({a.mods}, std::move(keywords)).as_list());
   context.set_retcode(result.retcode == 0 ? 0 : 1);
   return Dict{{context.minion_id(), result.value}};
 }
@@ -119,7 +125,9 @@ Value orchestrate(Context& context, const OrchestrateArgs& a) {
   return Dict{{"data", std::move(run)}, {"outputter", "highstate"}, {"retcode", context.retcode()}};
 }
 
-Value orchestrate_show_sls(Context& context, const OrchestrateArgs& a) { return call_state_function(context, a, "state.show_sls"); }
+Value orchestrate_show_sls(Context& context, const OrchestrateArgs& a) {
+  return call_state_function(context, a, "state.show_sls");
+}
 
 struct EventArgs {
   std::string tag = "*";
@@ -142,7 +150,9 @@ Value watch_events(Context& context, const EventArgs& a) {
   return {};
 }
 
-Value send_event(Context& context, const EventArgs& a) { return master_of(context).request("fire", {{"tag", a.tag}, {"data", a.data}}); }
+Value send_event(Context& context, const EventArgs& a) {
+  return master_of(context).request("fire", {{"tag", a.tag}, {"data", a.data}});
+}
 
 struct CallArgs : TargetArgs {
   std::string function;
@@ -152,7 +162,8 @@ struct CallArgs : TargetArgs {
 
 Value call_on_master(Context& context, const CallArgs& a) {
   Workspace workspace(context.config());
-  const JobResult result = run_function(workspace.context(), a.function, as_job_arguments(a.arguments, a.keywords).as_list());
+  const JobResult result =
+      run_function(workspace.context(), a.function, as_job_arguments(a.arguments, a.keywords).as_list());
   context.set_retcode(result.retcode);
   return result.value;
 }
@@ -168,7 +179,9 @@ Value call_on_minions(Context& context, const CallArgs& a) {
   return values;
 }
 
-Value echo_arguments(Context& /*context*/, const CallArgs& a) { return Dict{{"args", a.arguments}, {"kwargs", a.keywords}}; }
+Value echo_arguments(Context& /*context*/, const CallArgs& a) {
+  return Dict{{"args", a.arguments}, {"kwargs", a.keywords}};
+}
 
 struct SleepArgs {
   double seconds = 10;
@@ -192,11 +205,14 @@ void declare_orchestrate(Declaration<OrchestrateArgs> declaration) {
 }  // namespace
 
 void declare_state_runners(Module& module) {
-  declare_orchestrate(module.function("state.orchestrate", &orchestrate, "Run states on the master, which command minions through the `salt.*` states.")
+  declare_orchestrate(module
+                          .function("state.orchestrate", &orchestrate,
+                                    "Run states on the master, which command minions through the `salt.*` states.")
                           .example("salt-run state.orchestrate orch.release pillar='{version: 12}'"));
   module.function_alias("state.orch", "state.orchestrate");
   module.function_alias("state.sls", "state.orchestrate");
-  declare_orchestrate(module.function("state.orchestrate_show_sls", &orchestrate_show_sls, "Show what an orchestration compiles to."));
+  declare_orchestrate(
+      module.function("state.orchestrate_show_sls", &orchestrate_show_sls, "Show what an orchestration compiles to."));
   module.function_alias("state.orch_show_sls", "state.orchestrate_show_sls");
   module.function("state.event", &watch_events, "Print the master's events as they happen.")
       .optional("tagmatch", &EventArgs::tag, "A glob for the tags.")

@@ -18,8 +18,11 @@ config::Config as_local_minion(const config::Config& master_config) {
 Workspace::Workspace(const config::Config& master_config, DaemonLink* link)
     : files_(master_config, "file_roots"),
       pillar_(master_config, modules::catalog()),
-      context_(as_local_minion(master_config),
-               {.registry = &modules::catalog(), .files = &files_, .pillar = &pillar_, .daemon = link, .load_grains = &modules::load_grains}) {}
+      context_(as_local_minion(master_config), {.registry = &modules::catalog(),
+                                                .files = &files_,
+                                                .pillar = &pillar_,
+                                                .daemon = link,
+                                                .load_grains = &modules::load_grains}) {}
 
 Client& master_of(Context& context) {
   std::optional<Client>& client = context.cache<RunnerState>().client;
@@ -31,6 +34,8 @@ Patience TargetArgs::patience(const config::Config& config) const {
   return {timeout.value_or(usual.timeout), gather_job_timeout.value_or(usual.gather)};
 }
 
-Strings TargetArgs::minions(Context& context) const { return to_strings(master_of(context).request("match", {{"job", job("").fields()}})); }
+Strings TargetArgs::minions(Context& context) const {
+  return to_strings(master_of(context).request("match", {{"job", job("").fields()}}));
+}
 
 }  // namespace brine::master

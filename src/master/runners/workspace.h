@@ -40,7 +40,9 @@ struct TargetArgs {
   std::optional<double> timeout;
   std::optional<double> gather_job_timeout;
 
-  JobSpec job(const std::string& function, List arguments = {}) const { return {target, target_type, function, std::move(arguments)}; }
+  JobSpec job(const std::string& function, List arguments = {}) const {
+    return {target, target_type, function, std::move(arguments)};
+  }
   Patience patience(const config::Config& config) const;
   /// The accepted minions that it means.
   Strings minions(Context& context) const;

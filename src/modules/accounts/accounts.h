@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "function/declaration.h"
 #include "function/context.h"
+#include "function/declaration.h"
 #include "os/accounts.h"
 
 /// Reading accounts, and changing them through the commands of the shadow suite.
@@ -78,7 +78,8 @@ Declaration<A>& declare_user_options(Declaration<A>& declaration) {
       .optional("createhome", &A::createhome, "Create the home folder.")
       .optional("nologinit", &A::nologinit, "Leave the user out of the lastlog and faillog files.")
       .optional("usergroup", &A::usergroup, "Whether a group of the same name is made.")
-      .inert({"loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"}, "Only other systems use it.")
+      .inert({"loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"},
+             "Only other systems use it.")
       .unsupported({"root", "local"});
 }
 

@@ -64,16 +64,20 @@ Value getent(Context&, const NoArgs&) {
 
 void check_members(const A& args) {
   if (!args.members.is_none() && !(args.added_users.empty() && args.removed_users.empty())) {
-    throw Error("Error: Conflicting options \"members\" with \"addusers\" and/or \"delusers\" can not be used together. ");
+    throw Error(
+        "Error: Conflicting options \"members\" with \"addusers\" and/or \"delusers\" can not be used together. ");
   }
   for (const std::string& user : args.added_users) {
-    if (contains(args.removed_users, user)) throw Error("Error. Same user(s) can not be added and deleted simultaneously");
+    if (contains(args.removed_users, user))
+      throw Error("Error. Same user(s) can not be added and deleted simultaneously");
   }
 }
 
 /// Returns the members that the group should have, and adds what changes to `listing`.
 Strings wanted_members(const A& args, Strings current, std::string& listing) {
-  const auto note = [&](std::string_view what, const Strings& names) { listing += fmt::format("{}: {}\n", what, Value(names)); };
+  const auto note = [&](std::string_view what, const Strings& names) {
+    listing += fmt::format("{}: {}\n", what, Value(names));
+  };
   if (!args.members.is_none()) {
     const Strings wanted = comma_list(args.members);
     if (sorted(wanted) == sorted(current)) return current;
@@ -94,8 +98,11 @@ Strings wanted_members(const A& args, Strings current, std::string& listing) {
 Plan plan_creation(Context& context, const A& args, const Strings& wanted) {
   return Plan::of(fmt::format("Group {} set to be added", args.name), fmt::format("New group {} created", args.name),
                   {.apply = [&context, &args, wanted](Outcome& outcome) {
-                    if (const auto other = args.gid && !args.non_unique ? os::find_group(static_cast<unsigned>(*args.gid)) : std::nullopt) {
-                      throw Error("Group {} is not present but gid {} is already taken by group {}", args.name, *args.gid, other->name);
+                    if (const auto other = args.gid && !args.non_unique
+                                               ? os::find_group(static_cast<unsigned>(*args.gid))
+                                               : std::nullopt) {
+                      throw Error("Group {} is not present but gid {} is already taken by group {}", args.name,
+                                  *args.gid, other->name);
                     }
                     add(context, args);
                     outcome.changes = group_info(args.name);
@@ -125,7 +132,9 @@ Plan present(Context& context, const A& args) {
 Plan absent(Context& context, const A& args) {
   if (!os::find_group(args.name)) return Plan::nothing("Group not present");
   return Plan::of(fmt::format("Group {} is set for removal", args.name), fmt::format("Removed group {}", args.name),
-                  {.changes = {{args.name, ""}}, .forecast = Dict{}, .apply = [&context, &args](Outcome&) { remove(context, args); }});
+                  {.changes = {{args.name, ""}}, .forecast = Dict{}, .apply = [&context, &args](Outcome&) {
+                     remove(context, args);
+                   }});
 }
 
 }  // namespace
@@ -144,13 +153,18 @@ void declare_group(Module& module) {
   numbered(named(module.function("group.chgid", &chgid, "Change a group's id."), "salt '*' group.chgid release 4501"));
   named(module.function("group.delete", &remove, "Remove a group."), "salt '*' group.delete release");
   named(module.function("group.info", &info, "Return a group; empty when there is none."), "salt '*' group.info adm");
-  named(module.function("group.adduser", &adduser, "Add a member."), "salt '*' group.adduser adm alice").required("username", &A::user, "The user.");
-  named(module.function("group.deluser", &deluser, "Remove a member."), "salt '*' group.deluser adm alice").required("username", &A::user, "The user.");
+  named(module.function("group.adduser", &adduser, "Add a member."), "salt '*' group.adduser adm alice")
+      .required("username", &A::user, "The user.");
+  named(module.function("group.deluser", &deluser, "Remove a member."), "salt '*' group.deluser adm alice")
+      .required("username", &A::user, "The user.");
   named(module.function("group.members", &members, "Set all members."), "salt '*' group.members adm alice,bob")
       .required("members_list", &A::members, "The users.");
-  module.function("group.getent", &getent, "Return every group.").inert({"refresh"}, "It is never stale.").example("salt '*' group.getent");
+  module.function("group.getent", &getent, "Return every group.")
+      .inert({"refresh"}, "It is never stale.")
+      .example("salt '*' group.getent");
 
-  numbered(named(module.state("group.present", &present, "Create a group, or change what differs."), "release:\n  group.present:\n    - gid: 4500"))
+  numbered(named(module.state("group.present", &present, "Create a group, or change what differs."),
+                 "release:\n  group.present:\n    - gid: 4500"))
       .optional("members", &A::members, "All its members.")
       .optional("addusers", &A::added_users, "Users who must be members.")
       .optional("delusers", &A::removed_users, "Users who must not be.");

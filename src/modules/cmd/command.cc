@@ -21,9 +21,9 @@ namespace {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-constexpr const char* locale_variables[] = {"LC_CTYPE",     "LC_NUMERIC",     "LC_TIME",           "LC_COLLATE", "LC_MONETARY",
-                                            "LC_MESSAGES",  "LC_PAPER",       "LC_NAME",           "LC_ADDRESS",
-                                            "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION", "LANGUAGE"};
+constexpr const char* locale_variables[] = {
+    "LC_CTYPE", "LC_NUMERIC", "LC_TIME",      "LC_COLLATE",     "LC_MONETARY",       "LC_MESSAGES", "LC_PAPER",
+    "LC_NAME",  "LC_ADDRESS", "LC_TELEPHONE", "LC_MEASUREMENT", "LC_IDENTIFICATION", "LANGUAGE"};
 constexpr const char* login_path = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 constexpr double login_seconds = 60;
 
@@ -31,7 +31,8 @@ void add_variables(Variables& variables, const Value& env) {
   if (env.is_sequence()) {
     for (const Value& item : env.as_list()) add_variables(variables, item);
   } else if (env.is_dict()) {
-    for (const auto& [name, value] : env.as_dict()) variables.emplace_back(name.str(), value.is_none() ? "" : value.str());
+    for (const auto& [name, value] : env.as_dict())
+      variables.emplace_back(name.str(), value.is_none() ? "" : value.str());
   } else if (env.truthy()) {
     throw Error("Invalidly-formatted 'env' parameter. See documentation.");
   }
@@ -52,7 +53,8 @@ std::string shell_of(const CommandOptions& options) {
 
 /// What the user's profile sets, which is how tools installed in a home are found.
 Variables login_variables(const os::User& user, const std::string& shell) {
-  Variables variables{{"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}, {"SHELL", shell}, {"PATH", login_path}};
+  Variables variables{
+      {"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}, {"SHELL", shell}, {"PATH", login_path}};
   const os::CommandResult login = os::run({.argv = {shell, "-l", "-c", "printf '\\0'; env -0"},
                                            .env = variables,
                                            .clean_env = true,

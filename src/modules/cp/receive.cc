@@ -18,7 +18,8 @@ constexpr std::size_t max_chunk_size = std::size_t{256} << 20;
 
 std::string gunzip(std::string compressed) {
   constexpr int gzip_window = MAX_WBITS + 16;
-  z_stream stream{.next_in = reinterpret_cast<Bytef*>(compressed.data()), .avail_in = static_cast<uInt>(compressed.size())};
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(compressed.data()),
+                  .avail_in = static_cast<uInt>(compressed.size())};
   if (inflateInit2(&stream, gzip_window) != Z_OK) throw Error("Cannot start zlib");
   const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, &inflateEnd);
   std::string data;
@@ -27,7 +28,8 @@ std::string gunzip(std::string compressed) {
     stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
     stream.avail_out = buffer.size();
     status = inflate(&stream, Z_NO_FLUSH);
-    if ((status != Z_OK && status != Z_STREAM_END) || data.size() > max_chunk_size) throw Error("The chunk is not gzip data of a fit size");
+    if ((status != Z_OK && status != Z_STREAM_END) || data.size() > max_chunk_size)
+      throw Error("The chunk is not gzip data of a fit size");
     data.append(buffer.data(), buffer.size() - stream.avail_out);
   }
   return data;
@@ -75,7 +77,8 @@ Value receive_chunk(Context& /*context*/, const ChunkArgs& a) {
   }
   constexpr unsigned permission_bits = 07777;
   os::make_directories(os::dir_name(a.destination));
-  os::write_file(os::real_path(a.destination), *data, {.mode = a.mode ? std::optional<unsigned>(*a.mode & permission_bits) : std::nullopt});
+  os::write_file(os::real_path(a.destination), *data,
+                 {.mode = a.mode ? std::optional<unsigned>(*a.mode & permission_bits) : std::nullopt});
   return true;
 }
 

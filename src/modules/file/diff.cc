@@ -86,7 +86,8 @@ class Matcher {
       if (entry == places_.end()) continue;
       work_left_ -= static_cast<long>(entry->second.size());
       // Backwards, so that the previous row's endings are read before they are replaced.
-      for (auto place = entry->second.rbegin(); place != entry->second.rend() && *place >= window.after_start; ++place) {
+      for (auto place = entry->second.rbegin(); place != entry->second.rend() && *place >= window.after_start;
+           ++place) {
         const std::size_t j = *place;
         if (j >= window.after_end) continue;
         const bool continues = j > 0 && run_ending_at_[j - 1].row == row_ - 1;
@@ -161,7 +162,8 @@ std::string unified_diff(std::string_view before, std::string_view after, std::s
   const std::vector<Window> windows = Matcher(old_lines, new_lines).differences();
   std::string diff = fmt::format("--- {}\n+++ {}\n", before_name, after_name);
   for (std::size_t first = 0, last = 0; first < windows.size(); first = ++last) {
-    while (last + 1 < windows.size() && windows[last + 1].before_start - windows[last].before_end <= 2 * context_lines) {
+    while (last + 1 < windows.size() &&
+           windows[last + 1].before_start - windows[last].before_end <= 2 * context_lines) {
       ++last;
     }
     append_hunk(diff, old_lines, new_lines, &windows[first], &windows[last]);

@@ -39,7 +39,8 @@ Plan plan_edit(const Edit& edit, const EditArgs& args, const char* would) {
 }
 
 Value make_edit(const Edit& edit, const EditArgs& args) {
-  if (edit.changes_anything() && !args.dry_run) rewrite_file(expand_home(edit.path), edit.after, backup_suffix(args.backup));
+  if (edit.changes_anything() && !args.dry_run)
+    rewrite_file(expand_home(edit.path), edit.after, backup_suffix(args.backup));
   if (!args.show_changes) return edit.changes_anything();
   return edit.changes_anything() ? edit.diff() : "";
 }

@@ -60,8 +60,12 @@ double quantity_of(const std::string& text, const Dict& units) {
 
 Test size_test(const std::string& text) {
   const double unit_step = 1024;
-  const double limit = quantity_of(text, {{"", 1}, {"b", 1}, {"k", unit_step}, {"m", unit_step * unit_step},
-                                          {"g", unit_step * unit_step * unit_step}, {"t", unit_step * unit_step * unit_step * unit_step}});
+  const double limit = quantity_of(text, {{"", 1},
+                                          {"b", 1},
+                                          {"k", unit_step},
+                                          {"m", unit_step * unit_step},
+                                          {"g", unit_step * unit_step * unit_step},
+                                          {"t", unit_step * unit_step * unit_step * unit_step}});
   return [limit, sign = text.front()](const std::string&, const os::FileStatus& status) {
     const auto size = static_cast<double>(status.size);
     return sign == '+' ? size >= limit : sign == '-' ? size <= limit : size == limit;
@@ -70,7 +74,8 @@ Test size_test(const std::string& text) {
 
 Test age_test(const std::string& text) {
   constexpr int day = 86400;
-  const double moment = os::unix_time() - quantity_of(text, {{"", day}, {"w", 7 * day}, {"d", day}, {"h", 3600}, {"m", 60}, {"s", 1}});
+  const double moment =
+      os::unix_time() - quantity_of(text, {{"", day}, {"w", 7 * day}, {"d", day}, {"h", 3600}, {"m", 60}, {"s", 1}});
   return [moment, newer = text.front() == '-'](const std::string&, const os::FileStatus& status) {
     return (static_cast<double>(status.modified_ns) / 1e9 >= moment) == newer;
   };
@@ -108,13 +113,15 @@ std::vector<Test> tests_of(Context& context, const FindArgs& args) {
   if (!args.mtime.empty()) tests.push_back(age_test(args.mtime));
   if (!args.type.empty()) {
     tests.emplace_back([&args](const std::string& path, const os::FileStatus& status) {
-      return contains(args.type, letter_of(status)) || (contains(args.type, "l") && os::link_status(path)->is_symlink());
+      return contains(args.type, letter_of(status)) ||
+             (contains(args.type, "l") && os::link_status(path)->is_symlink());
     });
   }
   if (!args.grep.empty()) {
-    tests.emplace_back([regex = Regex(args.grep, {.multiline = true})](const std::string& path, const os::FileStatus& status) {
-      return status.is_file() && regex.search(os::read_file(path)).has_value();
-    });
+    tests.emplace_back(
+        [regex = Regex(args.grep, {.multiline = true})](const std::string& path, const os::FileStatus& status) {
+          return status.is_file() && regex.search(os::read_file(path)).has_value();
+        });
   }
   return tests;
 }
@@ -146,9 +153,12 @@ Value find(Context& context, const FindArgs& args) {
   };
   for (const std::string& root : os::glob_paths(expand_home(args.path))) {
     if (!consider(root, *os::link_status(root), 0)) continue;
-    walk_tree(root, [&](const std::string& path, const os::FileStatus& status, int depth) { return consider(path, status, depth + 1); });
+    walk_tree(root, [&](const std::string& path, const os::FileStatus& status, int depth) {
+      return consider(path, status, depth + 1);
+    });
   }
-  const std::string deleted_types = args.delete_types.empty() && contains(args.actions, "delete") ? "f" : args.delete_types;
+  const std::string deleted_types =
+      args.delete_types.empty() && contains(args.actions, "delete") ? "f" : args.delete_types;
   const Strings fields = args.print.truthy() ? comma_list(args.print) : Strings{"path"};
   List rows;
   for (const auto& [path, status] : found) {
@@ -158,7 +168,8 @@ Value find(Context& context, const FindArgs& args) {
     rows.push_back(row.size() == 1 ? row.front() : Value(row));
     if (!deleted_types.empty()) os::remove_tree(path);
   }
-  std::stable_sort(rows.begin(), rows.end(), [](const Value& left, const Value& right) { return compare(left, right) < 0; });
+  std::stable_sort(rows.begin(), rows.end(),
+                   [](const Value& left, const Value& right) { return compare(left, right) < 0; });
   return rows;
 }
 

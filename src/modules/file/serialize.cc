@@ -19,10 +19,12 @@ struct SerializeArgs : FileArgs {
 };
 
 std::string format_of(const SerializeArgs& args) {
-  if (!args.serializer.empty() && !args.formatter.empty()) throw Error("Only one of serializer and formatter are allowed");
+  if (!args.serializer.empty() && !args.formatter.empty())
+    throw Error("Only one of serializer and formatter are allowed");
   const std::string format = to_lower(args.serializer + args.formatter);
   if (format.empty()) return "yaml";
-  if (format != "yaml" && format != "json") throw Error("The {} serializer is not supported: only yaml and json are", format);
+  if (format != "yaml" && format != "json")
+    throw Error("The {} serializer is not supported: only yaml and json are", format);
   return format;
 }
 
@@ -95,7 +97,8 @@ Dict differences(const Value& before, const Value& after) {
   Dict changes;
   for (const auto& [key, value] : after.as_dict()) {
     const Dict::Entry* old = before.as_dict().find_entry(key);
-    if (old == nullptr || old->value != value) changes.set(key, differences(old != nullptr ? old->value : "<_null_>", value));
+    if (old == nullptr || old->value != value)
+      changes.set(key, differences(old != nullptr ? old->value : "<_null_>", value));
   }
   return changes;
 }
@@ -105,18 +108,22 @@ Plan serialize(Context& context, const SerializeArgs& args) {
   const std::string format = format_of(args);
   Value data = dataset_of(context, args);
   const bool exists = os::is_file(wanted.path);
-  if (!exists && !args.create) return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
+  if (!exists && !args.create)
+    return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
   const Value existing = exists && args.merge_if_exists ? read_existing(wanted.path, format) : Value();
   if (existing.is_dict() && data.is_dict()) data = merge_by_strategy(existing, data, "recurse", false);
   if (existing != data) {
     const std::string text = format == "json" ? as_json(data, options_of(args)) : as_yaml(data, options_of(args));
-    wanted.content = {.text = args.encoding.empty() ? text : os::transcode(text, "utf-8", args.encoding, args.encoding_errors)};
+    wanted.content = {
+        .text = args.encoding.empty() ? text : os::transcode(text, "utf-8", args.encoding, args.encoding_errors)};
   }
   Plan plan = plan_file(context, args, std::move(wanted));
-  if (plan.steps.empty()) return existing == data ? Plan::nothing(fmt::format("The file {} is in the correct state", args.name)) : plan;
+  if (plan.steps.empty())
+    return existing == data ? Plan::nothing(fmt::format("The file {} is in the correct state", args.name)) : plan;
   plan.would = fmt::format("Dataset will be serialized and stored into {}", args.name);
   Dict& changes = plan.steps.front().changes;
-  if (!existing.is_none() && args.show_changes && changes.contains("diff")) changes.set("diff", differences(existing, data));
+  if (!existing.is_none() && args.show_changes && changes.contains("diff"))
+    changes.set("diff", differences(existing, data));
   return plan;
 }
 
@@ -132,8 +139,11 @@ void declare_file_serialize(Module& module) {
       .optional("formatter", &A::formatter, "The older name of `serializer`.")
       .optional("serializer_opts", &A::serializer_options, "Options such as indent, sort_keys and default_flow_style.")
       .optional("merge_if_exists", &A::merge_if_exists, "Merge the data into what the file holds.");
-  declare_file_options(state).unsupported({"deserializer_opts"}).warns_of_unknown().example(
-      "/etc/docker/daemon.json:\n  file.serialize:\n    - serializer: json\n    - dataset_pillar: docker:daemon");
+  declare_file_options(state)
+      .unsupported({"deserializer_opts"})
+      .warns_of_unknown()
+      .example(
+          "/etc/docker/daemon.json:\n  file.serialize:\n    - serializer: json\n    - dataset_pillar: docker:daemon");
 }
 
 }  // namespace brine::modules

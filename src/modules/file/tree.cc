@@ -33,7 +33,8 @@ void walk_tree(const std::string& folder, const Visitor& visit) { walk(folder, v
 
 bool matches_any(const Strings& patterns, const std::string& path) {
   for (const std::string& pattern : patterns) {
-    if (pattern.starts_with("E@") ? Regex(pattern.substr(2)).search(path).has_value() : glob_match(pattern, path)) return true;
+    if (pattern.starts_with("E@") ? Regex(pattern.substr(2)).search(path).has_value() : glob_match(pattern, path))
+      return true;
   }
   return false;
 }
@@ -49,8 +50,9 @@ std::set<std::string> required_paths(Context& context, const CleanArgs& args, co
       if (path == folder || !os::is_within(folder, path)) continue;
       paths.insert(path);
       walk_tree(path, [&](const std::string& inner, const os::FileStatus&, int) {
- paths.insert(inner);
- return true; });
+        paths.insert(inner);
+        return true;
+      });
     }
   }
   return paths;

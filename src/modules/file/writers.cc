@@ -110,7 +110,8 @@ Value rename_file(Context&, const A& args) {
 Value move_file(Context&, const A& args) {
   const std::string source = absolute_path(args.path);
   const std::string target = absolute_path(args.other);
-  move_tree(source, os::is_directory(target) ? os::join_path(target, os::base_name(os::normalize_path(source))) : target);
+  move_tree(source,
+            os::is_directory(target) ? os::join_path(target, os::base_name(os::normalize_path(source))) : target);
   return Dict{{"result", true}, {"comment", fmt::format("'{}' moved to '{}'", source, target)}};
 }
 
@@ -119,7 +120,8 @@ Value copy_file(Context&, const A& args) {
   const std::string target = os::real_path(expand_home(args.other));
   const auto status = os::status(source);
   if (!status) throw Error("No such file or directory '{}'", args.path);
-  if (os::is_within(source, target) || os::is_within(target, source)) throw Error("Could not copy '{}' to '{}': they overlap", source, target);
+  if (os::is_within(source, target) || os::is_within(target, source))
+    throw Error("Could not copy '{}' to '{}': they overlap", source, target);
   if (status->is_directory() && !args.recurse) {
     throw Error("Cannot copy overwriting a directory without recurse flag set to true!");
   }
@@ -155,9 +157,8 @@ std::vector<Backup> backups_of(const Context& context, const std::string& path) 
     if (!name.starts_with(prefix) || !glob_match("???_???_??_??:??:??_*_????", name.substr(prefix.size()))) continue;
     backups.push_back({os::join_path(folder, name), *os::status(os::join_path(folder, name))});
   }
-  std::sort(backups.begin(), backups.end(), [](const Backup& left, const Backup& right) {
-    return left.status.modified_ns > right.status.modified_ns;
-  });
+  std::sort(backups.begin(), backups.end(),
+            [](const Backup& left, const Backup& right) { return left.status.modified_ns > right.status.modified_ns; });
   return backups;
 }
 
@@ -174,7 +175,8 @@ Value list_backups(Context& context, const A& args) {
 Backup chosen_backup(const Context& context, const A& args) {
   const std::vector<Backup> backups = backups_of(context, args.file());
   const std::int64_t index = args.number.value_or(-1);
-  if (index < 0 || index >= static_cast<std::int64_t>(backups.size())) throw Error("backup_id '{}' does not exist for {}", index, args.path);
+  if (index < 0 || index >= static_cast<std::int64_t>(backups.size()))
+    throw Error("backup_id '{}' does not exist for {}", index, args.path);
   return backups[index];
 }
 
@@ -194,26 +196,38 @@ Value delete_backup(Context& context, const A& args) {
 }  // namespace
 
 void declare_file_writers(Module& module) {
-  const auto writer = [&](std::string_view name, auto body, std::string_view path_name, std::string_view doc, std::string_view example) {
+  const auto writer = [&](std::string_view name, auto body, std::string_view path_name, std::string_view doc,
+                          std::string_view example) {
     return module.function(name, body, doc).required(path_name, &A::path, "The path.").example(example);
   };
   const auto of_lines = [](Declaration<A> declaration) {
-    declaration.rest("lines", &A::lines, "The lines.").optional("args", &A::lines_by_name, "The lines, when one holds '='.");
+    declaration.rest("lines", &A::lines, "The lines.")
+        .optional("args", &A::lines_by_name, "The lines, when one holds '='.");
   };
   const auto of_folder = [](Declaration<A> declaration) {
-    declaration.optional("user", &A::user, "The owner.").optional("group", &A::group, "The group.").optional("mode", &A::mode, "The permissions.");
+    declaration.optional("user", &A::user, "The owner.")
+        .optional("group", &A::group, "The group.")
+        .optional("mode", &A::mode, "The permissions.");
   };
   const auto of_owner = [](Declaration<A> declaration) {
     declaration.required("user", &A::user, "The owner.").required("group", &A::group, "The group.");
   };
-  of_lines(writer("file.write", &write_lines, "path", "Replace a file with these lines.", "salt '*' file.write /etc/motd Welcome"));
-  of_lines(writer("file.append", &add_lines<true>, "path", "Add lines at the end.", "salt '*' file.append /etc/motd Welcome"));
-  of_lines(writer("file.prepend", &add_lines<false>, "path", "Add lines at the start.", "salt '*' file.prepend /etc/motd Welcome"));
-  of_folder(writer("file.mkdir", &make_folder, "dir_path", "Make a folder and its parents.", "salt '*' file.mkdir /srv/app"));
-  of_folder(writer("file.makedirs", &make_parents, "path", "Make the folders that a path lies in.", "salt '*' file.makedirs /srv/app/"));
-  of_owner(writer("file.chown", &change_owner<true>, "path", "Set the owner and group.", "salt '*' file.chown /srv/app app app"));
-  of_owner(writer("file.lchown", &change_owner<false>, "path", "Set them on a link itself.", "salt '*' file.lchown /srv/now app app"));
-  writer("file.chgrp", &change_owner<true>, "path", "Set the group.", "salt '*' file.chgrp /srv/app adm").required("group", &A::group, "The group.");
+  of_lines(writer("file.write", &write_lines, "path", "Replace a file with these lines.",
+                  "salt '*' file.write /etc/motd Welcome"));
+  of_lines(writer("file.append", &add_lines<true>, "path", "Add lines at the end.",
+                  "salt '*' file.append /etc/motd Welcome"));
+  of_lines(writer("file.prepend", &add_lines<false>, "path", "Add lines at the start.",
+                  "salt '*' file.prepend /etc/motd Welcome"));
+  of_folder(
+      writer("file.mkdir", &make_folder, "dir_path", "Make a folder and its parents.", "salt '*' file.mkdir /srv/app"));
+  of_folder(writer("file.makedirs", &make_parents, "path", "Make the folders that a path lies in.",
+                   "salt '*' file.makedirs /srv/app/"));
+  of_owner(writer("file.chown", &change_owner<true>, "path", "Set the owner and group.",
+                  "salt '*' file.chown /srv/app app app"));
+  of_owner(writer("file.lchown", &change_owner<false>, "path", "Set them on a link itself.",
+                  "salt '*' file.lchown /srv/now app app"));
+  writer("file.chgrp", &change_owner<true>, "path", "Set the group.", "salt '*' file.chgrp /srv/app adm")
+      .required("group", &A::group, "The group.");
   writer("file.set_mode", &set_mode, "path", "Set the permissions.", "salt '*' file.set_mode /srv/app 0750")
       .required("mode", &A::mode, "The permissions, in octal.");
   writer("file.touch", &touch, "name", "Create a file, or set its times.", "salt '*' file.touch /run/ready")
@@ -224,20 +238,27 @@ void declare_file_writers(Module& module) {
       .optional("force", &A::force, "Replace a link that points elsewhere.")
       .optional("atomic", &A::force, "The same: a link is always replaced in one step.")
       .inert({"follow_symlinks"}, "A dangling link counts as existing.");
-  writer("file.link", &make_hard_link, "src", "Make a hard link to `src`.", "salt '*' file.link /srv/a /srv/b").required("path", &A::other, "The link.");
-  writer("file.rename", &rename_file, "src", "Rename within a file system.", "salt '*' file.rename /srv/a /srv/b").required("dst", &A::other, "The new path.");
+  writer("file.link", &make_hard_link, "src", "Make a hard link to `src`.", "salt '*' file.link /srv/a /srv/b")
+      .required("path", &A::other, "The link.");
+  writer("file.rename", &rename_file, "src", "Rename within a file system.", "salt '*' file.rename /srv/a /srv/b")
+      .required("dst", &A::other, "The new path.");
   writer("file.move", &move_file, "src", "Move, also to another file system.", "salt '*' file.move /srv/a /mnt/a")
       .required("dst", &A::other, "The new path, or a folder to move into.")
       .unsupported({"disallow_copy_and_unlink"});
-  writer("file.copy", &copy_file, "src", "Copy a file or folder, with owner and mode.", "salt '*' file.copy /srv/a /srv/b")
+  writer("file.copy", &copy_file, "src", "Copy a file or folder, with owner and mode.",
+         "salt '*' file.copy /srv/a /srv/b")
       .required("dst", &A::other, "The path of the copy.")
       .optional("recurse", &A::recurse, "Allow a folder.")
       .optional("remove_existing", &A::remove_existing, "Empty the target folder first.");
-  writer("file.remove", &remove_path, "path", "Remove a file or a tree; False when there is none.", "salt '*' file.remove /tmp/build");
-  writer("file.rmdir", &remove_folder, "path", "Remove an empty folder.", "salt '*' file.rmdir /srv/old").unsupported({"recurse", "verbose", "older_than"});
-  writer("file.list_backups", &list_backups, "path", "List a file's backups, the newest first.", "salt '*' file.list_backups /etc/motd")
+  writer("file.remove", &remove_path, "path", "Remove a file or a tree; False when there is none.",
+         "salt '*' file.remove /tmp/build");
+  writer("file.rmdir", &remove_folder, "path", "Remove an empty folder.", "salt '*' file.rmdir /srv/old")
+      .unsupported({"recurse", "verbose", "older_than"});
+  writer("file.list_backups", &list_backups, "path", "List a file's backups, the newest first.",
+         "salt '*' file.list_backups /etc/motd")
       .optional("limit", &A::number, "The most to list.");
-  writer("file.restore_backup", &restore_backup, "path", "Bring a backup back.", "salt '*' file.restore_backup /etc/motd 0")
+  writer("file.restore_backup", &restore_backup, "path", "Bring a backup back.",
+         "salt '*' file.restore_backup /etc/motd 0")
       .required("backup_id", &A::number, "Its number in file.list_backups.");
   writer("file.delete_backup", &delete_backup, "path", "Remove a backup.", "salt '*' file.delete_backup /etc/motd 0")
       .required("backup_id", &A::number, "Its number in file.list_backups.");

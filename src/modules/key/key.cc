@@ -25,7 +25,9 @@ void declare_key(Module& module) {
   module.function("key.finger", &finger, "Return the fingerprint of this minion's key.")
       .optional("hash_type", &FingerArgs::hash_type, hash_doc)
       .example("salt-call --local key.finger");
-  module.function("key.finger_master", &finger_master, "Return the fingerprint of the master's key, as this minion pinned it.")
+  module
+      .function("key.finger_master", &finger_master,
+                "Return the fingerprint of the master's key, as this minion pinned it.")
       .optional("hash_type", &FingerArgs::hash_type, hash_doc);
 }
 

@@ -41,7 +41,8 @@ Source configured_source(const std::string& name, const Value& written) {
   Args args;
   if (written.is_dict()) args.keywords = written.as_dict();
   for (const Value& item : written.is_sequence() ? written.as_list() : List()) {
-    item.is_dict() && item.as_dict().size() == 1 ? args.keywords.update(item.as_dict()) : args.positional.push_back(item);
+    item.is_dict() && item.as_dict().size() == 1 ? args.keywords.update(item.as_dict())
+                                                 : args.positional.push_back(item);
   }
   return {name, std::move(args)};
 }
@@ -97,7 +98,8 @@ struct UpdateArgs {
 Value update(Context& context, const UpdateArgs& a) {
   Dict functions = a.mine_functions.is_dict() ? a.mine_functions.as_dict() : Dict();
   if (a.mine_functions.is_none()) functions = configured_functions(context);
-  for (const Value& name : a.mine_functions.is_sequence() ? a.mine_functions.as_list() : List()) functions.set(name, List());
+  for (const Value& name : a.mine_functions.is_sequence() ? a.mine_functions.as_list() : List())
+    functions.set(name, List());
   if (functions.empty() && !a.clear) return {};
   return store(context, gather(context, functions), a.clear);
 }
@@ -121,10 +123,12 @@ struct GetArgs {
 
 Dict read_locally(Context& context, const GetArgs& a, const std::string& function) {
   const std::string id = context.minion_id();
-  const match::Target target = match::Target::parse(a.target, a.target_type, {.nodegroups = context.config().get("nodegroups")});
+  const match::Target target =
+      match::Target::parse(a.target, a.target_type, {.nodegroups = context.config().get("nodegroups")});
   if (!target.matches({id, context.grains(), target.reads_pillar() ? context.pillar() : Value()})) return {};
   Dict entries = context.cache<LocalMine>().sent;
-  if (const Dict configured = configured_functions(context); !entries.contains(function) && configured.contains(function)) {
+  if (const Dict configured = configured_functions(context);
+      !entries.contains(function) && configured.contains(function)) {
     entries = gather(context, {{function, configured.get(function)}});
   }
   const Value* entry = entries.find(function);
@@ -142,12 +146,14 @@ Value get(Context& context, const GetArgs& a) {
     found = read_locally(context, a, functions[0]);
   } else {
     for (const std::string& function : functions) {
-      if (Dict entries = read_locally(context, a, function); !entries.empty()) found.as_dict().set(function, std::move(entries));
+      if (Dict entries = read_locally(context, a, function); !entries.empty())
+        found.as_dict().set(function, std::move(entries));
     }
   }
   if (!a.exclude_minion) return found;
   if (!by_function) found.as_dict().erase(context.minion_id());
-  for (const auto& [function, entries] : by_function ? found.as_dict() : Dict()) entries.as_dict().erase(context.minion_id());
+  for (const auto& [function, entries] : by_function ? found.as_dict() : Dict())
+    entries.as_dict().erase(context.minion_id());
   return found;
 }
 
@@ -195,7 +201,8 @@ void declare_mine(Module& module) {
       .optional("tgt_type", &GetArgs::target_type, "The type of the target.")
       .optional("exclude_minion", &GetArgs::exclude_minion, "Leave out this minion.")
       .example("salt '*' mine.get 'role:web' network.ip_addrs grain");
-  module.function("mine.delete", &remove, "Remove one of this minion's entries.").required("fun", &DeleteArgs::function, "The entry's name.");
+  module.function("mine.delete", &remove, "Remove one of this minion's entries.")
+      .required("fun", &DeleteArgs::function, "The entry's name.");
   module.function("mine.flush", &flush, "Remove all of this minion's entries.");
   module.function("mine.valid", &valid, "List the `mine_functions` that exist.");
 }

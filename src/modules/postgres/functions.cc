@@ -26,16 +26,21 @@ std::string identifier(const std::string& name) { return quoted(name, "\""); }
 std::string literal(const std::string& text) { return "E" + quoted(replace_all(text, "\\", "\\\\"), "'"); }
 
 std::string run_sql(Context& context, const ServerArgs& server, const std::string& statement) {
-  os::Command command{.argv = {"psql", "--no-psqlrc", "--no-password", "--quiet", "--tuples-only", "--no-align", "--set=ON_ERROR_STOP=1"},
+  os::Command command{.argv = {"psql", "--no-psqlrc", "--no-password", "--quiet", "--tuples-only", "--no-align",
+                               "--set=ON_ERROR_STOP=1"},
                       .cwd = "/",
                       .input = statement + ";\n"};
-  const std::pair<const char*, const std::string&> settings[] = {
-      {"PGUSER", server.user}, {"PGHOST", server.host}, {"PGPORT", server.port}, {"PGDATABASE", server.maintenance_db}, {"PGPASSWORD", server.password}};
+  const std::pair<const char*, const std::string&> settings[] = {{"PGUSER", server.user},
+                                                                 {"PGHOST", server.host},
+                                                                 {"PGPORT", server.port},
+                                                                 {"PGDATABASE", server.maintenance_db},
+                                                                 {"PGPASSWORD", server.password}};
   for (const auto& [name, value] : settings) {
     if (!value.empty()) command.env.emplace_back(name, value);
   }
   // Over the local socket, the server trusts the account of its own name.
-  command.user = server.runas.empty() && (server.host.empty() || server.host.starts_with('/')) ? "postgres" : server.runas;
+  command.user =
+      server.runas.empty() && (server.host.empty() || server.host.starts_with('/')) ? "postgres" : server.runas;
   context.machine_may_have_changed();
   const os::CommandResult result = os::run(command);
   if (result.status != 0) throw Error("psql failed: {}", strip(result.err));
@@ -52,7 +57,8 @@ struct NamedArgs : ServerArgs {
 
 Value query(Context& context, const NamedArgs& args) {
   const std::string_view select = rstrip(args.name, "; \n");
-  return formats::parse_json(run_sql(context, args, fmt::format("SELECT coalesce(json_agg(r), '[]') FROM ({}) r", select)));
+  return formats::parse_json(
+      run_sql(context, args, fmt::format("SELECT coalesce(json_agg(r), '[]') FROM ({}) r", select)));
 }
 
 Value role_exists(Context& context, const NamedArgs& args) {
@@ -140,8 +146,8 @@ Declaration<A>& with_server(Declaration<A>& declaration) {
 
 constexpr std::string_view runas_doc = "The account that runs psql; postgres for the local socket.";
 
-void declare_named(Module& module, std::string_view name, Value (*body)(Context&, const NamedArgs&), std::string_view doc,
-                   std::string_view argument, std::string_view argument_doc) {
+void declare_named(Module& module, std::string_view name, Value (*body)(Context&, const NamedArgs&),
+                   std::string_view doc, std::string_view argument, std::string_view argument_doc) {
   with_server(module.function(name, body, doc).required(argument, &NamedArgs::name, argument_doc))
       .optional("runas", &ServerArgs::runas, runas_doc);
 }

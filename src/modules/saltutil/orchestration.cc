@@ -30,7 +30,8 @@ struct JobArgs {
 };
 
 /// Minion to {ret, retcode, silent}. `not_reached` gets those that a batch stopped before.
-Dict run_job(Context& context, const JobArgs& a, const std::string& function, List arguments, Dict keywords, Strings& not_reached) {
+Dict run_job(Context& context, const JobArgs& a, const std::string& function, List arguments, Dict keywords,
+             Strings& not_reached) {
   if (!keywords.empty()) {
     keywords.set("__kwarg__", true);
     arguments.emplace_back(std::move(keywords));
@@ -71,11 +72,13 @@ struct StateArgs : JobArgs {
 };
 
 bool any_state(const Value& run, bool (*predicate)(const Value& state)) {
-  return std::any_of(run.as_dict().begin(), run.as_dict().end(), [&](const Dict::Entry& entry) { return predicate(entry.value); });
+  return std::any_of(run.as_dict().begin(), run.as_dict().end(),
+                     [&](const Dict::Entry& entry) { return predicate(entry.value); });
 }
 
 bool has_failed(const Value& run) {
-  return !run.is_dict() || any_state(run, [](const Value& state) { return !state.is_dict() || state["result"] == false; });
+  return !run.is_dict() ||
+         any_state(run, [](const Value& state) { return !state.is_dict() || state["result"] == false; });
 }
 
 void judge_states(const StateArgs& a, const Dict& answers, Outcome& outcome) {
@@ -100,8 +103,12 @@ void judge_states(const StateArgs& a, const Dict& answers, Outcome& outcome) {
 
 void run_states(Context& context, const StateArgs& a, bool test, Outcome& outcome) {
   Dict keywords;
-  for (const auto& [name, value] : Dict{{"pillar", a.pillar}, {"pillarenv", a.pillarenv}, {"saltenv", a.saltenv},
-                                        {"exclude", a.exclude}, {"queue", a.queue}, {"concurrent", a.concurrent}}) {
+  for (const auto& [name, value] : Dict{{"pillar", a.pillar},
+                                        {"pillarenv", a.pillarenv},
+                                        {"saltenv", a.saltenv},
+                                        {"exclude", a.exclude},
+                                        {"queue", a.queue},
+                                        {"concurrent", a.concurrent}}) {
     if (value.truthy()) keywords.set(name, value);
   }
   if (test || a.test) keywords.set("test", test);
@@ -119,7 +126,8 @@ void run_states(Context& context, const StateArgs& a, bool test, Outcome& outcom
 
 Plan state(Context& context, const StateArgs& a) {
   if (!a.highstate && a.top.empty() && !a.sls.truthy()) throw Error("No highstate or sls specified, no execution made");
-  Plan plan = Plan::of("", "", {.apply = [&](Outcome& outcome) { run_states(context, a, a.test.value_or(false), outcome); }});
+  Plan plan =
+      Plan::of("", "", {.apply = [&](Outcome& outcome) { run_states(context, a, a.test.value_or(false), outcome); }});
   plan.rehearse = [&](Outcome& outcome) { run_states(context, a, true, outcome); };
   return plan;
 }
@@ -146,10 +154,11 @@ void run_function(Context& context, const FunctionArgs& a, Outcome& outcome) {
     if (!passed && !contains(comma_list(a.fail_minions), id.str())) failed.push_back(id.str());
   }
   outcome.result = failed.empty();
-  outcome.comment = fmt::format(
-      "{} Function {} ran on {}.",
-      failed.empty() ? "Function ran successfully." : fmt::format("Running function {} failed on minions: {}", a.name, join(failed, ", ")),
-      a.name, join(values.key_names(), ", "));
+  outcome.comment =
+      fmt::format("{} Function {} ran on {}.",
+                  failed.empty() ? "Function ran successfully."
+                                 : fmt::format("Running function {} failed on minions: {}", a.name, join(failed, ", ")),
+                  a.name, join(values.key_names(), ", "));
   outcome.changes = {{"ret", std::move(values)}};
   note_not_reached(outcome, not_reached);
 }
@@ -169,7 +178,8 @@ Plan on_master(Context& context, const RunnerArgs& a, const char* kind) {
     const Value answer = ask_master(context, "run_runner", {{"fun", a.name}, {"kwarg", a.keywords}});
     outcome.result = answer["success"].truthy();
     outcome.changes = {{"return", answer["ret"]}};
-    outcome.comment = fmt::format("{} function '{}' {}.", kind, a.name, answer["success"].truthy() ? "executed" : "failed");
+    outcome.comment =
+        fmt::format("{} function '{}' {}.", kind, a.name, answer["success"].truthy() ? "executed" : "failed");
   };
   return Plan::of(fmt::format("{} function '{}' would be executed.", kind, a.name), "", {.apply = apply});
 }
@@ -186,7 +196,8 @@ struct WaitArgs {
 
 Plan wait_for_event(Context& context, const WaitArgs& a) {
   const auto apply = [&](Outcome& outcome) {
-    const Value answer = ask_master(context, "await_events", {{"tag", a.tag}, {"ids", a.ids}, {"key", a.event_id}, {"timeout", a.timeout}});
+    const Value answer = ask_master(context, "await_events",
+                                    {{"tag", a.tag}, {"ids", a.ids}, {"key", a.event_id}, {"timeout", a.timeout}});
     if (answer["seen"].truthy()) outcome.changes = {{"minions_seen", answer["seen"]}};
     if (!answer["complete"].truthy()) return outcome.fail("Timeout value reached.");
     outcome.comment = fmt::format("All events seen in {} seconds.", answer["seconds"]);
@@ -220,21 +231,25 @@ void declare_orchestration(Module& module) {
       .optional("pillarenv", &StateArgs::pillarenv, "The environment of the pillar.")
       .optional("pillar", &StateArgs::pillar, "Data to lay over each minion's pillar.")
       .optional("exclude", &StateArgs::exclude, "States to leave out.")
-      .optional("test", &StateArgs::test, "Only say what would change. In a dry run nothing changes whatever this says.")
+      .optional("test", &StateArgs::test,
+                "Only say what would change. In a dry run nothing changes whatever this says.")
       .optional("queue", &StateArgs::queue, "Wait for a state run that is under way.")
       .optional("concurrent", &StateArgs::concurrent, "Run beside a state run that is under way.")
       .optional("allow_fail", &StateArgs::allow_fail, "How many minions may fail.");
   targeted(module.state("salt.function", &function, "Run a function on minions, in an orchestration."), "The function.")
       .optional("arg", &FunctionArgs::arguments, "Its arguments.")
       .optional("kwarg", &FunctionArgs::keywords, "Its keywords.")
-      .optional("fail_function", &FunctionArgs::fail_function, "A function that is given each return, and says whether it is good.");
+      .optional("fail_function", &FunctionArgs::fail_function,
+                "A function that is given each return, and says whether it is good.");
   module.state("salt.runner", &runner, "Run a runner, in an orchestration.")
       .required("name", &RunnerArgs::name, "The runner function.")
       .keywords("kwargs", &RunnerArgs::keywords, "Its arguments.");
   module.state("salt.wheel", &wheel, "Run one of the `key` runners, in an orchestration.")
       .required("name", &RunnerArgs::name, "The function.")
       .keywords("kwargs", &RunnerArgs::keywords, "Its arguments.");
-  module.state("salt.wait_for_event", &wait_for_event, "Wait until an event has come for each of some ids, in an orchestration.")
+  module
+      .state("salt.wait_for_event", &wait_for_event,
+             "Wait until an event has come for each of some ids, in an orchestration.")
       .required("name", &WaitArgs::tag, "A glob for the tag.")
       .required("id_list", &WaitArgs::ids, "The ids to wait for.")
       .optional("event_id", &WaitArgs::event_id, "The key of the event's data that holds the id.")

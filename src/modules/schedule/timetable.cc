@@ -68,7 +68,8 @@ std::optional<double> parse_with(const std::string& text, const char* format) {
 }
 
 std::optional<double> parse_date(const std::string& text) {
-  for (const char* format : {"%Y-%m-%dT%T", "%Y-%m-%d %T", "%Y-%m-%d %R", "%Y-%m-%d", "%m/%d/%Y %I:%M%p", "%m/%d/%Y %R", "%m/%d/%Y"}) {
+  for (const char* format :
+       {"%Y-%m-%dT%T", "%Y-%m-%d %T", "%Y-%m-%d %R", "%Y-%m-%d", "%m/%d/%Y %I:%M%p", "%m/%d/%Y %R", "%m/%d/%Y"}) {
     if (const auto time = parse_with(text, format)) return time;
   }
   return std::nullopt;
@@ -100,7 +101,9 @@ double interval_of(const Dict& entry) {
 
 }  // namespace
 
-bool is_schedule_option(std::string_view name) { return name == "enabled" || name == "splay" || name == "skip_during_range"; }
+bool is_schedule_option(std::string_view name) {
+  return name == "enabled" || name == "splay" || name == "skip_during_range";
+}
 
 Recurrence Recurrence::parse_cron(std::string_view line) {
   const Strings fields = split_words(line);
@@ -157,10 +160,12 @@ std::optional<double> Recurrence::next_after(double time) const {
   return std::nullopt;
 }
 
-Timetable::Timetable(const Dict& entry) : interval_(interval_of(entry)), after_(entry.get("after")), until_(entry.get("until")) {
+Timetable::Timetable(const Dict& entry)
+    : interval_(interval_of(entry)), after_(entry.get("after")), until_(entry.get("until")) {
   const Strings known = split_words(entry_keys);
   for (const auto& [key, value] : entry) {
-    if (!contains(known, key.str()) && value.truthy()) throw Error("'{}' is not supported in a schedule", key).suggest(key.str(), known);
+    if (!contains(known, key.str()) && value.truthy())
+      throw Error("'{}' is not supported in a schedule", key).suggest(key.str(), known);
   }
   if (!entry.get("function").is_string()) throw Error("it names no function");
   if (entry.get("kwargs").truthy() && !entry.get("kwargs").is_dict()) throw Error("'kwargs' must be a dictionary");
@@ -178,7 +183,8 @@ Timetable::Timetable(const Dict& entry) : interval_(interval_of(entry)), after_(
     }
   }
   if (const Value& once = entry.get("once"); !once.is_none()) {
-    const auto time = entry.contains("once_fmt") ? parse_with(once.str(), entry.get("once_fmt").str().c_str()) : parse_date(once.str());
+    const auto time = entry.contains("once_fmt") ? parse_with(once.str(), entry.get("once_fmt").str().c_str())
+                                                 : parse_date(once.str());
     if (!time) throw_bad_time(once);
     moments_.push_back(*time);
   }
@@ -218,7 +224,8 @@ bool Timetable::Range::allows(double time) const {
 bool Timetable::allows(double time) const {
   const bool has_begun = after_.is_none() || time > moment_of(after_, time);
   const bool has_ended = !until_.is_none() && time >= moment_of(until_, time);
-  const auto closed = std::count_if(ranges_.begin(), ranges_.end(), [&](const Range& range) { return !range.allows(time); });
+  const auto closed =
+      std::count_if(ranges_.begin(), ranges_.end(), [&](const Range& range) { return !range.allows(time); });
   return has_begun && !has_ended && closed == 0;
 }
 

@@ -231,7 +231,8 @@ Value from_entries(Call& call) {
 
 Value json_query(Call& call) {
   const auto [data, expression] = call.bind({"data", "expr"});
-  return jmespath::evaluate(jmespath::parse(jinja::string_of(expression)), data.is_object() ? data.as_object().to_data() : data);
+  return jmespath::evaluate(jmespath::parse(jinja::string_of(expression)),
+                            data.is_object() ? data.as_object().to_data() : data);
 }
 
 Value call_method(Call& call) {

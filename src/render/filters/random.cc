@@ -47,7 +47,8 @@ struct ArraySeed {
 /// Salt seeds with the SHA-512 of the text, in hexadecimal, and Python reads that and its own hash as one number.
 std::vector<std::uint32_t> seed_words(const Value& seed) {
   constexpr std::size_t random_seed_bytes = 32;
-  const std::string text = hex_digest("sha512", seed.is_none() ? random_bytes(random_seed_bytes) : jinja::to_text(seed));
+  const std::string text =
+      hex_digest("sha512", seed.is_none() ? random_bytes(random_seed_bytes) : jinja::to_text(seed));
   const std::string digits = to_hex(text) + hex_digest("sha512", text);
   std::vector<std::uint32_t> words;
   for (std::size_t end = digits.size(); end > 0; end -= 8) words.push_back(*parse_int(digits.substr(end - 8, 8), 16));

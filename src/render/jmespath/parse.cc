@@ -15,7 +15,20 @@ using Kind = Node::Kind;
 constexpr std::size_t longest_expression = 1000;
 
 // How tightly each operator binds. One that binds less than `continues_projection` ends a projection.
-enum Power { loosest, pipe, either, both, comparison, flatten, continues_projection, star, filter, dot, negation, bracket };
+enum Power {
+  loosest,
+  pipe,
+  either,
+  both,
+  comparison,
+  flatten,
+  continues_projection,
+  star,
+  filter,
+  dot,
+  negation,
+  bracket
+};
 
 template <class... Parts>
 Node node_of(Kind kind, Parts&&... parts) {
@@ -29,7 +42,8 @@ class Parser {
   explicit Parser(std::string_view text) : whole_(text), rest_(lstrip(text)) {}
 
   Node run() {
-    if (whole_.size() > longest_expression) throw Error("a JMESPath expression has at most {} bytes", longest_expression);
+    if (whole_.size() > longest_expression)
+      throw Error("a JMESPath expression has at most {} bytes", longest_expression);
     Node root = expression(loosest);
     if (!rest_.empty()) fail();
     return root;
@@ -37,7 +51,8 @@ class Parser {
 
  private:
   [[noreturn]] void fail() const {
-    throw Error("invalid JMESPath expression '{}' at {}", whole_, rest_.empty() ? "its end" : fmt::format("'{}'", rest_));
+    throw Error("invalid JMESPath expression '{}' at {}", whole_,
+                rest_.empty() ? "its end" : fmt::format("'{}'", rest_));
   }
 
   bool at(std::string_view symbol) const { return rest_.starts_with(symbol); }
@@ -69,7 +84,8 @@ class Parser {
 
   Value name() {
     if (at("\"")) return formats::parse_json(quoted());
-    const auto end = std::find_if_not(rest_.begin(), rest_.end(), [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+    const auto end =
+        std::find_if_not(rest_.begin(), rest_.end(), [](unsigned char c) { return std::isalnum(c) || c == '_'; });
     if (end == rest_.begin() || std::isdigit(static_cast<unsigned char>(rest_[0]))) fail();
     return take(end - rest_.begin());
   }
