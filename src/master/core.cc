@@ -45,7 +45,7 @@ Core::Core(config::Config settings)
       keys(store::Keys::open(config)),
       recorder(config),
       events(recorder),
-      publisher(config, network, identity),
+      publisher(config, identity),
       roster(config, *keys, recorder, [this] {
         if (!config.flag("rotate_aes_key")) return;
         publisher.rotate();

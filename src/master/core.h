@@ -23,7 +23,6 @@ struct Core {
   const config::Config config;
   Metrics metrics;
   const wire::MasterIdentity identity;
-  const wire::Network network;
   const std::unique_ptr<store::Keys> keys;
   Recorder recorder;
   EventBus events;

@@ -89,7 +89,6 @@ struct Master::Parts {
   void tick(double now) {
     requests.abandon_overdue();
     schedule.start_due();
-    core.publisher.attend();
     if (now < next_maintenance) return;
     next_maintenance = now + core.config.number("loop_interval");
     check_file_limit();

@@ -1,11 +1,16 @@
 #include "master/publisher.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/log.h"
 #include "os/sockets.h"
 #include "wire/names.h"
 
 namespace brine::master {
 namespace {
+
+constexpr int max_turns_before_publishing = 256;
 
 wire::Hash signing_hash(const config::Config& config) {
   const std::string name = config.text("publish_signing_algorithm");
@@ -15,19 +20,24 @@ wire::Hash signing_hash(const config::Config& config) {
 
 }  // namespace
 
-std::string listening_endpoint(const config::Config& config, std::string_view port_setting) {
+wire::Listener listen_on(const config::Config& config, wire::Listener::Role role) {
   const std::string interface = config.text("interface");
   const bool v6 = config.flag("ipv6");
-  return wire::endpoint(os::resolve_host(v6 && interface == "0.0.0.0" ? "::" : interface, v6),
-                        static_cast<int>(config.integer(port_setting)));
+  const std::int64_t port = config.integer(role == wire::Listener::Role::router ? "ret_port" : "publish_port");
+  if (port < 1 || port > UINT16_MAX)
+    throw Error("Cannot listen on port {}: a port is between 1 and {}", port, UINT16_MAX);
+  return {role, os::resolve_host(v6 && interface == "0.0.0.0" ? "::" : interface, v6), static_cast<int>(port)};
 }
 
-Publisher::Publisher(const config::Config& config, const wire::Network& network, const wire::MasterIdentity& identity)
+Publisher::Publisher(const config::Config& config, const wire::MasterIdentity& identity)
     : identity_(identity),
       filtering_(config.flag("zmq_filtering")),
       hash_(signing_hash(config)),
-      socket_(network, wire::Socket::Kind::publisher) {
-  socket_.bind(listening_endpoint(config, "publish_port"));
+      listener_(listen_on(config, wire::Listener::Role::publisher)) {}
+
+Publisher::~Publisher() {
+  stop_.ring();
+  thread_.join();
 }
 
 std::shared_ptr<const wire::PublishKey> Publisher::key() {
@@ -47,19 +57,30 @@ void Publisher::send(Dict job, const Strings& minions) {
   const std::lock_guard lock(send_mutex_);
   job.set("serial", ++serial_);
   const std::string frame = identity_.seal_publication(std::move(job), *key(), hash_);
-  socket_.catch_up();
-  if (!filtering_) {
-    socket_.send({frame});
-  } else if (type == "glob" || type == "pcre" || type == "list") {
-    for (const std::string& id : minions) socket_.send({wire::topic_of(id), frame});
-  } else {
-    socket_.send({wire::broadcast_topic, frame});
+  // A minion that has just subscribed must not miss it.
+  for (int turn = 0; turn < max_turns_before_publishing && os::wait_readable({listener_.descriptor()}, 0)[0]; ++turn) {
+    listener_.attend();
   }
+  if (!filtering_) return listener_.publish(frame);
+  Strings topics;
+  if (type == "glob" || type == "pcre" || type == "list") {
+    for (const std::string& id : minions) topics.push_back(wire::topic_of(id));
+    std::sort(topics.begin(), topics.end());
+  } else {
+    topics.emplace_back(wire::broadcast_topic);
+  }
+  listener_.publish(topics, frame);
 }
 
 void Publisher::attend() {
-  const std::lock_guard lock(send_mutex_);
-  socket_.catch_up();
+  while (!os::wait_readable({stop_.descriptor(), listener_.descriptor()}, {})[0]) {
+    try {
+      const std::lock_guard lock(send_mutex_);
+      listener_.attend();
+    } catch (const std::exception& error) {
+      log::error("The publish port failed on a connection: {}", describe(error));
+    }
+  }
 }
 
 }  // namespace brine::master

@@ -16,8 +16,6 @@ constexpr std::size_t mebibyte = 1 << 20;
 /// Salt's minions give up on a sign-in after 5 seconds, and on any other request after 60.
 constexpr double sign_in_patience = 4.5;
 constexpr double request_patience = 55;
-/// Replies go out after this many requests at the latest.
-constexpr int requests_in_a_turn = 64;
 
 struct FileCommand {
   std::string_view name;
@@ -77,7 +75,7 @@ std::size_t worker_count(const config::Config& config) {
 
 /// One request, until it has its one reply.
 struct RequestServer::Exchange {
-  std::string route;
+  wire::Listener::PeerId route = 0;
   std::size_t size = 0;
   wire::Request request{};
   std::string replay_key{};
@@ -100,7 +98,7 @@ RequestServer::RequestServer(Core& core)
       rules_(rules_of(core)),
       files_(core.config),
       pillar_(core.config, modules::catalog()),
-      socket_(core.network, wire::Socket::Kind::router),
+      listener_(listen_on(core.config, wire::Listener::Role::router)),
       sign_in_queue_("sign_in", {std::max(std::thread::hardware_concurrency(), 1U), 16 * mebibyte, sign_in_patience}),
       stranger_queue_("new_key", {1, 8 * mebibyte, sign_in_patience}),
       pillar_queue_("pillar",
@@ -108,7 +106,6 @@ RequestServer::RequestServer(Core& core)
       file_queue_("file", {worker_count(core.config), 16 * mebibyte, request_patience}),
       other_queue_("other", {worker_count(core.config), 32 * mebibyte, request_patience}),
       runner_queue_("peer_run", {worker_count(core.config), mebibyte, request_patience}) {
-  socket_.bind(listening_endpoint(core.config, "ret_port"));
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -126,13 +123,9 @@ std::vector<const WorkQueue*> RequestServer::queues() const {
 void RequestServer::serve() {
   while (!stopping_) {
     try {
-      wire::Socket::wait({&socket_}, {wakeup_.descriptor()}, {});
+      os::wait_readable({listener_.descriptor(), wakeup_.descriptor()}, {});
       send_replies();
-      for (int count = 0; count < requests_in_a_turn; ++count) {
-        std::vector<std::string> frames = socket_.receive();
-        if (frames.empty()) break;
-        if (frames.size() == 3 && frames[1].empty()) take(std::move(frames[0]), frames[2]);
-      }
+      for (const auto& request : listener_.attend()) take(request.peer, request.payload);
     } catch (const std::exception& error) {
       log::error("The request port failed on a message: {}", describe(error));
     }
@@ -146,7 +139,7 @@ void RequestServer::send_replies() {
     if (!replies_.empty()) wakeup_.clear();
     replies.swap(replies_);
   }
-  for (const Reply& reply : replies) socket_.send({reply.route, "", reply.frame});
+  for (const Reply& reply : replies) listener_.reply(reply.route, reply.frame);
 }
 
 void RequestServer::reply(Exchange& exchange, std::string frame) {
@@ -182,9 +175,9 @@ void RequestServer::submit(WorkQueue& queue, Exchange& exchange, WorkQueue::Task
   if (!queue.submit(std::move(task))) drop(exchange, queue.name());
 }
 
-void RequestServer::take(std::string route, std::string_view frame) {
+void RequestServer::take(wire::Listener::PeerId route, std::string_view frame) {
   const auto exchange = std::make_shared<Exchange>();
-  exchange->route = std::move(route);
+  exchange->route = route;
   exchange->size = frame.size();
   try {
     exchange->request = wire::open_request(frame, rules_);

@@ -27,13 +27,13 @@ class RequestServer {
  private:
   struct Exchange;
   struct Reply {
-    std::string route;
+    wire::Listener::PeerId route;
     std::string frame;
   };
 
   void serve();
   void send_replies();
-  void take(std::string route, std::string_view frame);
+  void take(wire::Listener::PeerId route, std::string_view frame);
   void take_clear(const std::shared_ptr<Exchange>& exchange);
   void take_sealed(const std::shared_ptr<Exchange>& exchange);
   void take_return(const std::shared_ptr<Exchange>& exchange);
@@ -56,7 +56,7 @@ class RequestServer {
   std::vector<Reply> replies_;
   os::Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
-  wire::Socket socket_;
+  wire::Listener listener_;
 
   WorkQueue sign_in_queue_;
   WorkQueue stranger_queue_;  // sign-ins of ids that are not accepted, which anybody can send

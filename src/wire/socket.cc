@@ -20,7 +20,6 @@ const os::SharedLibrary& libzmq() {
   return library;
 }
 
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_bind);
 BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_close);
 BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_connect);
 BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_new);
@@ -41,10 +40,7 @@ BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_socket_monitor);
 BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_strerror);
 
 constexpr int max_sockets = 1 << 15;
-constexpr int listen_backlog = 8192;
 constexpr int keepalive_idle_seconds = 300;
-/// A minion has one request under way on a socket, so more than a few in either direction is abuse.
-constexpr int messages_per_peer = 4;
 constexpr std::size_t max_frames = 8;
 
 void check(int status, std::string_view action) {
@@ -55,10 +51,6 @@ int zmq_type(Socket::Kind kind) {
   switch (kind) {
     case Socket::Kind::request:
       return ZMQ_REQ;
-    case Socket::Kind::router:
-      return ZMQ_ROUTER;
-    case Socket::Kind::publisher:
-      return ZMQ_PUB;
     case Socket::Kind::subscriber:
       return ZMQ_SUB;
     case Socket::Kind::monitor:
@@ -81,10 +73,6 @@ std::string endpoint(const IpAddress& address, int port) {
 
 Network::Network() : context_(zmq_ctx_new(), &end_context) {
   check(context_ ? zmq_ctx_set(context_.get(), ZMQ_MAX_SOCKETS, max_sockets) : -1, "start ZeroMQ");
-  // Otherwise each message takes its connection's buffer away with it, and thousands of connections fragment the heap.
-  // The option is a draft one, so a library that lacks it may refuse.
-  constexpr int zero_copy_receive = 10;
-  zmq_ctx_set(context_.get(), zero_copy_receive, 0);
 }
 
 template <class T>
@@ -96,21 +84,8 @@ Socket::Socket(const Network& network, Kind kind)
     : socket_(zmq_socket(network.context_.get(), zmq_type(kind)), zmq_close) {
   check(socket_ ? 0 : -1, "create a socket");
   set(ZMQ_LINGER, 0);
-  set(ZMQ_BACKLOG, listen_backlog);
   set(ZMQ_TCP_KEEPALIVE, 1);
   set(ZMQ_TCP_KEEPALIVE_IDLE, keepalive_idle_seconds);
-  // All that a subscriber has to say is its topics.
-  constexpr std::int64_t max_subscription_size = 1024;
-  if (kind == Kind::publisher) set(ZMQ_MAXMSGSIZE, max_subscription_size);
-  if (kind == Kind::router) {
-    set(ZMQ_MAXMSGSIZE, static_cast<std::int64_t>(max_frame_size));
-    set(ZMQ_RCVHWM, messages_per_peer);
-  }
-}
-
-void Socket::bind(const std::string& endpoint) {
-  set(ZMQ_IPV6, static_cast<int>(endpoint.find('[') != std::string::npos));
-  check(zmq_bind(socket_.get(), endpoint.c_str()), "listen on " + endpoint);
 }
 
 void Socket::connect(const std::string& endpoint) {
@@ -148,12 +123,6 @@ int Socket::descriptor() const {
   std::size_t size = sizeof number;
   check(zmq_getsockopt(socket_.get(), ZMQ_FD, &number, &size), "watch a socket");
   return number;
-}
-
-void Socket::catch_up() {
-  int events = 0;
-  std::size_t size = sizeof events;
-  zmq_getsockopt(socket_.get(), ZMQ_EVENTS, &events, &size);
 }
 
 void Socket::send(const std::vector<std::string_view>& frames) {

@@ -27,15 +27,14 @@ class Network {
   std::shared_ptr<void> context_;
 };
 
-/// A ZeroMQ socket, set up for its part in Salt's protocol. One thread may use it at a time.
+/// A minion's ZeroMQ socket, set up for its part in Salt's protocol. One thread may use it at a time.
 class Socket {
  public:
-  enum class Kind { request, router, publisher, subscriber, monitor };
+  enum class Kind { request, subscriber, monitor };
   enum class Connection { made, lost };
 
   Socket(const Network& network, Kind kind);
 
-  void bind(const std::string& endpoint);
   void connect(const std::string& endpoint);
   void subscribe(std::string_view prefix);
   /// Drops a connection whose peer has not answered for three intervals.
@@ -47,8 +46,6 @@ class Socket {
   /// Call it before that socket is closed, or ZeroMQ's thread may wait for it for ever.
   void end_monitoring();
 
-  /// Takes in the connections and subscriptions that have come and gone, which ZeroMQ otherwise does only now and then.
-  void catch_up();
   /// Never waits: what the peer has no room for is dropped.
   void send(const std::vector<std::string_view>& frames);
   /// The frames of one message; none when no message is waiting.
