@@ -42,6 +42,8 @@ class Sqlite : public Database {
     check(status);
     sqlite3_busy_timeout(opened, busy_timeout_milliseconds);
     Sqlite::run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    // In KiB. The kernel caches the file as well, so the default of 2 MB for each connection only makes a master grow.
+    Sqlite::run_script("PRAGMA cache_size = -512");
   }
 
   std::int64_t run(const char* sql, Parameters parameters, const RowHandler& on_row) override {
