@@ -101,6 +101,9 @@ class Reader {
     if (text_.substr(offset).starts_with('\t')) message += "; indent with spaces, not tabs";
     const std::string_view line = line_around(offset);
     if (find_typographic_quote(line)) message += "; a typographic quote on this line does not quote as ' and \" do";
+    if (text_.rfind(":\u00a0", offset) != std::string_view::npos) {
+      message += "; a no-break space (U+00A0) after a colon, here or above, does not count as a space";
+    }
     if (!pos)
       message += fmt::format(" (line {}, column {})", parser_.problem_mark.line + 1, parser_.problem_mark.column + 1);
     if (at_end) pos = context;

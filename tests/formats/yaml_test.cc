@@ -41,6 +41,7 @@ TEST(Yaml, RefusesWithTheCause) {
       {"a: 1\na: 2", "f.sls:2:1: error: found conflicting ID 'a'"},
       {"a: 1\na: 2", "f.sls:1:1: first given here"},
       {"a:\n\tb: 1", "not tabs"},
+      {"a:\u00a0x\nb: 1", "no-break space"},
       {"a: &a [*a]", "inside the value"},
       {"a: {{ b }}", "Jinja did not render"},
       {"a: !vault x", "tag '!vault' is not supported"},
