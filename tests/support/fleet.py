@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 BIN = Path(sys.argv[1] if len(sys.argv) > 1 else "build/bin").resolve()
+MINION_BIN = Path(os.environ.get("MINION_BIN", BIN)).resolve()
 # Long enough for the slowest machine; a test that passes never waits for it.
 PATIENCE = 90
 
@@ -170,7 +171,7 @@ class FleetTest(unittest.TestCase):
         self.adopt(master)
         return master
 
-    def make_minion(self, name: str, *masters: Master, programs: Path = BIN, **settings: Any) -> Minion:
+    def make_minion(self, name: str, *masters: Master, programs: Path = MINION_BIN, **settings: Any) -> Minion:
         addresses = [f"127.0.0.1:{master.settings['ret_port']}" for master in masters]
         minion = Minion(self.root / name, {
             "id": name, "master": addresses if len(masters) > 1 else addresses[0], "acceptance_wait_time": 1,
