@@ -125,7 +125,18 @@ void RequestServer::serve() {
     try {
       os::wait_readable({listener_.descriptor(), wakeup_.descriptor()}, {});
       send_replies();
-      for (const auto& request : listener_.attend()) take(request.peer, request.payload);
+      take_requests();
+    } catch (const std::exception& error) {
+      log::error("The request port failed on a connection: {}", describe(error));
+    }
+  }
+}
+
+/// One that fails must not take with it the others that were read in the same turn.
+void RequestServer::take_requests() {
+  for (const auto& request : listener_.attend()) {
+    try {
+      take(request.peer, request.payload);
     } catch (const std::exception& error) {
       log::error("The request port failed on a message: {}", describe(error));
     }

@@ -33,6 +33,7 @@ class RequestServer {
 
   void serve();
   void send_replies();
+  void take_requests();
   void take(wire::Listener::PeerId route, std::string_view frame);
   void take_clear(const std::shared_ptr<Exchange>& exchange);
   void take_sealed(const std::shared_ptr<Exchange>& exchange);
