@@ -1,21 +1,22 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(fmt 9 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_library(UNISTRING unistring REQUIRED)
 
+pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 
 # Headers only: these are opened on first use, which keeps them out of every program's start.
+pkg_check_modules(CRYPTO REQUIRED libcrypto>=3)
 pkg_check_modules(ZMQ REQUIRED libzmq)
 pkg_check_modules(PQ REQUIRED libpq)
 pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(ARCHIVE REQUIRED libarchive)
 
+pkg_check_modules(FMT REQUIRED fmt>=9)  # compiled in base/fmt_library.cc
 find_path(RAPIDJSON_HEADERS rapidjson/reader.h REQUIRED)
 find_path(MSGPACK_HEADERS msgpack.hpp REQUIRED)

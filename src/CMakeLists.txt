@@ -1,6 +1,6 @@
 # A layer may use only the layers above it here.
-brine_layer(base USES fmt::fmt OpenSSL::Crypto PkgConfig::PCRE2 ${UNISTRING} Threads::Threads)
-brine_layer(os USES brine_base ${CMAKE_DL_LIBS})
+brine_layer(base USES PkgConfig::MD PkgConfig::PCRE2 ${UNISTRING} Threads::Threads ${CMAKE_DL_LIBS})
+brine_layer(os USES brine_base)
 brine_layer(formats USES brine_base PkgConfig::YAML)
 brine_layer(jinja USES brine_formats)
 brine_layer(config USES brine_os brine_formats)
@@ -43,4 +43,8 @@ if(NOT BRINE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(salt-call PRIVATE ${MIMALLOC})
   target_link_libraries(brine PRIVATE ${MIMALLOC})
+  # Loading the shared C++ library is a third of a short command's time.
+  foreach(command salt salt-call)
+    target_link_options(${command} PRIVATE -static-libstdc++ -static-libgcc)
+  endforeach()
 endif()

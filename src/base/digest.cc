@@ -1,21 +1,32 @@
 #include "base/digest.h"
 
-#define OPENSSL_SUPPRESS_DEPRECATED  // for SHA256_Init; see hex_digest()
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
-#include <openssl/sha.h>
+#include <sha2.h>
 #include <sys/random.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <map>
 #include <mutex>
 
 #include "base/error.h"
+#include "base/openssl.h"
 #include "base/text.h"
 
 namespace brine {
 namespace {
+
+BRINE_FROM_OPENSSL(EVP_DecodeBlock);
+BRINE_FROM_OPENSSL(EVP_DigestFinal_ex);
+BRINE_FROM_OPENSSL(EVP_DigestInit_ex);
+BRINE_FROM_OPENSSL(EVP_DigestUpdate);
+BRINE_FROM_OPENSSL(EVP_EncodeBlock);
+BRINE_FROM_OPENSSL(EVP_MD_CTX_free);
+BRINE_FROM_OPENSSL(EVP_MD_CTX_new);
+BRINE_FROM_OPENSSL(EVP_MD_fetch);
+BRINE_FROM_OPENSSL(HMAC);
 
 const unsigned char* octets(std::string_view data) { return reinterpret_cast<const unsigned char*>(data.data()); }
 unsigned char* octets(std::string& data) { return reinterpret_cast<unsigned char*>(data.data()); }
@@ -53,14 +64,10 @@ std::string Digest::finish() {
 }
 
 std::string hex_digest(std::string_view algorithm, std::string_view data) {
-  if (algorithm == "sha256") {
-    // The grains need one such hash, and OpenSSL's newer interface would first spend milliseconds setting itself up.
-    SHA256_CTX context;
-    std::string hash(SHA256_DIGEST_LENGTH, '\0');
-    SHA256_Init(&context);
-    SHA256_Update(&context, data.data(), data.size());
-    SHA256_Final(octets(hash), &context);
-    return to_hex(hash);
+  // The grains need one such hash. OpenSSL is quicker over long data, but takes milliseconds to load and set itself up.
+  if (constexpr std::size_t longest_short_data = 1024; algorithm == "sha256" && data.size() <= longest_short_data) {
+    std::array<char, SHA256_DIGEST_STRING_LENGTH> hex{};
+    return SHA256Data(octets(data), data.size(), hex.data());
   }
   Digest digest(algorithm);
   digest.update(data);

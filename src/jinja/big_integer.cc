@@ -3,19 +3,43 @@
 #include <openssl/bn.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <memory>
 
 #include "base/error.h"
 #include "base/object.h"
+#include "base/openssl.h"
 #include "base/text.h"
 
 namespace brine::jinja {
 namespace {
 
+BRINE_FROM_OPENSSL(BN_CTX_free);
+BRINE_FROM_OPENSSL(BN_CTX_new);
+BRINE_FROM_OPENSSL(BN_add);
+BRINE_FROM_OPENSSL(BN_add_word);
+BRINE_FROM_OPENSSL(BN_cmp);
+BRINE_FROM_OPENSSL(BN_dec2bn);
+BRINE_FROM_OPENSSL(BN_div);
+BRINE_FROM_OPENSSL(BN_div_word);
+BRINE_FROM_OPENSSL(BN_dup);
+BRINE_FROM_OPENSSL(BN_exp);
+BRINE_FROM_OPENSSL(BN_free);
+BRINE_FROM_OPENSSL(BN_is_negative);
+BRINE_FROM_OPENSSL(BN_is_zero);
+BRINE_FROM_OPENSSL(BN_mul);
+BRINE_FROM_OPENSSL(BN_mul_word);
+BRINE_FROM_OPENSSL(BN_new);
+BRINE_FROM_OPENSSL(BN_num_bits);
+BRINE_FROM_OPENSSL(BN_set_negative);
+BRINE_FROM_OPENSSL(BN_sub);
+BRINE_FROM_OPENSSL(BN_sub_word);
+
 constexpr int max_bits = 4096;
 constexpr std::string_view digit_characters = "0123456789abcdefghijklmnopqrstuvwxyz";
 
-using Number = std::unique_ptr<BIGNUM, decltype(&BN_free)>;
+using Number = std::unique_ptr<BIGNUM, void (*)(BIGNUM*)>;
 
 void require(bool succeeded) {
   if (!succeeded) throw std::bad_alloc();
@@ -23,7 +47,7 @@ void require(bool succeeded) {
 
 Number owned(BIGNUM* number) {
   require(number != nullptr);
-  return {number, &BN_free};
+  return {number, BN_free};
 }
 
 void check_bits(double bits) {
@@ -91,10 +115,15 @@ std::optional<Value> whole_from_digits(std::string_view digits, int base) {
   return value_from(std::move(number));
 }
 
-std::string digits_of(const Value& whole, int base) { return magnitude_text(number_from(whole).get(), base); }
+std::string digits_of(const Value& whole, int base) {
+  if (const auto* big = object_cast<BigInteger>(whole)) return magnitude_text(big->number.get(), base);
+  std::array<char, 65> text{};  // a sign and 64 binary digits
+  char* const end = std::to_chars(text.begin(), text.end(), whole.as_int(), base).ptr;
+  return {text.begin() + (whole.as_int() < 0 ? 1 : 0), end};
+}
 
 Value calculate_wholes(Operator op, const Value& left, const Value& right) {
-  const std::unique_ptr<BN_CTX, decltype(&BN_CTX_free)> scratch(BN_CTX_new(), &BN_CTX_free);
+  const std::unique_ptr<BN_CTX, void (*)(BN_CTX*)> scratch(BN_CTX_new(), BN_CTX_free);
   require(scratch != nullptr);
   const Number a = number_from(left);
   const Number b = number_from(right);

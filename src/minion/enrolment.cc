@@ -16,8 +16,6 @@
 namespace brine::minion {
 namespace {
 
-constexpr std::int64_t max_port = 65535;
-
 std::string pinned_key_path(const config::Config& config) {
   return os::join_path(config.text("pki_dir"), "minion_master.pub");
 }
@@ -27,7 +25,7 @@ MasterAddress parse_address(const std::string& text, int default_port) {
   const std::size_t colon = text.rfind(':');
   const bool has_port = colon != std::string::npos && !text.ends_with(']') && !IpAddress::parse(text);
   const auto port = has_port ? parse_int(text.substr(colon + 1)) : default_port;
-  if (!port || *port < 1 || *port > max_port) throw Error("The master '{}' has no valid port", text);
+  if (!port || !wire::is_port(*port)) throw Error("The master '{}' has no valid port", text);
   return {std::string(strip(has_port ? text.substr(0, colon) : text, "[]")), static_cast<int>(*port)};
 }
 

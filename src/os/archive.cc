@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/shared_library.h"
 #include "os/descriptor.h"
-#include "os/library.h"
 
 #define LIBARCHIVE(name) BRINE_IMPORT(libarchive(), name)
 

@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "os/descriptor.h"
-#include "os/library.h"
 
 namespace brine::os {
 namespace {

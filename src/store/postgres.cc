@@ -7,17 +7,17 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "os/events.h"
-#include "os/library.h"
 #include "store/database.h"
 
 namespace brine::store {
 namespace {
 
 /// It brings two dozen other libraries, which a master on SQLite has no use for.
-const os::SharedLibrary& libpq() {
-  static const os::SharedLibrary library("libpq.so.5");
+const SharedLibrary& libpq() {
+  static const SharedLibrary library("libpq.so.5");
   return library;
 }
 

@@ -7,9 +7,18 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/openssl.h"
 
 namespace brine::wire {
 namespace {
+
+BRINE_FROM_OPENSSL(CRYPTO_memcmp);
+BRINE_FROM_OPENSSL(EVP_CIPHER_CTX_free);
+BRINE_FROM_OPENSSL(EVP_CIPHER_CTX_new);
+BRINE_FROM_OPENSSL(EVP_CIPHER_fetch);
+BRINE_FROM_OPENSSL(EVP_CipherFinal_ex);
+BRINE_FROM_OPENSSL(EVP_CipherInit_ex);
+BRINE_FROM_OPENSSL(EVP_CipherUpdate);
 
 constexpr std::size_t aes_key_size = 24;
 constexpr std::size_t hmac_size = 32;
@@ -25,7 +34,7 @@ const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<c
 bool run_aes(Direction direction, std::string_view key, std::string_view iv,
              std::initializer_list<std::string_view> pieces, std::string& output) {
   static const EVP_CIPHER* const aes = EVP_CIPHER_fetch(nullptr, "AES-192-CBC", nullptr);
-  const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context(EVP_CIPHER_CTX_new(), &EVP_CIPHER_CTX_free);
+  const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
   if (EVP_CipherInit_ex(context.get(), aes, nullptr, bytes_of(key), bytes_of(iv), direction == Direction::encrypt) !=
       1) {
     throw Error("OpenSSL does not provide AES-192-CBC");

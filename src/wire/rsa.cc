@@ -10,9 +10,42 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/openssl.h"
 
 namespace brine::wire {
 namespace {
+
+BRINE_FROM_OPENSSL(CRYPTO_clear_free);
+BRINE_FROM_OPENSSL(ERR_clear_error);
+BRINE_FROM_OPENSSL(EVP_PKEY_CTX_free);
+BRINE_FROM_OPENSSL(EVP_PKEY_CTX_new);
+BRINE_FROM_OPENSSL(EVP_PKEY_CTX_set_rsa_oaep_md);
+BRINE_FROM_OPENSSL(EVP_PKEY_CTX_set_rsa_padding);
+BRINE_FROM_OPENSSL(EVP_PKEY_CTX_set_signature_md);
+BRINE_FROM_OPENSSL(EVP_PKEY_decrypt);
+BRINE_FROM_OPENSSL(EVP_PKEY_decrypt_init);
+BRINE_FROM_OPENSSL(EVP_PKEY_encrypt);
+BRINE_FROM_OPENSSL(EVP_PKEY_encrypt_init);
+BRINE_FROM_OPENSSL(EVP_PKEY_free);
+BRINE_FROM_OPENSSL(EVP_PKEY_get1_RSA);
+BRINE_FROM_OPENSSL(EVP_PKEY_get_bits);
+BRINE_FROM_OPENSSL(EVP_PKEY_get_size);
+BRINE_FROM_OPENSSL(EVP_PKEY_sign);
+BRINE_FROM_OPENSSL(EVP_PKEY_sign_init);
+BRINE_FROM_OPENSSL(EVP_PKEY_verify);
+BRINE_FROM_OPENSSL(EVP_PKEY_verify_init);
+BRINE_FROM_OPENSSL(EVP_sha1);
+BRINE_FROM_OPENSSL(EVP_sha224);
+BRINE_FROM_OPENSSL(OSSL_DECODER_CTX_free);
+BRINE_FROM_OPENSSL(OSSL_DECODER_CTX_new_for_pkey);
+BRINE_FROM_OPENSSL(OSSL_DECODER_CTX_set_passphrase);
+BRINE_FROM_OPENSSL(OSSL_DECODER_from_data);
+BRINE_FROM_OPENSSL(OSSL_ENCODER_CTX_free);
+BRINE_FROM_OPENSSL(OSSL_ENCODER_CTX_new_for_pkey);
+BRINE_FROM_OPENSSL(OSSL_ENCODER_to_data);
+BRINE_FROM_OPENSSL(RSA_free);
+BRINE_FROM_OPENSSL(RSA_private_encrypt);
+BRINE_FROM_OPENSSL(RSA_public_decrypt);
 
 using Bytes = const unsigned char*;
 using Transform = int (*)(EVP_PKEY_CTX*, unsigned char*, std::size_t*, Bytes, std::size_t);
@@ -30,11 +63,11 @@ std::string digest_of(std::string_view message, Hash hash) {
 class Operation {
  public:
   Operation(EVP_PKEY* key, int (*start)(EVP_PKEY_CTX*), int padding, std::optional<Hash> hash = {})
-      : context_(EVP_PKEY_CTX_new(key, nullptr), &EVP_PKEY_CTX_free), size_(EVP_PKEY_get_size(key)) {
+      : context_(EVP_PKEY_CTX_new(key, nullptr), EVP_PKEY_CTX_free), size_(EVP_PKEY_get_size(key)) {
     bool ready = context_ && start(get()) > 0 && EVP_PKEY_CTX_set_rsa_padding(get(), padding) > 0;
     if (ready && hash) {
       const auto choose =
-          padding == RSA_PKCS1_OAEP_PADDING ? &EVP_PKEY_CTX_set_rsa_oaep_md : &EVP_PKEY_CTX_set_signature_md;
+          padding == RSA_PKCS1_OAEP_PADDING ? EVP_PKEY_CTX_set_rsa_oaep_md : EVP_PKEY_CTX_set_signature_md;
       ready = choose(get(), method_of(*hash)) > 0;
     }
     if (!ready) throw Error("OpenSSL refuses this RSA operation; see the system's cryptographic policy");
@@ -68,7 +101,7 @@ class Operation {
 
 std::optional<std::string> run_x931(EVP_PKEY* key, int (*transform)(int, Bytes, unsigned char*, RSA*, int),
                                     std::string_view input) {
-  const std::unique_ptr<RSA, void (*)(RSA*)> rsa(EVP_PKEY_get1_RSA(key), &RSA_free);
+  const std::unique_ptr<RSA, void (*)(RSA*)> rsa(EVP_PKEY_get1_RSA(key), RSA_free);
   std::string output(EVP_PKEY_get_size(key), '\0');
   if (!rsa || input.size() > output.size()) return std::nullopt;
   const int size = transform(static_cast<int>(input.size()), bytes_of(input),
@@ -84,7 +117,7 @@ class Decoder {
  public:
   explicit Decoder(int selection)
       : context_(OSSL_DECODER_CTX_new_for_pkey(&key_, "PEM", nullptr, "RSA", selection, nullptr, nullptr),
-                 &OSSL_DECODER_CTX_free) {}
+                 OSSL_DECODER_CTX_free) {}
 
   std::shared_ptr<EVP_PKEY> read(std::string_view pem, const std::string& passphrase) {
     Bytes data = bytes_of(pem);
@@ -92,7 +125,7 @@ class Decoder {
     OSSL_DECODER_CTX_set_passphrase(context_.get(), bytes_of(passphrase), passphrase.size());
     OSSL_DECODER_from_data(context_.get(), &data, &size);
     ERR_clear_error();
-    return {std::exchange(key_, nullptr), &EVP_PKEY_free};
+    return {std::exchange(key_, nullptr), EVP_PKEY_free};
   }
 
  private:
@@ -102,12 +135,12 @@ class Decoder {
 
 std::string encode(const EVP_PKEY* key, int selection, const char* structure) {
   const std::unique_ptr<OSSL_ENCODER_CTX, void (*)(OSSL_ENCODER_CTX*)> context(
-      OSSL_ENCODER_CTX_new_for_pkey(key, selection, "PEM", structure, nullptr), &OSSL_ENCODER_CTX_free);
+      OSSL_ENCODER_CTX_new_for_pkey(key, selection, "PEM", structure, nullptr), OSSL_ENCODER_CTX_free);
   unsigned char* data = nullptr;
   std::size_t size = 0;
   if (OSSL_ENCODER_to_data(context.get(), &data, &size) != 1) throw Error("Cannot write an RSA key as PEM");
   std::string pem(reinterpret_cast<char*>(data), size);
-  OPENSSL_clear_free(data, size);
+  CRYPTO_clear_free(data, size, OPENSSL_FILE, OPENSSL_LINE);
   return pem;
 }
 
@@ -138,17 +171,17 @@ int PublicKey::bits() const { return EVP_PKEY_get_bits(key_.get()); }
 std::string PublicKey::pem() const { return encode(key_.get(), EVP_PKEY_PUBLIC_KEY, "SubjectPublicKeyInfo"); }
 
 std::string PublicKey::encrypt(std::string_view message, Hash hash) const {
-  return Operation(key_.get(), &EVP_PKEY_encrypt_init, RSA_PKCS1_OAEP_PADDING, hash).run(&EVP_PKEY_encrypt, message);
+  return Operation(key_.get(), EVP_PKEY_encrypt_init, RSA_PKCS1_OAEP_PADDING, hash).run(EVP_PKEY_encrypt, message);
 }
 
 bool PublicKey::verify(std::string_view message, std::string_view signature, Hash hash) const {
-  const Operation operation(key_.get(), &EVP_PKEY_verify_init, RSA_PKCS1_PADDING, hash);
+  const Operation operation(key_.get(), EVP_PKEY_verify_init, RSA_PKCS1_PADDING, hash);
   const std::string digest = digest_of(message, hash);
   return EVP_PKEY_verify(operation.get(), bytes_of(signature), signature.size(), bytes_of(digest), digest.size()) == 1;
 }
 
 std::optional<std::string> PublicKey::recover(std::string_view sealed) const {
-  return run_x931(key_.get(), &RSA_public_decrypt, sealed);
+  return run_x931(key_.get(), RSA_public_decrypt, sealed);
 }
 
 PrivateKey PrivateKey::parse(std::string_view pem, const std::string& passphrase) {
@@ -163,7 +196,8 @@ PrivateKey PrivateKey::generate(int bits) {
     throw Error("A key must have from {} to {} bits, not {}", min_key_bits, max_key_bits, bits);
   }
   PrivateKey key;
-  key.key_.reset(EVP_RSA_gen(bits), &EVP_PKEY_free);
+  const auto generate_key = BRINE_IMPORT(openssl(), EVP_PKEY_Q_keygen);
+  key.key_.reset(generate_key(nullptr, nullptr, "RSA", static_cast<std::size_t>(bits)), EVP_PKEY_free);
   if (!key.key_) throw Error("Cannot generate an RSA key of {} bits", bits);
   return key;
 }
@@ -171,17 +205,17 @@ PrivateKey PrivateKey::generate(int bits) {
 std::string PrivateKey::private_pem() const { return encode(key_.get(), EVP_PKEY_KEYPAIR, "type-specific"); }
 
 std::optional<std::string> PrivateKey::decrypt(std::string_view ciphertext, Hash hash) const {
-  return Operation(key_.get(), &EVP_PKEY_decrypt_init, RSA_PKCS1_OAEP_PADDING, hash)
-      .attempt(&EVP_PKEY_decrypt, ciphertext);
+  return Operation(key_.get(), EVP_PKEY_decrypt_init, RSA_PKCS1_OAEP_PADDING, hash)
+      .attempt(EVP_PKEY_decrypt, ciphertext);
 }
 
 std::string PrivateKey::sign(std::string_view message, Hash hash) const {
-  return Operation(key_.get(), &EVP_PKEY_sign_init, RSA_PKCS1_PADDING, hash)
-      .run(&EVP_PKEY_sign, digest_of(message, hash));
+  return Operation(key_.get(), EVP_PKEY_sign_init, RSA_PKCS1_PADDING, hash)
+      .run(EVP_PKEY_sign, digest_of(message, hash));
 }
 
 std::string PrivateKey::seal(std::string_view message) const {
-  auto sealed = run_x931(key_.get(), &RSA_private_encrypt, message);
+  auto sealed = run_x931(key_.get(), RSA_private_encrypt, message);
   if (!sealed) throw Error("An RSA operation failed on {} bytes", message.size());
   return std::move(*sealed);
 }

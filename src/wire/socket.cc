@@ -7,16 +7,16 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/shared_library.h"
 #include "os/events.h"
-#include "os/library.h"
 #include "wire/cipher.h"
 
 namespace brine::wire {
 namespace {
 
 /// It brings a dozen other libraries, which a masterless salt-call has no use for.
-const os::SharedLibrary& libzmq() {
-  static const os::SharedLibrary library("libzmq.so.5");
+const SharedLibrary& libzmq() {
+  static const SharedLibrary library("libzmq.so.5");
   return library;
 }
 
@@ -40,8 +40,6 @@ BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_socket_monitor);
 BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_strerror);
 
 constexpr int max_sockets = 1 << 15;
-constexpr int keepalive_idle_seconds = 300;
-constexpr std::size_t max_frames = 8;
 
 void check(int status, std::string_view action) {
   if (status < 0) throw Error("Cannot {}: {}", action, zmq_strerror(errno));
@@ -146,7 +144,7 @@ std::vector<std::string> Socket::receive() {
       if (errno == EAGAIN) break;
       check(-1, "receive a message");
     }
-    if (frames.size() < max_frames) frames.emplace_back(static_cast<char*>(zmq_msg_data(&frame)), zmq_msg_size(&frame));
+    frames.emplace_back(static_cast<char*>(zmq_msg_data(&frame)), zmq_msg_size(&frame));
     more = zmq_msg_more(&frame) != 0;
   }
   return frames;

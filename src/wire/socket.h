@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,6 +14,10 @@ namespace brine::wire {
 
 /// A peer that sends a longer frame is disconnected.
 inline constexpr std::size_t max_frame_size = std::size_t{64} << 20;
+
+inline constexpr int keepalive_idle_seconds = 300;
+
+inline bool is_port(std::int64_t number) { return number >= 1 && number <= UINT16_MAX; }
 
 /// "tcp://address:port".
 std::string endpoint(const IpAddress& address, int port);

@@ -8,10 +8,10 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "modules/file/ownership.h"
 #include "modules/system/tool.h"
-#include "os/library.h"
 
 namespace brine::modules {
 namespace {
@@ -143,7 +143,7 @@ void set_ageing(Context& context, const std::string& name, std::string_view fiel
 }
 
 std::string crypt_password(const std::string& password, const std::string& setting) {
-  static const os::SharedLibrary library("libcrypt.so.1");
+  static const SharedLibrary library("libcrypt.so.1");
   const auto work = std::make_unique<crypt_data>();
   const char* hash = BRINE_IMPORT(library, crypt_r)(os::c_string(password), setting.c_str(), work.get());
   return hash == nullptr || *hash == '*' ? "" : hash;

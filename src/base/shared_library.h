@@ -1,6 +1,6 @@
 #pragma once
 
-namespace brine::os {
+namespace brine {
 
 /// A shared library that is loaded on first use, so that programs which never need it do not pay for it at start.
 /// It stays loaded. Throws an Error that names what is missing.
@@ -15,7 +15,7 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace brine::os
+}  // namespace brine
 
 /// The function `name` of a SharedLibrary, with the type that the library's own header gives it.
 #define BRINE_IMPORT(library, name) reinterpret_cast<decltype(&::name)>((library).symbol(#name))

@@ -1,10 +1,10 @@
-#include "os/library.h"
+#include "base/shared_library.h"
 
 #include <dlfcn.h>
 
 #include "base/error.h"
 
-namespace brine::os {
+namespace brine {
 
 SharedLibrary::SharedLibrary(const char* file_name) : file_name_(file_name), handle_(dlopen(file_name, RTLD_LAZY)) {
   if (handle_ == nullptr) throw Error("This needs the library {}, which cannot be loaded: {}", file_name, dlerror());
@@ -16,4 +16,4 @@ void* SharedLibrary::symbol(const char* name) const {
   return address;
 }
 
-}  // namespace brine::os
+}  // namespace brine
