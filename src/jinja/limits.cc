@@ -1,9 +1,11 @@
 #include "jinja/limits.h"
 
-#include <malloc.h>
+#include <unistd.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <limits>
+#include <memory>
 #include <utility>
 
 #include "base/error.h"
@@ -23,9 +25,12 @@ thread_local Budget* current = nullptr;
 thread_local int nesting = 0;
 thread_local std::uintptr_t stack_start = 0;
 
+/// The kernel is asked because the programs do not all have the same allocator.
 std::size_t memory_in_use() {
-  const struct mallinfo2 usage = mallinfo2();
-  return usage.uordblks + usage.hblkhd;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> figures(std::fopen("/proc/self/statm", "re"), &std::fclose);
+  std::size_t resident_pages = 0;
+  if (!figures || std::fscanf(figures.get(), "%*u %zu", &resident_pages) != 1) return 0;
+  return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace
@@ -41,7 +46,7 @@ Budget::~Budget() { current = outer_; }
 void Budget::check() {
   const Clock::time_point now = Clock::now();
   if (now > deadline_) throw Error("the template ran for more than {} seconds", limits_.time.count() / 1000.0);
-  // Asking the allocator is slow, so an ordinary render never does.
+  // Asking is slow, so an ordinary render never does.
   if (now < next_memory_check_) return;
   next_memory_check_ = now + time_between_memory_checks;
   const std::size_t in_use = memory_in_use();

@@ -117,6 +117,19 @@ TEST(Template, StopsAtItsTimeLimit) {
                "ran for more than"));
 }
 
+TEST(Template, StopsAtItsMemoryLimit) {
+  Files files;
+  files.options.limits.memory_bytes = 1 << 20;
+  EXPECT_TRUE(contains(files.outcome("{% set hoard = [] %}{% for a in range(99999) %}{% do hoard.append('x' * 9999) %}"
+                                     "{% for b in range(999) %}{% endfor %}{% endfor %}"),
+                       "more than 1 MiB of memory"));
+}
+
+TEST(Template, FormatsTheExtremesOfAnInteger) {
+  EXPECT_EQ(Files().outcome("{{ '%d %x %o' % (-2 ** 63, 2 ** 63 - 1, 0) }} {{ '{:b}'.format(-2 ** 63) | length }}"),
+            "-9223372036854775808 7fffffffffffffff 0 65");
+}
+
 TEST(Template, MapsItsOutputThroughLoopsAndMacros) {
   Files files;
   const Output output = files.run("{% from 'lib' import f %}{% for i in [1, 2] %}\nx{{ f({'size': i}) }}{% endfor %}");
