@@ -20,7 +20,7 @@ constexpr double tick_seconds = 1;
 constexpr std::int64_t notice_lifetime_seconds = 600;
 /// A minion holds one connection to each port, and one more while it runs a job.
 constexpr std::uint64_t files_for_a_minion = 3;
-constexpr std::uint64_t files_for_the_rest = 200;
+constexpr std::uint64_t files_for_the_rest = wire::ListenerLimits().reserved_descriptors;
 
 /// Makes the folders, and keeps a second master out of them.
 os::Descriptor claim_folders(const config::Config& config) {
@@ -62,10 +62,15 @@ struct Master::Parts {
     return all;
   }
 
+  /// A removed key must not stay in force because reading it failed, so after a failure all are read again.
   void refresh_keys() {
-    const auto ids = key_watch.take();
-    if (!ids) return core.roster.refresh_all();
-    for (const std::string& id : *ids) core.roster.refresh_key(id);
+    const bool missed_some = std::exchange(keys_are_unsure, true);
+    if (const auto ids = key_watch.take(); ids && !missed_some) {
+      for (const std::string& id : *ids) core.roster.refresh_key(id);
+    } else {
+      core.roster.refresh_all();
+    }
+    keys_are_unsure = false;
   }
 
   void check_file_limit() {
@@ -97,6 +102,7 @@ struct Master::Parts {
 
   const std::uint64_t file_limit = os::raise_open_file_limit();
   bool warned_of_limit = false;
+  bool keys_are_unsure = false;
   double next_maintenance = 0;
   os::Wakeup expiry_wakeup;
 
@@ -123,7 +129,7 @@ void Master::run(int stop) {
                                                       next_tick - os::monotonic_time());
     if (ready[0]) break;
     try {
-      if (ready[1]) parts.refresh_keys();
+      if (ready[1] || parts.keys_are_unsure) parts.refresh_keys();
       if (ready[2]) parts.control.accept();
       if (ready[3]) parts.reactor.take_events();
       if (ready[4]) {

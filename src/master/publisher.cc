@@ -4,13 +4,15 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "os/clock.h"
 #include "os/sockets.h"
 #include "wire/names.h"
+#include "wire/socket.h"
 
 namespace brine::master {
 namespace {
 
-constexpr int max_turns_before_publishing = 256;
+constexpr double longest_wait_before_publishing = 0.1;
 
 wire::Hash signing_hash(const config::Config& config) {
   const std::string name = config.text("publish_signing_algorithm");
@@ -24,8 +26,7 @@ wire::Listener listen_on(const config::Config& config, wire::Listener::Role role
   const std::string interface = config.text("interface");
   const bool v6 = config.flag("ipv6");
   const std::int64_t port = config.integer(role == wire::Listener::Role::router ? "ret_port" : "publish_port");
-  if (port < 1 || port > UINT16_MAX)
-    throw Error("Cannot listen on port {}: a port is between 1 and {}", port, UINT16_MAX);
+  if (!wire::is_port(port)) throw Error("Cannot listen on port {}: a port is between 1 and {}", port, UINT16_MAX);
   return {role, os::resolve_host(v6 && interface == "0.0.0.0" ? "::" : interface, v6), static_cast<int>(port)};
 }
 
@@ -58,9 +59,8 @@ void Publisher::send(Dict job, const Strings& minions) {
   job.set("serial", ++serial_);
   const std::string frame = identity_.seal_publication(std::move(job), *key(), hash_);
   // A minion that has just subscribed must not miss it.
-  for (int turn = 0; turn < max_turns_before_publishing && os::wait_readable({listener_.descriptor()}, 0)[0]; ++turn) {
-    listener_.attend();
-  }
+  const double deadline = os::monotonic_time() + longest_wait_before_publishing;
+  while (os::wait_readable({listener_.descriptor()}, 0)[0] && os::monotonic_time() < deadline) listener_.attend();
   if (!filtering_) return listener_.publish(frame);
   Strings topics;
   if (type == "glob" || type == "pcre" || type == "list") {

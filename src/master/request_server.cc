@@ -126,6 +126,7 @@ void RequestServer::serve() {
       os::wait_readable({listener_.descriptor(), wakeup_.descriptor()}, {});
       send_replies();
       take_requests();
+      for (WorkQueue* bulky : {&file_queue_, &pillar_queue_}) bulky->set_paused(listener_.is_congested());
     } catch (const std::exception& error) {
       log::error("The request port failed on a connection: {}", describe(error));
     }
@@ -181,9 +182,10 @@ void RequestServer::drop(Exchange& exchange, std::string_view queue) {
       fmt::format("The {} queue cannot take {} now; its sender will ask again", queue, exchange.request.command));
 }
 
-void RequestServer::submit(WorkQueue& queue, Exchange& exchange, WorkQueue::Task task) {
-  task.bytes = exchange.size;
-  if (!queue.submit(std::move(task))) drop(exchange, queue.name());
+void RequestServer::submit(WorkQueue& queue, const std::shared_ptr<Exchange>& exchange, WorkQueue::Task task) {
+  task.bytes = exchange->size;
+  task.expired = [this, exchange, &queue] { drop(*exchange, queue.name()); };
+  if (!queue.submit(std::move(task))) drop(*exchange, queue.name());
 }
 
 void RequestServer::take(wire::Listener::PeerId route, std::string_view frame) {
@@ -216,7 +218,7 @@ void RequestServer::take_clear(const std::shared_ptr<Exchange>& exchange) {
   const wire::Request& request = exchange->request;
   if (request.command == "_auth") {
     WorkQueue& queue = core_.roster.is_accepted(request.load["id"].str()) ? sign_in_queue_ : stranger_queue_;
-    submit(queue, *exchange, {[this, exchange, packed = exchange->take_load()] {
+    submit(queue, exchange, {[this, exchange, packed = exchange->take_load()] {
              exchange->request.load = store::unpack(packed);
              reply(*exchange, answer_sign_in(core_, exchange->request));
            }});
@@ -266,7 +268,7 @@ bool RequestServer::is_repeat(const std::shared_ptr<Exchange>& exchange) {
 
 void RequestServer::enqueue(WorkQueue& queue, const std::shared_ptr<Exchange>& exchange,
                             std::function<Value(const Value&)> handler) {
-  submit(queue, *exchange, {[this, exchange, packed = exchange->take_load(), handler = std::move(handler)] {
+  submit(queue, exchange, {[this, exchange, packed = exchange->take_load(), handler = std::move(handler)] {
            try {
              finish(*exchange, handler(store::unpack(packed)));
            } catch (const std::exception& error) {
@@ -305,7 +307,7 @@ void RequestServer::take_pillar(const std::shared_ptr<Exchange>& exchange) {
     log::error("{}", problem);
     answer(Dict{{"_errors", List{problem}}});
   };
-  submit(pillar_queue_, *exchange, {compile, 0, give_up});
+  submit(pillar_queue_, exchange, {compile, 0, give_up});
 }
 
 }  // namespace brine::master

@@ -41,7 +41,7 @@ class RequestServer {
   void take_pillar(const std::shared_ptr<Exchange>& exchange);
   bool is_repeat(const std::shared_ptr<Exchange>& exchange);
   void enqueue(WorkQueue& queue, const std::shared_ptr<Exchange>& exchange, std::function<Value(const Value&)> handler);
-  void submit(WorkQueue& queue, Exchange& exchange, WorkQueue::Task task);
+  void submit(WorkQueue& queue, const std::shared_ptr<Exchange>& exchange, WorkQueue::Task task);
   void drop(Exchange& exchange, std::string_view queue);
   void refuse(Exchange& exchange, std::string_view reason);
   void finish(Exchange& exchange, const Value& result);

@@ -21,6 +21,9 @@ class Applicant {
 
   std::string answer() {
     if (!request_.load["id"].is_string() || !wire::is_valid_id(id_)) return refuse("its id is not valid");
+    if (const Value& token = request_.load["token"]; !token.is_none() && !token.is_string() && !token.is_bytes()) {
+      return refuse(fmt::format("the token of '{}' is not a string", id_));
+    }
     // The key is taken first: if the minion is revoked from here on, the key that it gets has been replaced.
     const auto publish_key = core_.publisher.key();
     const auto current = core_.roster.refresh_key(id_);

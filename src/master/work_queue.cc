@@ -1,5 +1,7 @@
 #include "master/work_queue.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "os/clock.h"
@@ -41,6 +43,11 @@ std::size_t WorkQueue::depth() const {
   return waiting_.size();
 }
 
+void WorkQueue::set_paused(bool paused) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(paused_, paused) && !paused) changed_.notify_all();
+}
+
 void WorkQueue::add_thread_if_needed() {
   const std::size_t allowed = limits_.threads + std::min(abandoned_, max_replacements);
   if (threads_.size() < std::min(allowed, running_.size() + waiting_.size())) threads_.emplace_back([this] { work(); });
@@ -65,13 +72,16 @@ void WorkQueue::abandon_overdue() {
 void WorkQueue::work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+    changed_.wait(lock, [this] { return stopping_ || (!waiting_.empty() && !paused_); });
     if (stopping_) return;
     Entry next = std::move(waiting_.front());
     waiting_.pop_front();
     bytes_ -= next.task.bytes;
     const double now = os::monotonic_time();
-    if (limits_.wait_seconds > 0 && now - next.since > limits_.wait_seconds) continue;
+    if (limits_.wait_seconds > 0 && now - next.since > limits_.wait_seconds) {
+      if (!next.task.expired) continue;
+      next.task = {std::move(next.task.expired)};
+    }
 
     const auto entry = running_.insert(running_.end(), {std::move(next.task), now});
     lock.unlock();

@@ -25,6 +25,8 @@ class WorkQueue {
     std::size_t bytes = 0;
     /// Called from abandon_overdue() when `run` takes too long. `run` goes on, and another thread takes its place.
     std::function<void()> overdue{};
+    /// Called in place of `run` when the task has waited too long.
+    std::function<void()> expired{};
   };
 
   WorkQueue(std::string name, Limits limits) : name_(std::move(name)), limits_(limits) {}
@@ -36,6 +38,8 @@ class WorkQueue {
   bool submit(Task task);
   std::size_t depth() const;
   void abandon_overdue();
+  /// While it is paused, no waiting task starts.
+  void set_paused(bool paused);
 
  private:
   struct Entry {
@@ -55,6 +59,7 @@ class WorkQueue {
   std::list<Entry> running_;
   std::size_t bytes_ = 0;
   std::size_t abandoned_ = 0;
+  bool paused_ = false;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

@@ -1,14 +1,17 @@
 #include "wire/listener.h"
 
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -21,18 +24,20 @@ namespace brine::wire {
 namespace {
 
 constexpr int listen_backlog = 8192;
-constexpr int keepalive_idle_seconds = 300;
-constexpr double handshake_seconds = 30;
+constexpr int sweeps_in_patience = 6;
 constexpr std::size_t events_in_a_turn = 64;
 constexpr std::size_t read_size = 128 << 10;
-/// Of unfinished requests and unsent replies, on all connections together. Past it, the largest holder is dropped.
-constexpr std::size_t max_held_bytes = std::size_t{192} << 20;
+/// A minion has one request under way on a connection. Whoever sends more must not keep the others waiting.
+constexpr std::size_t frames_in_a_turn = 16;
+/// More than a stranger can make the master answer.
+constexpr std::size_t least_bulk_size = 256 << 10;
 /// As Salt's `pub_hwm`: a subscriber that is further behind misses publications.
 constexpr std::size_t max_queued_messages = 1000;
 /// All that a peer has to say apart from requests is its handshake, heartbeats and topics.
 constexpr std::size_t max_small_frame_size = 1024;
 constexpr std::size_t max_subscriptions = 8;
 constexpr Listener::PeerId listening_id = 0;
+constexpr Listener::PeerId timer_id = 1;
 
 os::Descriptor listen_tcp(const IpAddress& address, int port) {
   os::Descriptor listening(socket(address.v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -62,7 +67,20 @@ os::Descriptor listen_tcp(const IpAddress& address, int port) {
   return listening;
 }
 
-os::Descriptor open_spare() { return os::Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)); }
+os::Descriptor ticking_every(double seconds) {
+  os::Descriptor timer(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
+  const timespec period{static_cast<time_t>(seconds), static_cast<long>(std::fmod(seconds, 1) * 1e9)};
+  const itimerspec setting{period, period};
+  if (timerfd_settime(timer.get(), 0, &setting, nullptr) != 0) os::throw_errno("start", "a timer");
+  return timer;
+}
+
+/// The kernel gives out the lowest free number, so refusing the high ones keeps them for other work.
+bool is_reserved(int descriptor, std::size_t reserved) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<rlim_t>(descriptor) >= limit.rlim_cur - std::min<rlim_t>(reserved, limit.rlim_cur / 2);
+}
 
 std::shared_ptr<const std::string> shared(std::string bytes) {
   return std::make_shared<const std::string>(std::move(bytes));
@@ -82,19 +100,28 @@ void change_subscriptions(Strings& subscriptions, const zmtp::Frame& frame) {
 
 }  // namespace
 
-Listener::Listener(Role role, const IpAddress& address, int port)
+Listener::Listener(Role role, const IpAddress& address, int port, const ListenerLimits& limits)
     : role_(role),
+      limits_(limits),
       opening_(shared(zmtp::opening(role == Role::router ? "ROUTER" : "PUB"))),
       listening_(listen_tcp(address, port)),
+      timer_(ticking_every(limits.patience_seconds / sweeps_in_patience)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
-      spare_(open_spare()),
+      last_id_(timer_id),
       buffer_(read_size) {
-  epoll_event event{.events = EPOLLIN, .data = {.u64 = listening_id}};
-  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, listening_.get(), &event) != 0)
+  if (!watch(EPOLL_CTL_ADD, listening_.get(), listening_id, EPOLLIN) ||
+      !watch(EPOLL_CTL_ADD, timer_.get(), timer_id, EPOLLIN)) {
     os::throw_errno("watch", endpoint(address, port));
+  }
+}
+
+bool Listener::watch(int operation, int descriptor, PeerId id, std::uint32_t events) const {
+  epoll_event event{.events = events, .data = {.u64 = id}};
+  return epoll_ctl(epoll_.get(), operation, descriptor, &event) == 0;
 }
 
 std::vector<Listener::Request> Listener::attend() {
+  now_ = os::monotonic_time();
   std::vector<Request> requests;
   std::array<epoll_event, events_in_a_turn> events{};
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
@@ -102,11 +129,15 @@ std::vector<Listener::Request> Listener::attend() {
     const PeerId id = events[number].data.u64;
     if (id == listening_id) {
       accept_connections();
-      continue;
+    } else if (id == timer_id) {
+      sweep();
+    } else {
+      Connection& connection = connections_.at(id);
+      write_queued(connection);
+      // A peer that does not take its answers is not listened to.
+      if (connection.output.empty() && !connection.is_broken) read(connection, requests);
+      settle(connection);
     }
-    Connection& connection = connections_.at(id);
-    if ((events[number].events & EPOLLOUT) != 0) flush(connection);
-    if (events[number].events != EPOLLOUT) read(connection, requests);
   }
   close_unwanted();
   return requests;
@@ -116,27 +147,31 @@ void Listener::accept_connections() {
   for (std::size_t count = 0; count < events_in_a_turn; ++count) {
     os::Descriptor socket(accept4(listening_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!socket) {
-      if (errno != EMFILE && errno != ENFILE) return;
-      // Left waiting, the peer would keep the port readable and this thread spinning.
-      spare_.close();
-      os::Descriptor(accept4(listening_.get(), nullptr, nullptr, SOCK_CLOEXEC)).close();
-      spare_ = open_spare();
+      // The waiting peer would keep the port readable and this thread spinning, so the port rests until the next sweep.
+      if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+        watch(EPOLL_CTL_MOD, listening_.get(), listening_id, 0);
+      }
       return;
     }
-    Connection accepted{++last_id_, std::move(socket), os::monotonic_time()};
-    watch(accepted, EPOLL_CTL_ADD);
-    send(connections_.emplace(last_id_, std::move(accepted)).first->second, opening_);
+    const PeerId id = ++last_id_;
+    if (is_reserved(socket.get(), limits_.reserved_descriptors) || !watch(EPOLL_CTL_ADD, socket.get(), id, EPOLLIN)) {
+      ++turned_away_;
+      continue;
+    }
+    send(connections_.emplace(id, Connection{id, std::move(socket), now_}).first->second, opening_);
   }
 }
 
 void Listener::read(Connection& connection, std::vector<Request>& requests) {
-  if (connection.is_broken) return;
-  const ssize_t size = recv(connection.socket.get(), buffer_.data(), buffer_.size(), 0);
-  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
-  if (size <= 0) return give_up(connection, "");
+  std::string_view input;
+  if (!connection.has_more_frames) {
+    const ssize_t size = recv(connection.socket.get(), buffer_.data(), buffer_.size(), 0);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    if (size <= 0) return give_up(connection, "");
+    input = {buffer_.data(), static_cast<std::size_t>(size)};
+  }
 
   // Most reads hold whole frames, which are then never copied into the connection.
-  std::string_view input(buffer_.data(), size);
   const bool continues = !connection.input.empty();
   if (continues) input = connection.input.append(input);
   try {
@@ -145,7 +180,7 @@ void Listener::read(Connection& connection, std::vector<Request>& requests) {
     return give_up(connection, error.message());
   }
   if (!continues || input.size() != connection.input.size()) std::string(input).swap(connection.input);
-  charge(connection);
+  note_progress(connection);
 }
 
 void Listener::take_frames(Connection& connection, std::string_view& input, std::vector<Request>& requests) {
@@ -157,7 +192,13 @@ void Listener::take_frames(Connection& connection, std::string_view& input, std:
     connection.stage = Stage::handshake;
   }
   const auto limit = [&] { return connection.stage == Stage::after_delimiter ? max_frame_size : max_small_frame_size; };
-  while (const auto frame = zmtp::take_frame(input, limit())) take_frame(connection, *frame, requests);
+  connection.has_more_frames = false;
+  for (std::size_t count = 0; count < frames_in_a_turn; ++count) {
+    const auto frame = zmtp::take_frame(input, limit());
+    if (!frame) return;
+    take_frame(connection, *frame, requests);
+  }
+  connection.has_more_frames = !input.empty();
 }
 
 void Listener::take_frame(Connection& connection, const zmtp::Frame& frame, std::vector<Request>& requests) {
@@ -188,27 +229,33 @@ void Listener::take_frame(Connection& connection, const zmtp::Frame& frame, std:
 void Listener::reply(PeerId peer, std::string_view payload) {
   const auto found = connections_.find(peer);
   if (found == connections_.end()) return;
+  now_ = os::monotonic_time();
   send(found->second, shared(zmtp::write_frame(payload).insert(0, zmtp::write_frame("", true))));
   close_unwanted();
 }
 
+bool Listener::keeps_up(const Connection& subscriber) const {
+  return subscriber.output.size() < max_queued_messages && subscriber.queued_bytes < limits_.held_bytes;
+}
+
 void Listener::publish(std::string_view payload) {
+  now_ = os::monotonic_time();
   const Bytes message = shared(zmtp::write_frame(payload));
   const auto is_wanted = [&](const std::string& prefix) { return payload.starts_with(prefix); };
   for (auto& [id, connection] : connections_) {
-    if (std::any_of(connection.subscriptions.begin(), connection.subscriptions.end(), is_wanted))
-      send(connection, message);
+    const Strings& prefixes = connection.subscriptions;
+    if (keeps_up(connection) && std::any_of(prefixes.begin(), prefixes.end(), is_wanted)) send(connection, message);
   }
   close_unwanted();
 }
 
 void Listener::publish(const Strings& topics, std::string_view payload) {
+  now_ = os::monotonic_time();
   const Bytes body = shared(zmtp::write_frame(payload));
   for (auto& [id, connection] : connections_) {
     for (const std::string& prefix : connection.subscriptions) {
       for (auto topic = std::lower_bound(topics.begin(), topics.end(), prefix);
-           topic != topics.end() && topic->starts_with(prefix) && connection.output.size() + 2 <= max_queued_messages;
-           ++topic) {
+           topic != topics.end() && topic->starts_with(prefix) && keeps_up(connection); ++topic) {
         send(connection, shared(zmtp::write_frame(*topic, true)));
         send(connection, body);
       }
@@ -218,21 +265,15 @@ void Listener::publish(const Strings& topics, std::string_view payload) {
 }
 
 void Listener::send(Connection& connection, const Bytes& bytes) {
-  if (connection.is_broken || connection.output.size() >= max_queued_messages) return;
+  if (connection.is_broken) return;
   const bool is_waiting = !connection.output.empty();
   connection.output.push_back(bytes);
   connection.queued_bytes += bytes->size();
   if (!is_waiting) {
+    note_progress(connection);  // its patience starts now
     write_queued(connection);
-    if (!connection.output.empty()) watch(connection, EPOLL_CTL_MOD);
   }
-  charge(connection);
-}
-
-void Listener::flush(Connection& connection) {
-  write_queued(connection);
-  if (connection.output.empty()) watch(connection, EPOLL_CTL_MOD);
-  charge(connection);
+  settle(connection);
 }
 
 void Listener::write_queued(Connection& connection) {
@@ -241,49 +282,74 @@ void Listener::write_queued(Connection& connection) {
     const ssize_t size = ::send(connection.socket.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (size < 0) return errno == EAGAIN || errno == EINTR ? void() : give_up(connection, "");
     connection.sent += size;
+    note_progress(connection);
     if (static_cast<std::size_t>(size) < rest.size()) return;
     connection.queued_bytes -= std::exchange(connection.sent, 0);
     connection.output.pop_front();
   }
 }
 
-void Listener::watch(const Connection& connection, int operation) const {
-  epoll_event event{.events = connection.output.empty() ? EPOLLIN : EPOLLIN | EPOLLOUT, .data = {.u64 = connection.id}};
-  if (epoll_ctl(epoll_.get(), operation, connection.socket.get(), &event) != 0)
-    os::throw_errno("watch", "a connection");
+void Listener::note_progress(Connection& connection) const {
+  if (connection.stage > Connection::Stage::handshake) connection.last_progress = now_;
 }
 
-/// A publication is shared by all who wait for it, so only a router's output counts.
-void Listener::charge(Connection& connection) {
-  const std::size_t bytes =
-      connection.is_broken ? 0 : connection.input.size() + (role_ == Role::router ? connection.queued_bytes : 0);
-  held_bytes_ = held_bytes_ + bytes - std::exchange(connection.charged_bytes, bytes);
+/// Brings the accounts and the epoll up to date with a connection.
+void Listener::settle(Connection& connection) {
+  // Left-over frames wait for room too: a socket nearly always has it, which gives them a turn like any other.
+  const bool awaits_room = !connection.output.empty() || connection.has_more_frames;
+  if (std::exchange(connection.awaits_room, awaits_room) != awaits_room &&
+      !watch(EPOLL_CTL_MOD, connection.socket.get(), connection.id, awaits_room ? EPOLLOUT : EPOLLIN)) {
+    give_up(connection, "it cannot be watched");
+  }
+  // A publication is shared by all who wait for it, so only a router's output counts.
+  const std::size_t unsent = role_ == Role::router && !connection.is_broken ? connection.queued_bytes : 0;
+  const std::size_t held = connection.is_broken ? 0 : connection.input.size() + unsent;
+  const std::size_t bulk = unsent >= least_bulk_size ? unsent : 0;
+  if (connection.charged_bytes == 0) connection.holding_since = now_;
+  held_bytes_ = held_bytes_ + held - std::exchange(connection.charged_bytes, held);
+  bulk_bytes_ = bulk_bytes_ + bulk - std::exchange(connection.charged_bulk_bytes, bulk);
 }
 
 /// It is closed later, because a caller further up may still refer to it.
 void Listener::give_up(Connection& connection, std::string_view reason) {
   if (std::exchange(connection.is_broken, true)) return;
   if (!reason.empty()) log::debug("Dropped a connection: {}", reason);
-  charge(connection);
+  held_bytes_ -= std::exchange(connection.charged_bytes, 0);
+  bulk_bytes_ -= std::exchange(connection.charged_bulk_bytes, 0);
   broken_.push_back(connection.id);
 }
 
-void Listener::close_unwanted() {
-  while (held_bytes_ > max_held_bytes) {
-    const auto largest = std::max_element(
-        connections_.begin(), connections_.end(),
-        [](const auto& left, const auto& right) { return left.second.charged_bytes < right.second.charged_bytes; });
-    give_up(largest->second, "it holds the most, and too much is held");
+void Listener::sweep() {
+  std::uint64_t ticks = 0;
+  if (::read(timer_.get(), &ticks, sizeof ticks) < 0) return;
+  watch(EPOLL_CTL_MOD, listening_.get(), listening_id, EPOLLIN);
+  for (auto& [id, connection] : connections_) {
+    const bool is_idle = connection.stage == Connection::Stage::between_messages && connection.input.empty() &&
+                         connection.output.empty();
+    if (!is_idle && now_ - connection.last_progress > limits_.patience_seconds) give_up(connection, "it has stalled");
   }
-  if (const double now = os::monotonic_time(); now >= next_sweep_) {
-    next_sweep_ = now + handshake_seconds / 2;
-    for (auto& [id, connection] : connections_) {
-      const bool is_opening = connection.stage <= Connection::Stage::handshake;
-      if (is_opening && now - connection.accepted > handshake_seconds) give_up(connection, "its handshake is overdue");
-    }
+  if (turned_away_ > 0) {
+    log::warning("{} connections were turned away, because too few open files are left",
+                 std::exchange(turned_away_, 0));
+  }
+  if (evicted_ > 0) {
+    log::warning("{} connections were closed, because unfinished messages held more than {} MiB",
+                 std::exchange(evicted_, 0), limits_.held_bytes >> 20U);
+  }
+}
+
+void Listener::close_unwanted() {
+  const auto burden = [this](const auto& entry) {
+    constexpr double instant = 0.001;
+    return static_cast<double>(entry.second.charged_bytes) * (now_ - entry.second.holding_since + instant);
+  };
+  const auto is_lighter = [&](const auto& left, const auto& right) { return burden(left) < burden(right); };
+  for (; held_bytes_ > limits_.held_bytes; ++evicted_) {
+    give_up(std::max_element(connections_.begin(), connections_.end(), is_lighter)->second, "");
   }
   for (const PeerId id : std::exchange(broken_, {})) {
-    watch(connections_.at(id), EPOLL_CTL_DEL);  // closing is not enough while a forked child has the socket too
+    // Closing is not enough while a forked child has the socket too.
+    watch(EPOLL_CTL_DEL, connections_.at(id).socket.get(), id, 0);
     connections_.erase(id);
   }
 }

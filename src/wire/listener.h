@@ -14,9 +14,19 @@
 
 namespace brine::wire {
 
+struct ListenerLimits {
+  /// Of unfinished requests and unsent replies, on all connections together. Past it, the connection that has held the
+  /// most for the longest is closed. A subscriber that is this far behind misses publications.
+  std::size_t held_bytes = std::size_t{192} << 20;
+  /// For a handshake, and for any progress on a message that has begun.
+  double patience_seconds = 30;
+  /// So many of the descriptors that the process may open are never given to connections.
+  std::size_t reserved_descriptors = 200;
+};
+
 /// One of the master's two ports: what a ZeroMQ ROUTER or PUB socket is to its peers. It is not libzmq because that
 /// keeps 30 to 60 KiB for each connection, and buffers a stranger's endless message whole. Here an idle connection
-/// costs a few hundred bytes, and all of them together have a budget. One thread may use it at a time; nothing blocks.
+/// costs a few hundred bytes, and busy ones have limits. One thread may use it at a time; nothing blocks.
 class Listener {
  public:
   enum class Role { router, publisher };
@@ -27,7 +37,7 @@ class Listener {
     std::string payload;
   };
 
-  Listener(Role role, const IpAddress& address, int port);
+  Listener(Role role, const IpAddress& address, int port, const ListenerLimits& limits = {});
 
   /// Readable while attend() has something to do.
   int descriptor() const { return epoll_.get(); }
@@ -36,6 +46,8 @@ class Listener {
 
   /// A peer that has gone gets nothing.
   void reply(PeerId peer, std::string_view payload);
+  /// Whether long replies wait for the network in such numbers that no more should be made for now.
+  bool is_congested() const { return bulk_bytes_ > limits_.held_bytes / 2; }
   /// To every subscriber that keeps up.
   void publish(std::string_view payload);
   /// Under each of the sorted `topics`, to its subscribers.
@@ -49,39 +61,50 @@ class Listener {
 
     PeerId id = 0;
     os::Descriptor socket;
-    double accepted = 0;
+    double last_progress = 0;  // until the handshake is over, when it was accepted
+    double holding_since = 0;
     Stage stage = Stage::greeting;
     bool is_broken = false;
-    std::string input{};  // the start of a frame
+    bool has_more_frames = false;  // than it was allowed in its last turn
+    bool awaits_room = false;      // what the epoll has been told
+    std::string input{};           // what has been read and not yet taken
     std::list<Bytes> output{};
     std::size_t sent = 0;  // of the first of `output`
     std::size_t queued_bytes = 0;
-    std::size_t charged_bytes = 0;  // what `held_bytes_` has for it
+    std::size_t charged_bytes = 0;       // what `held_bytes_` has for it
+    std::size_t charged_bulk_bytes = 0;  // and `bulk_bytes_`
     Strings subscriptions{};
   };
 
+  bool watch(int operation, int descriptor, PeerId id, std::uint32_t events) const;
   void accept_connections();
   void read(Connection& connection, std::vector<Request>& requests);
   void take_frames(Connection& connection, std::string_view& input, std::vector<Request>& requests);
   void take_frame(Connection& connection, const zmtp::Frame& frame, std::vector<Request>& requests);
+  bool keeps_up(const Connection& subscriber) const;
   void send(Connection& connection, const Bytes& bytes);
-  void flush(Connection& connection);
   void write_queued(Connection& connection);
-  void watch(const Connection& connection, int operation) const;
-  void charge(Connection& connection);
+  void note_progress(Connection& connection) const;
+  void settle(Connection& connection);
   void give_up(Connection& connection, std::string_view reason);
+  void sweep();
   void close_unwanted();
 
   const Role role_;
+  const ListenerLimits limits_;
   const Bytes opening_;
   os::Descriptor listening_;
+  os::Descriptor timer_;
   os::Descriptor epoll_;
-  os::Descriptor spare_;  // given up for a moment to turn a peer away when no descriptor is left
   std::unordered_map<PeerId, Connection> connections_;
   std::vector<PeerId> broken_;
-  PeerId last_id_ = 0;
+  PeerId last_id_;
   std::size_t held_bytes_ = 0;
-  double next_sweep_ = 0;
+  std::size_t bulk_bytes_ = 0;
+  // Since the last sweep, which reports them.
+  std::size_t turned_away_ = 0;
+  std::size_t evicted_ = 0;
+  double now_ = 0;  // when the present call began
   std::vector<char> buffer_;
 };
 

@@ -121,6 +121,13 @@ TEST_F(MisbehavingMinion, AChallengeThatDoesNotOpenLooksLikeOneThatDoes) {
             wire::Cipher::generate().key_string().size());
 }
 
+TEST_F(MisbehavingMinion, AChallengeThatIsNoStringIsRefused) {
+  start();
+  const Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
+  frame["load"].as_dict().set("token", 1);
+  EXPECT_TRUE(parse_msgpack(plain_answer(frame)["load"].as_string())["ret"].same_as(false));
+}
+
 TEST_F(MisbehavingMinion, ARequestIsBoundToItsKey) {
   start();
   const wire::Credentials good = sign_in("good");

@@ -1,6 +1,7 @@
 #include "wire/listener.h"
 
 #include <netinet/in.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -21,13 +22,13 @@ using namespace std::string_literals;
 constexpr double patience_seconds = 60;
 
 struct Port {
-  explicit Port(Listener::Role role) : listener(role, address, number) {}
+  explicit Port(Listener::Role role, const ListenerLimits& limits = {}) : listener(role, address, number, limits) {}
 
   /// Attends to the connections, echoing every request, until `is_done`.
   bool serve_until(const std::function<bool()>& is_done) {
     for (const double start = os::monotonic_time(); os::monotonic_time() - start < patience_seconds;) {
       os::wait_readable({listener.descriptor()}, 0.001);
-      for (const auto& request : listener.attend()) listener.reply(request.peer, "re: " + request.payload);
+      for (const auto& asked : listener.attend()) listener.reply(asked.peer, "re: " + asked.payload);
       if (is_done()) return true;
     }
     return false;
@@ -60,6 +61,14 @@ struct Port {
     return heard;
   }
 
+  /// Attends to the connections, without answering, until a request comes.
+  Listener::Request next_request() {
+    std::vector<Listener::Request> requests;
+    while (requests.empty() && os::wait_readable({listener.descriptor()}, patience_seconds)[0])
+      requests = listener.attend();
+    return requests.at(0);
+  }
+
   const IpAddress address = IpAddress::parse("127.0.0.1").value();
   const int number = os::free_loopback_port();
   Listener listener;
@@ -67,6 +76,12 @@ struct Port {
 
 const std::string ping = zmtp::write_command("PING", "\0\0abc"s);
 const std::string pong = zmtp::write_command("PONG", "abc");
+
+const std::string never = "what no peer is told";
+/// More than the kernel buffers for a peer that does not read.
+constexpr std::size_t unsendable_size = 48 << 20;
+
+std::string request(std::string_view payload) { return zmtp::write_frame("", true) + zmtp::write_frame(payload); }
 
 TEST(Listener, AnswersZeroMqRequestsOfAnySize) {
   Port port(Listener::Role::router);
@@ -136,6 +151,79 @@ TEST(Listener, DisconnectsASubscriberWithEndlessTopics) {
   std::string bytes = zmtp::opening("SUB");
   for (int topic = 0; topic < 9; ++topic) bytes += zmtp::write_command("SUBSCRIBE", std::to_string(topic));
   EXPECT_FALSE(port.hear(port.connect_and_send(bytes + ping), pong));
+}
+
+TEST(Listener, TakesAFloodOfRequestsAFewAtATimeAndLosesNone) {
+  Port port(Listener::Role::router);
+  constexpr std::size_t flood_size = 1000;
+  std::string bytes = zmtp::opening("DEALER");
+  for (std::size_t number = 0; number < flood_size; ++number) bytes += request(std::to_string(number));
+  const os::Descriptor peer = port.connect_and_send(bytes);
+  for (std::size_t taken = 0; taken < flood_size;) {
+    ASSERT_TRUE(os::wait_readable({port.listener.descriptor()}, patience_seconds)[0]);
+    const auto requests = port.listener.attend();
+    ASSERT_LE(requests.size(), 8U);
+    for (const auto& asked : requests) ASSERT_EQ(asked.payload, std::to_string(taken++));
+  }
+}
+
+TEST(Listener, DisconnectsThoseWhoStallAndNotThoseWhoIdle) {
+  Port port(Listener::Role::router, {.patience_seconds = 0.2});
+  const std::string opening = zmtp::opening("REQ");
+  const os::Descriptor idle = port.connect_and_send(opening);
+  for (const std::string& start :
+       {""s, opening + zmtp::write_frame("", true), opening + request("whole").substr(0, 6)}) {
+    EXPECT_FALSE(port.hear(port.connect_and_send(start), never));
+  }
+  os::write_all(idle.get(), ping, "the port");
+  EXPECT_TRUE(port.hear(idle, pong));
+}
+
+TEST(Listener, DisconnectsASubscriberThatStopsReading) {
+  Port port(Listener::Role::publisher, {.patience_seconds = 0.2});
+  const os::Descriptor peer = port.connect_and_send(zmtp::opening("SUB") + zmtp::write_frame("\1") + ping);
+  ASSERT_TRUE(port.hear(peer, pong));
+  port.listener.publish(std::string(unsendable_size, 'x') + "end");
+  const double start = os::monotonic_time();
+  port.serve_until([&] { return os::monotonic_time() - start > 0.5; });
+  EXPECT_FALSE(port.hear(peer, "end"));
+}
+
+TEST(Listener, ClosesTheOldHoarderRatherThanALargerNewRequest) {
+  Port port(Listener::Role::router, {.held_bytes = 10'000});
+  const std::string opening = zmtp::opening("REQ") + ping;
+  const std::string large = request(std::string(8000, 'x') + "end");
+  const os::Descriptor hoarder = port.connect_and_send(opening + large.substr(0, 4000));
+  ASSERT_TRUE(port.hear(hoarder, pong));
+  os::sleep_seconds(0.01);
+  const os::Descriptor honest = port.connect_and_send(opening + large.substr(0, 7000));
+  EXPECT_FALSE(port.hear(hoarder, never));
+  os::write_all(honest.get(), large.substr(7000), "the port");
+  EXPECT_TRUE(port.hear(honest, "end"));
+}
+
+TEST(Listener, IsCongestedWhileLongRepliesWait) {
+  Port port(Listener::Role::router, {.held_bytes = unsendable_size * 3 / 2});
+  os::Descriptor peer = port.connect_and_send(zmtp::opening("REQ") + request("file"));
+  port.listener.reply(port.next_request().peer, std::string(unsendable_size, 'x'));
+  EXPECT_TRUE(port.listener.is_congested());
+  peer.close();
+  EXPECT_TRUE(port.serve_until([&] { return !port.listener.is_congested(); }));
+}
+
+TEST(Listener, LeavesSomeDescriptorsForOtherWork) {
+  Port port(Listener::Role::router, {.reserved_descriptors = 50});
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit low{200, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &low), 0);
+  std::vector<os::Descriptor> peers;
+  do {
+    peers.push_back(port.connect_and_send(zmtp::opening("REQ") + ping));
+  } while (peers.size() < 90 && port.hear(peers.back(), pong));
+  setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_GT(peers.size(), 50U);
+  EXPECT_LT(peers.size(), 80U);
 }
 
 }  // namespace
