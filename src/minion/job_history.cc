@@ -16,31 +16,43 @@ namespace {
 /// At least this many of each kind are remembered.
 constexpr std::size_t history_size = 1000;
 
-}  // namespace
-
-JobHistory::JobHistory(const config::Config& config) : path_(os::join_path(config.text("cachedir"), "job_history")) {
-  for (std::string& jid : split_words(os::read_file_if_exists(path_).value_or(""))) saved_.push_back(std::move(jid));
+bool holds(std::string_view lines, const std::string& line) {
+  return lines.ends_with(line) || contains(lines, line + "\n");
 }
 
-bool JobHistory::add(const std::string& jid, bool persistent) {
-  const auto has_it = [&](const auto& jids) { return std::find(jids.rbegin(), jids.rend(), jid) != jids.rend(); };
-  if (has_it(saved_) || has_it(unsaved_)) return false;
-  if (persistent) {
-    save(jid);
-    return true;
-  }
-  unsaved_.push_back(jid);
-  if (unsaved_.size() > history_size) unsaved_.pop_front();
+/// True if old lines were dropped to make room.
+bool append(std::string& lines, const std::string& line) {
+  lines += line;
+  const std::size_t count = std::count(lines.begin(), lines.end(), '\n');
+  if (count < 2 * history_size) return false;
+  std::size_t first_kept = 0;
+  for (std::size_t dropped = 0; dropped < count - history_size; ++dropped)
+    first_kept = lines.find('\n', first_kept + 1);
+  lines.erase(0, first_kept);
   return true;
 }
 
-void JobHistory::save(const std::string& jid) {
-  saved_.push_back(jid);
+}  // namespace
+
+JobHistory::JobHistory(const config::Config& config) : path_(os::join_path(config.text("cachedir"), "job_history")) {
+  for (const std::string& jid : split_words(os::read_file_if_exists(path_).value_or(""))) saved_ += "\n" + jid;
+}
+
+bool JobHistory::add(const std::string& jid, bool persistent) {
+  const std::string line = "\n" + jid;
+  if (holds(saved_, line) || holds(unsaved_, line)) return false;
+  if (persistent) {
+    save(line);
+  } else {
+    append(unsaved_, line);
+  }
+  return true;
+}
+
+void JobHistory::save(const std::string& line) {
+  const bool has_shrunk = append(saved_, line);
   try {
-    // A line starts with its separator, so that half of an earlier one cannot spoil it.
-    if (saved_.size() < 2 * history_size) return os::append_file(path_, "\n" + jid);
-    saved_.erase(saved_.begin(), saved_.end() - history_size);
-    os::write_file(path_, join({saved_.begin(), saved_.end()}, "\n"), {.mode = 0600});
+    has_shrunk ? os::write_file(path_, saved_, {.mode = 0600}) : os::append_file(path_, line);
   } catch (const Error& error) {
     log::error("{}", error.message());  // the job runs all the same: it may be the one that frees the disk
   }

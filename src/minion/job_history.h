@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <string>
 
 #include "config/config.h"
@@ -17,11 +16,12 @@ class JobHistory {
   bool add(const std::string& jid, bool persistent);
 
  private:
-  void save(const std::string& jid);
+  void save(const std::string& line);
 
   std::string path_;
-  std::deque<std::string> saved_;
-  std::deque<std::string> unsaved_;
+  // As in the file, each id is a line that starts with its separator, so that half of an earlier one cannot spoil it.
+  std::string saved_;
+  std::string unsaved_;
 };
 
 }  // namespace brine::minion

@@ -74,6 +74,7 @@ TEST_F(MinionTest, RemembersJobsAcrossRestarts) {
   EXPECT_FALSE(history.add("ping", false));
   JobHistory restarted(config);
   for (const char* jid : {"1500", "2499"}) EXPECT_FALSE(restarted.add(jid, true));
+  for (const char* part_of_one : {"249", "499"}) EXPECT_TRUE(restarted.add(part_of_one, true));
 }
 
 TEST_F(MinionTest, SpoolsReturnsPrivatelyAndDropsDamagedOnes) {
