@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <functional>
 #include <utility>
@@ -8,14 +9,16 @@ namespace brine {
 namespace {
 
 /// Up to this size, comparing every key is quicker than hashing one.
-constexpr std::size_t largest_unindexed = 8;
+constexpr std::size_t largest_unindexed = 16;
+/// Most dicts of a state tree have one entry, and the next most a few.
+constexpr std::size_t second_capacity = 4;
 
 }  // namespace
 
-Dict::Dict() = default;
-Dict::Dict(const Dict& other) = default;
-Dict::Dict(Dict&& other) noexcept = default;
-Dict& Dict::operator=(const Dict& other) = default;
+Dict::Dict(const Dict& other)
+    : entries_(other.entries_),
+      index_(other.index_ ? std::make_unique<std::vector<std::uint32_t>>(*other.index_) : nullptr) {}
+Dict& Dict::operator=(const Dict& other) { return *this = Dict(other); }
 Dict& Dict::operator=(Dict&& other) noexcept = default;
 Dict::~Dict() = default;
 
@@ -24,34 +27,41 @@ Dict::Dict(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) set(entry.key, entry.value);
 }
 
-template <class Matches>
-const Dict::Entry* Dict::probe(std::size_t hash, Matches matches) const {
-  if (index_.empty()) {
+template <class Hash, class Matches>
+const Dict::Entry* Dict::probe(Hash hash, Matches matches) const {
+  if (!index_) {
     for (const Entry& entry : entries_) {
       if (matches(entry.key)) return &entry;
     }
     return nullptr;
   }
-  const std::size_t mask = index_.size() - 1;
-  for (std::size_t slot = hash & mask; index_[slot] != 0; slot = (slot + 1) & mask) {
-    const Entry& entry = entries_[index_[slot] - 1];
+  const std::vector<std::uint32_t>& index = *index_;
+  const std::size_t mask = index.size() - 1;
+  for (std::size_t slot = hash() & mask; index[slot] != 0; slot = (slot + 1) & mask) {
+    const Entry& entry = entries_[index[slot] - 1];
     if (matches(entry.key)) return &entry;
   }
   return nullptr;
 }
 
+const Dict::Entry* Dict::find_text(std::string_view key) const {
+  const char first = key.empty() ? '\0' : key.front();  // it settles most comparisons, without a call
+  return probe([&] { return std::hash<std::string_view>{}(key); },
+               [&](const Value& other) {
+                 return other.is_string() && other.as_string()[0] == first && other.as_string() == key;
+               });
+}
+
 const Dict::Entry* Dict::find_entry(const Value& key) const {
-  if (!key.is_string()) return probe(key.hash(), [&](const Value& other) { return other == key; });
-  const std::string& text = key.as_string();
-  return probe(index_.empty() ? 0 : key.hash(),
-               [&](const Value& other) { return other.is_string() && other.as_string() == text; });
+  if (key.is_string()) return find_text(key.as_string());
+  const std::size_t hash = key.hash();  // even in a small dict, because this refuses what cannot be a key
+  return probe([hash] { return hash; }, [&](const Value& other) { return other == key; });
 }
 
 Dict::Entry* Dict::find_entry(const Value& key) { return const_cast<Entry*>(std::as_const(*this).find_entry(key)); }
 
 const Value* Dict::find(std::string_view key) const {
-  const Entry* entry = probe(index_.empty() ? 0 : std::hash<std::string_view>{}(key),
-                             [&](const Value& other) { return other.is_string() && other.as_string() == key; });
+  const Entry* entry = find_text(key);
   return entry ? &entry->value : nullptr;
 }
 
@@ -75,10 +85,10 @@ bool Dict::erase_key(const Value& key) {
 
 Value& Dict::set(Value key, Value value) {
   if (Entry* entry = find_entry(key)) return entry->value = std::move(value);
-  if (entries_.capacity() == 0) entries_.reserve(2);
+  if (size() == entries_.capacity()) entries_.reserve(empty() ? 1 : std::max(second_capacity, 2 * size()));
   entries_.push_back({std::move(key), std::move(value)});
   if (entries_.size() > largest_unindexed) {
-    if (entries_.size() * 2 > index_.size()) {
+    if (!index_ || entries_.size() * 2 > index_->size()) {
       rebuild_index();
     } else {
       index_entry(entries_.size() - 1);
@@ -93,7 +103,7 @@ void Dict::update(const Dict& other) {
 
 void Dict::clear() {
   entries_.clear();
-  index_.clear();
+  index_.reset();
 }
 
 Strings Dict::key_names() const {
@@ -104,15 +114,16 @@ Strings Dict::key_names() const {
 }
 
 void Dict::index_entry(std::size_t number) {
-  const std::size_t mask = index_.size() - 1;
+  std::vector<std::uint32_t>& index = *index_;
+  const std::size_t mask = index.size() - 1;
   std::size_t slot = entries_[number].key.hash() & mask;
-  while (index_[slot] != 0) slot = (slot + 1) & mask;
-  index_[slot] = static_cast<std::uint32_t>(number + 1);
+  while (index[slot] != 0) slot = (slot + 1) & mask;
+  index[slot] = static_cast<std::uint32_t>(number + 1);
 }
 
 void Dict::rebuild_index() {
-  index_.assign(size() > largest_unindexed ? std::bit_ceil(size() * 3) : 0, 0);
-  if (index_.empty()) return;
+  if (size() <= largest_unindexed) return index_.reset();
+  index_ = std::make_unique<std::vector<std::uint32_t>>(std::bit_ceil(size() * 3));
   for (std::size_t number = 0; number < size(); ++number) index_entry(number);
 }
 

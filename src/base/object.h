@@ -11,6 +11,8 @@ namespace brine {
 /// A Value that is not plain data: a macro, a loop variable, a set, a date, the `salt` object of a template.
 class Object : public Shared {
  public:
+  virtual ~Object() = default;
+
   virtual std::string_view type_name() const = 0;
   virtual std::string repr() const;
   virtual std::string str() const { return repr(); }

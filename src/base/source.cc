@@ -71,6 +71,11 @@ int line_number(std::string_view text, std::size_t offset) {
   return 1 + static_cast<int>(std::count(text.begin(), text.begin() + offset, '\n'));
 }
 
+Pos origin_within(const SourceMap::Span& span, std::size_t offset) {
+  if (!span.verbatim) return span.origin;
+  return {span.origin.file, static_cast<std::uint32_t>(span.origin.offset + offset - span.start)};
+}
+
 bool looks_like_utf16(std::string_view bytes) {
   const bool has_mark = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
   return has_mark || (bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0'));
@@ -129,10 +134,13 @@ void SourceMap::append(std::size_t start, const SourceMap& inserted) {
 Pos SourceMap::origin_of(std::size_t offset) const {
   const auto after = std::upper_bound(spans_.begin(), spans_.end(), offset,
                                       [](std::size_t wanted, const Span& span) { return wanted < span.start; });
-  if (after == spans_.begin()) return {};
-  const Span& span = *(after - 1);
-  if (!span.verbatim) return span.origin;
-  return {span.origin.file, static_cast<std::uint32_t>(span.origin.offset + offset - span.start)};
+  return after == spans_.begin() ? Pos() : origin_within(*(after - 1), offset);
+}
+
+Pos SourceMap::origin_of(std::size_t offset, std::size_t& hint) const {
+  if (spans_.empty() || offset < spans_[hint].start) return origin_of(offset);
+  while (hint + 1 < spans_.size() && spans_[hint + 1].start <= offset) ++hint;
+  return origin_within(spans_[hint], offset);
 }
 
 std::string decode_text(std::string bytes, std::string_view name) {
@@ -140,7 +148,8 @@ std::string decode_text(std::string bytes, std::string_view name) {
   if (!is_utf8(bytes)) refuse_encoding(bytes, name);
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
-  return contains(bytes, "\r") ? replace_all(bytes, "\r\n", "\n") : bytes;
+  if (contains(bytes, "\r")) return replace_all(bytes, "\r\n", "\n");
+  return bytes;
 }
 
 }  // namespace brine

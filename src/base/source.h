@@ -62,6 +62,8 @@ class SourceMap {
   /// Appends the map of a text that was inserted at `start`.
   void append(std::size_t start, const SourceMap& inserted);
   Pos origin_of(std::size_t offset) const;
+  /// Quicker for offsets that come nearly in order. `hint` starts at 0, and is kept from one call to the next.
+  Pos origin_of(std::size_t offset, std::size_t& hint) const;
   const std::vector<Span>& spans() const { return spans_; }
 
  private:

@@ -33,6 +33,7 @@ Strings sorted(Strings items);
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 
+bool is_ascii(std::string_view bytes);
 bool is_utf8(std::string_view bytes);
 /// `bytes` with U+FFFD for whatever is not UTF-8.
 std::string to_valid_utf8(std::string_view bytes);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 
 #include "base/text.h"
@@ -13,12 +14,6 @@ namespace brine {
 namespace {
 
 const std::uint8_t* units(std::string_view text) { return reinterpret_cast<const std::uint8_t*>(text.data()); }
-
-bool is_ascii(std::string_view text) {
-  unsigned char all = 0;
-  for (const char byte : text) all |= static_cast<unsigned char>(byte);
-  return all < 0x80;
-}
 
 std::string change_case(std::string_view text, decltype(&u8_tolower) convert, char from_first, char to_first) {
   if (is_ascii(text)) {
@@ -40,6 +35,16 @@ std::string change_case(std::string_view text, decltype(&u8_tolower) convert, ch
 
 std::string to_lower(std::string_view text) { return change_case(text, &u8_tolower, 'A', 'a'); }
 std::string to_upper(std::string_view text) { return change_case(text, &u8_toupper, 'a', 'A'); }
+
+bool is_ascii(std::string_view bytes) {
+  std::uint64_t all = 0;
+  for (std::uint64_t eight = 0; bytes.size() >= sizeof eight; bytes.remove_prefix(sizeof eight)) {
+    std::memcpy(&eight, bytes.data(), sizeof eight);
+    all |= eight;
+  }
+  for (const unsigned char byte : bytes) all |= byte;
+  return (all & 0x8080808080808080U) == 0;
+}
 
 bool is_utf8(std::string_view bytes) { return is_ascii(bytes) || u8_check(units(bytes), bytes.size()) == nullptr; }
 

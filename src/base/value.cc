@@ -15,47 +15,9 @@ namespace {
 
 static_assert(sizeof(Value) == 16);
 
-struct SharedText final : Shared {
-  explicit SharedText(std::string content, bool is_markup = false) : text(std::move(content)), markup(is_markup) {}
-  std::string text;
-  bool markup;
-};
-
-struct SharedList final : Shared {
-  explicit SharedList(List content) : items(std::move(content)) {}
-  List items;
-};
-
-struct SharedDict final : Shared {
-  explicit SharedDict(Dict content) : entries(std::move(content)) {}
-  Dict entries;
-};
-
 /// A template can nest a list a million deep, so past some depth containers wait their turn instead of recursing.
-void destroy_container(Shared* container) {
-  thread_local int depth = 0;
-  thread_local std::vector<Shared*>* waiting = nullptr;
-  if (depth >= max_value_depth) {
-    if (!waiting) waiting = new std::vector<Shared*>;
-    waiting->push_back(container);
-    return;
-  }
-  ++depth;
-  delete container;
-  if (depth == 1 && waiting) {
-    while (!waiting->empty()) {
-      Shared* next = waiting->back();
-      waiting->pop_back();
-      delete next;
-    }
-    delete std::exchange(waiting, nullptr);
-  }
-  --depth;
-}
-
-[[noreturn]] void wrong_kind(const Value& value, std::string_view wanted) {
-  throw Error(value.pos(), "expected {}, not {}", wanted, value.is_none() ? "None" : value.type_name());
-}
+thread_local int destruction_depth = 0;
+thread_local List* waiting_for_destruction = nullptr;
 
 void check_depth(int depth) {
   if (depth > max_value_depth) throw Error("data is nested more than {} deep, or contains itself", max_value_depth);
@@ -90,8 +52,8 @@ bool equal(const Value& left, const Value& right, int depth) {
   if (right.is_object()) return right.as_object().equals(left);
   if (is_numeric(left) && is_numeric(right)) return exact_number(left) == exact_number(right);
   if (left.kind() != right.kind()) return false;
-  if (left.same_as(right)) return true;
   if (left.is_string() || left.is_bytes()) return left.as_string() == right.as_string();
+  if (left.same_as(right)) return true;
   check_depth(depth);
   if (left.is_dict()) {
     if (left.as_dict().size() != right.as_dict().size()) return false;
@@ -158,8 +120,8 @@ std::size_t hash_value(const Value& value, int depth) {
 }  // namespace
 
 Value::Value(Kind kind, Shared* shared) : kind_(kind), payload_{.shared = shared} { shared->references_ = 1; }
-Value::Value(const char* text) : Value(std::string(text)) {}
-Value::Value(std::string_view text) : Value(std::string(text)) {}
+Value::Value(const char* text) : Value(std::string_view(text)) {}
+Value::Value(std::string_view text) : Value(Kind::string, new SharedText(text)) {}
 Value::Value(std::string text) : Value(Kind::string, new SharedText(std::move(text))) {}
 Value::Value(List items) : Value(Kind::list, new SharedList(std::move(items))) {}
 Value::Value(const Strings& items) : Value(List(items.begin(), items.end())) {}
@@ -208,48 +170,52 @@ void Value::retain() const {
 void Value::release() const {
   int& references = payload_.shared->references_;
   const int left = __libc_single_threaded ? --references : __atomic_sub_fetch(&references, 1, __ATOMIC_ACQ_REL);
-  if (left != 0) return;
-  if (is_string() || is_bytes()) {
-    delete static_cast<SharedText*>(payload_.shared);
-  } else {
-    destroy_container(payload_.shared);
+  if (left == 0) destroy();
+}
+
+void Value::destroy() const {
+  if (is_string() || is_bytes()) return delete static_cast<SharedText*>(payload_.shared);
+  if (destruction_depth >= max_value_depth) {
+    if (!waiting_for_destruction) waiting_for_destruction = new List;
+    waiting_for_destruction->push_back(*this);
+    return;
   }
+  ++destruction_depth;
+  if (is_dict()) {
+    delete static_cast<SharedDict*>(payload_.shared);
+  } else if (is_sequence()) {
+    delete static_cast<SharedList*>(payload_.shared);
+  } else {
+    delete static_cast<Object*>(payload_.shared);
+  }
+  // Each batch may leave another waiting.
+  while (destruction_depth == 1 && waiting_for_destruction) delete std::exchange(waiting_for_destruction, nullptr);
+  --destruction_depth;
+}
+
+void Value::refuse_as(const char* wanted) const {
+  throw Error(pos(), "expected {}, not {}", wanted, is_none() ? "None" : type_name());
 }
 
 bool Value::is_markup() const { return is_string() && static_cast<SharedText*>(payload_.shared)->markup; }
 
 bool Value::as_bool() const {
-  if (!is_bool()) wrong_kind(*this, "True or False");
+  if (!is_bool()) refuse_as("True or False");
   return payload_.integer != 0;
 }
 
 std::int64_t Value::as_int() const {
-  if (!is_int() && !is_bool()) wrong_kind(*this, "a whole number");
+  if (!is_int() && !is_bool()) refuse_as("a whole number");
   return payload_.integer;
 }
 
 double Value::as_float() const {
-  if (!is_numeric(*this)) wrong_kind(*this, "a number");
+  if (!is_numeric(*this)) refuse_as("a number");
   return is_float() ? payload_.real : static_cast<double>(payload_.integer);
 }
 
-const std::string& Value::as_string() const {
-  if (!is_string() && !is_bytes()) wrong_kind(*this, "a string");
-  return static_cast<SharedText*>(payload_.shared)->text;
-}
-
-List& Value::as_list() const {
-  if (!is_sequence()) wrong_kind(*this, "a list");
-  return static_cast<SharedList*>(payload_.shared)->items;
-}
-
-Dict& Value::as_dict() const {
-  if (!is_dict()) wrong_kind(*this, "a dictionary");
-  return static_cast<SharedDict*>(payload_.shared)->entries;
-}
-
 Object& Value::as_object() const {
-  if (!is_object()) wrong_kind(*this, "an object");
+  if (!is_object()) refuse_as("an object");
   return *static_cast<Object*>(payload_.shared);
 }
 

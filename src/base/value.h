@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -23,13 +24,15 @@ using Strings = std::vector<std::string>;
 /// Recursive operations on a Value refuse data nested deeper than this, which also ends them on a cycle.
 inline constexpr int max_value_depth = 256;
 
-/// The reference-counted part of a Value.
+/// The reference-counted part of a Value, whose kind says what else it holds.
 class Shared {
  public:
-  Shared() = default;
   Shared(const Shared&) = delete;
   Shared& operator=(const Shared&) = delete;
-  virtual ~Shared() = default;
+
+ protected:
+  Shared() = default;
+  ~Shared() = default;
 
  private:
   friend class Value;
@@ -130,7 +133,13 @@ class Value {
     Shared* shared;
   };
 
+  struct SharedText;
+  struct SharedList;
+  struct SharedDict;
+
   Value(Kind kind, Shared* shared);
+  [[noreturn]] void refuse_as(const char* wanted) const;
+  void destroy() const;
   bool is_shared() const { return kind_ >= Kind::string; }
   void retain() const;
   void release() const;
@@ -156,10 +165,10 @@ class Dict {
     Value value;
   };
 
-  Dict();
+  Dict() = default;
   Dict(std::initializer_list<Entry> entries);
   Dict(const Dict& other);
-  Dict(Dict&& other) noexcept;
+  Dict(Dict&& other) noexcept = default;
   Dict& operator=(const Dict& other);
   Dict& operator=(Dict&& other) noexcept;
   ~Dict();
@@ -189,19 +198,55 @@ class Dict {
   Value& set(Value key, Value value);
   /// set() for each entry of `other`.
   void update(const Dict& other);
+  /// Makes room for this many entries.
+  void reserve(std::size_t count) { entries_.reserve(count); }
   void clear();
   /// The str() of each key.
   Strings key_names() const;
 
  private:
-  template <class Matches>
-  const Entry* probe(std::size_t hash, Matches matches) const;
+  template <class Hash, class Matches>
+  const Entry* probe(Hash hash, Matches matches) const;
+  const Entry* find_text(std::string_view key) const;
   void index_entry(std::size_t number);
   void rebuild_index();
 
   std::vector<Entry> entries_;
-  std::vector<std::uint32_t> index_;  // open addressing, entry number + 1; empty while the dict is small
+  /// Open addressing, entry number + 1. Null while the dict is small, as most are.
+  std::unique_ptr<std::vector<std::uint32_t>> index_;
 };
+
+struct Value::SharedText final : Shared {
+  template <class Text>
+  explicit SharedText(Text content, bool is_markup = false) : markup(is_markup), text(std::move(content)) {}
+  bool markup;
+  std::string text;
+};
+
+struct Value::SharedList final : Shared {
+  explicit SharedList(List&& content) : items(std::move(content)) {}
+  List items;
+};
+
+struct Value::SharedDict final : Shared {
+  explicit SharedDict(Dict&& content) : entries(std::move(content)) {}
+  Dict entries;
+};
+
+inline const std::string& Value::as_string() const {
+  if (!is_string() && !is_bytes()) refuse_as("a string");
+  return static_cast<SharedText*>(payload_.shared)->text;
+}
+
+inline List& Value::as_list() const {
+  if (!is_sequence()) refuse_as("a list");
+  return static_cast<SharedList*>(payload_.shared)->items;
+}
+
+inline Dict& Value::as_dict() const {
+  if (!is_dict()) refuse_as("a dictionary");
+  return static_cast<SharedDict*>(payload_.shared)->entries;
+}
 
 /// The arguments of a call.
 struct Args {

@@ -99,7 +99,7 @@ void Printer::configure(const config::Config& config) {
 }
 
 void Printer::print(const Value& data, std::string_view preferred, bool failed) const {
-  print_text(output::format(data, options_, preferred, failed));
+  output::write(data, options_, preferred, failed, [this](std::string_view piece) { print_text(piece); });
 }
 
 void Printer::print_text(std::string_view text) const {

@@ -128,7 +128,9 @@ int salt_call(const Strings& arguments) {
   const std::string& function = words.front();
   const List job_arguments = parse_job_arguments({words.begin() + 1, words.end()});
   const bool needs_no_master = flags.grains || flags.doc || config.text("file_client") == "local";
-  const JobResult result = (needs_no_master ? call_locally : call_with_master)(config, flags, function, job_arguments);
+  // Never destroyed: freeing a large result piece by piece would only delay the exit.
+  static const JobResult& result =
+      *new JobResult((needs_no_master ? call_locally : call_with_master)(config, flags, function, job_arguments));
 
   if (!result.available) throw Exit{unavailable_status, result.value.str()};
   if (result.threw) throw Exit{1, result.value.str()};

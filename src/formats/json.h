@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,5 +20,7 @@ struct JsonStyle {
 };
 
 std::string write_json(const Value& value, const JsonStyle& style = {});
+/// Hands over the text in pieces as it is made, so that a long one is never in memory whole.
+void write_json(const Value& value, const JsonStyle& style, const std::function<void(std::string_view)>& take);
 
 }  // namespace brine::formats

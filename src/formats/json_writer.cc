@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/data.h"
@@ -11,19 +12,37 @@
 namespace brine::formats {
 namespace {
 
+constexpr std::size_t piece_size = 48 << 10;  // a pipe takes 64 KiB without waiting
+
+constexpr auto ordinary_bytes = [] {
+  std::array<bool, 256> table{};
+  for (char c = ' '; c <= '~'; ++c) table.at(c) = c != '"' && c != '\\';
+  return table;
+}();
+
 /// RapidJSON's writers cannot give Python's separators, floats or escapes, which end up in managed files.
 class Writer {
  public:
-  explicit Writer(const JsonStyle& style) : style_(style) {}
+  using Sink = std::function<void(std::string_view)>;
 
+  explicit Writer(const JsonStyle& style, const Sink* sink = nullptr) : style_(style), sink_(sink) {}
+
+  /// With a sink, returns only what that has not been given.
   std::string document(const Value& value) {
+    constexpr std::size_t usual_size = 120;
+    text_.reserve(usual_size);
     node(value, 0);
     return std::move(text_);
   }
 
  private:
   void node(const Value& value, int depth) {
-    check_written(text_.size(), depth);
+    check_written(handed_over_ + text_.size(), depth);
+    if (sink_ && text_.size() >= piece_size) {
+      (*sink_)(text_);
+      handed_over_ += text_.size();
+      text_.clear();
+    }
     if (value.is_string() || value.is_bytes()) {
       string(value.as_string());
     } else if (value.is_sequence()) {
@@ -33,7 +52,7 @@ class Writer {
     } else if (value.is_object()) {
       node(value.as_object().to_data(), depth);
     } else {
-      text_ += scalar(value);
+      text_ += value.is_int() ? value.str() : scalar(value);
     }
   }
 
@@ -47,13 +66,14 @@ class Writer {
   }
 
   void string(std::string_view text) {
-    const auto is_ordinary = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    const auto is_ordinary = [](unsigned char byte) { return ordinary_bytes[byte]; };
     text_ += '"';
-    for (std::size_t at = 0; at < text.size();) {
-      const std::size_t end = std::find_if_not(text.begin() + at, text.end(), is_ordinary) - text.begin();
-      text_ += text.substr(at, end - at);
-      at = end;
-      if (at < text.size()) special(next_character(text, at));
+    while (true) {
+      std::size_t end = std::find_if_not(text.begin(), text.end(), is_ordinary) - text.begin();
+      text_.append(text.data(), end);
+      if (end == text.size()) break;
+      special(next_character(text, end));
+      text.remove_prefix(end);
     }
     text_ += '"';
   }
@@ -82,7 +102,10 @@ class Writer {
   }
 
   void start_item(bool& first, int depth) {
-    if (!std::exchange(first, false)) text_ += style_.compact || style_.indent ? "," : ", ";
+    if (!std::exchange(first, false)) {
+      text_ += ',';
+      if (!style_.compact && !style_.indent) text_ += ' ';
+    }
     new_line(depth + 1);
   }
 
@@ -107,7 +130,8 @@ class Writer {
       } else {
         string(scalar(entry.key));
       }
-      text_ += style_.compact ? ":" : ": ";
+      text_ += ':';
+      if (!style_.compact) text_ += ' ';
       node(entry.value, depth + 1);
     };
     if (style_.sort_keys) {
@@ -120,11 +144,17 @@ class Writer {
   }
 
   const JsonStyle& style_;
+  const Sink* sink_;
+  std::size_t handed_over_ = 0;
   std::string text_;
 };
 
 }  // namespace
 
 std::string write_json(const Value& value, const JsonStyle& style) { return Writer(style).document(value); }
+
+void write_json(const Value& value, const JsonStyle& style, const std::function<void(std::string_view)>& take) {
+  take(Writer(style, &take).document(value));
+}
 
 }  // namespace brine::formats

@@ -1,6 +1,7 @@
 #include <yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/digest.h"
@@ -23,18 +24,31 @@ std::string_view view(const yaml_char_t* text) { return text ? reinterpret_cast<
 
 /// "int" for !!int; any other tag as it is.
 std::string_view tag_name(const yaml_char_t* tag) {
+  if (!tag) return {};
   const std::string_view name = view(tag);
   return name.starts_with(standard_tags) ? name.substr(standard_tags.size()) : name;
 }
+
+/// A state file says the same few words again and again, so they are made only once.
+class RecentTexts {
+ public:
+  const Value& share(std::string_view text) {
+    const std::size_t mark =
+        text.empty() ? 0 : text.size() * 31 + text.front() * 7 + text[text.size() / 2] * 3 + text.back();
+    Value& known = texts_[mark % texts_.size()];
+    if (!known.is_string() || known.as_string() != text) known = text;
+    return known;
+  }
+
+ private:
+  std::array<Value, 128> texts_;
+};
 
 /// Builds a Value from libyaml's events.
 class Reader {
  public:
   Reader(std::string_view text, const SourceMap& origin, const TypingWatcher& watcher)
-      : text_(text),
-        origin_(origin),
-        watcher_(watcher),
-        ascii_(std::none_of(text.begin(), text.end(), [](char c) { return c & 0x80; })) {
+      : text_(text), origin_(origin), watcher_(watcher), ascii_(is_ascii(text)) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
     if (text.starts_with("\xEF\xBB\xBF")) cursor_byte_ = 3;
@@ -85,7 +99,7 @@ class Reader {
     return cursor_byte_;
   }
 
-  Pos position(const yaml_mark_t& mark) { return origin_.origin_of(byte_offset(mark.index)); }
+  Pos position(const yaml_mark_t& mark) { return origin_.origin_of(byte_offset(mark.index), origin_hint_); }
 
   [[noreturn]] void fail() {
     const std::string_view problem = parser_.problem ? parser_.problem : "out of memory";
@@ -183,12 +197,12 @@ class Reader {
     weight_ += text.size() / bytes_per_weight;
     if (event_.data.scalar.plain_implicit) {
       auto typed = typed_yaml_scalar(text);
-      if (!typed) return text;
+      if (!typed) return recent_.share(text);
       typed->set_pos(pos);
       if (watcher_) watcher_(text, *typed);
       return std::move(*typed);
     }
-    return event_.data.scalar.tag ? tagged_scalar(tag_name(event_.data.scalar.tag), text, pos) : Value(text);
+    return event_.data.scalar.tag ? tagged_scalar(tag_name(event_.data.scalar.tag), text, pos) : recent_.share(text);
   }
 
   static Value tagged_scalar(std::string_view tag, std::string_view text, Pos pos) {
@@ -220,8 +234,10 @@ class Reader {
     const std::string tag(tag_name(event_.data.sequence_start.tag));
     const bool holds_pairs = tag == "omap" || tag == "pairs";
     if (!tag.empty() && tag != "seq" && tag != "!" && !holds_pairs) throw unsupported_tag(tag, pos);
-    List items;
-    while (advance() != YAML_SEQUENCE_END_EVENT) items.push_back(node(depth + 1));
+    const auto first = std::ssize(open_items_);
+    while (advance() != YAML_SEQUENCE_END_EVENT) open_items_.push_back(node(depth + 1));
+    List items(std::make_move_iterator(open_items_.begin() + first), std::make_move_iterator(open_items_.end()));
+    open_items_.resize(first);
     if (holds_pairs) {
       for (Value& item : items) {
         if (!item.is_dict() || item.as_dict().size() != 1) {
@@ -298,10 +314,13 @@ class Reader {
   const SourceMap& origin_;
   const TypingWatcher& watcher_;
   bool ascii_;
+  std::size_t origin_hint_ = 0;
+  RecentTexts recent_;
   std::size_t cursor_character_ = 0;
   std::size_t cursor_byte_ = 0;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
+  List open_items_;  // of the unfinished sequences, so that each is allocated once, at its final size
   std::map<std::string, Anchor> anchors_;
   std::size_t weight_ = 0;
   std::size_t aliased_weight_ = 0;

@@ -15,8 +15,13 @@ constexpr int sexagesimal_base = 60;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+bool starts_typed_word(char c) {
+  const char small = static_cast<char>(c | 0x20);
+  return small == 't' || small == 'f' || small == 'y' || small == 'n' || small == 'o' || c == '~';
+}
+
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), text) != words.end();
+  return std::any_of(words.begin(), words.end(), [&](auto word) { return word[0] == text[0] && word == text; });
 }
 
 bool consists_of(std::string_view text, std::string_view characters) {
@@ -92,6 +97,8 @@ std::optional<double> unsigned_float(std::string_view digits, std::size_t dot, b
 }
 
 std::optional<Value> typed_number(std::string_view text) {
+  if (const auto decimal = is_digit(text[0]) ? parse_int(text) : std::nullopt; decimal && text[0] != '0')
+    return *decimal;
   const bool has_sign = text[0] == '-' || text[0] == '+';
   const std::string_view digits = text.substr(has_sign ? 1 : 0);
   if (digits.empty()) return std::nullopt;
@@ -117,7 +124,7 @@ std::optional<Value> typed_yaml_scalar(std::string_view text) {
   constexpr std::size_t longest_word = 5;
   if (text.empty()) return Value();
   if (is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.') return typed_number(text);
-  if (text.size() > longest_word) return std::nullopt;
+  if (text.size() > longest_word || !starts_typed_word(text[0])) return std::nullopt;
   if (is_one_of(text, {"True", "true", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"})) return Value(true);
   if (is_one_of(text, {"False", "false", "FALSE", "no", "No", "NO", "off", "Off", "OFF"})) return Value(false);
   if (is_one_of(text, {"~", "null", "Null", "NULL"})) return Value();

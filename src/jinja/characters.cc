@@ -16,10 +16,6 @@ bool is_line_end(char32_t character) {
 
 }  // namespace
 
-bool is_ascii(std::string_view text) {
-  return std::none_of(text.begin(), text.end(), [](char c) { return c & 0x80; });
-}
-
 std::u32string to_characters(std::string_view text) {
   std::u32string characters;
   for (std::size_t at = 0; at < text.size();) characters += next_character(text, at);
@@ -49,7 +45,10 @@ bool is_upper(char32_t character) { return uc_is_property_uppercase(character); 
 bool is_lower(char32_t character) { return uc_is_property_lowercase(character); }
 
 bool is_word_character(char32_t character) {
-  return character == '_' || uc_is_general_category_withtable(character, UC_CATEGORY_MASK_L | UC_CATEGORY_MASK_N);
+  if (character < 0x80)
+    return character == '_' || (character >= '0' && character <= '9') ||
+           ((character | 0x20U) >= 'a' && (character | 0x20U) <= 'z');
+  return uc_is_general_category_withtable(character, UC_CATEGORY_MASK_L | UC_CATEGORY_MASK_N);
 }
 
 std::string_view trim_start(std::string_view text) {

@@ -8,7 +8,6 @@
 /// UTF-8 text as Python's str sees it: a row of characters.
 namespace brine::jinja {
 
-bool is_ascii(std::string_view text);
 std::u32string to_characters(std::string_view text);
 std::string from_characters(std::u32string_view characters);
 /// The offset of the character with that index; the size of `text` when it has no more.

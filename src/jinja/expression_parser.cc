@@ -55,7 +55,8 @@ const Token& ExpressionParser::next() {
 
 bool ExpressionParser::at(std::string_view written, std::size_t ahead) const {
   const Token& token = peek(ahead);
-  return (token.kind == Token::Kind::name || token.kind == Token::Kind::symbol) && token.written == written;
+  const bool is_word = token.kind == Token::Kind::name || token.kind == Token::Kind::symbol;
+  return is_word && written.starts_with(token.written.front()) && token.written == written;
 }
 
 bool ExpressionParser::accept(std::string_view written) {
@@ -176,6 +177,7 @@ Expr ExpressionParser::logical_not() {
 }
 
 std::optional<Operator> ExpressionParser::accept_operator(std::initializer_list<Operator> operators) {
+  if (peek().kind != Token::Kind::name && peek().kind != Token::Kind::symbol) return std::nullopt;
   for (const Operator op : operators) {
     if (op == Operator::not_in && at("not") && at("in", 1)) {
       index_ += 2;

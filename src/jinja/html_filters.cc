@@ -169,8 +169,9 @@ std::optional<int> json_indent(const Value& indent) {
 std::string html_safe_json(const Value& value, const formats::JsonStyle& style) {
   check_data_size(value);
   std::string text = formats::write_json(value, style);
-  for (const char c : {'<', '>', '&', '\''})
-    text = replace(text, {&c, 1}, fmt::format("\\u{:04x}", static_cast<int>(c)));
+  for (const char c : {'<', '>', '&', '\''}) {
+    if (text.find(c) != std::string::npos) text = replace(text, {&c, 1}, fmt::format("\\u{:04x}", static_cast<int>(c)));
+  }
   return text;
 }
 

@@ -28,6 +28,8 @@ class Lexer {
                  {Opens::line_tag, syntax.line_statement_prefix},
                  {Opens::line_comment, syntax.line_comment_prefix}}};
     for (Opener& opener : openers_) locate_next(opener);
+    constexpr std::size_t usual_token_count = 256;
+    tokens_.reserve(usual_token_count);
   }
 
   std::vector<Token> run() {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "base/text.h"
@@ -61,16 +62,23 @@ class Parser : ExpressionParser {
   }
 
   /// Reads to the end of the template or, inside a tag, up to the name of a tag that closes it.
+  Body take_statements(std::size_t first) {
+    const auto start = open_statements_.begin() + static_cast<std::ptrdiff_t>(first);
+    Body body(std::make_move_iterator(start), std::make_move_iterator(open_statements_.end()));
+    open_statements_.resize(first);
+    return body;
+  }
+
   Body statements() {
-    Body body;
+    const std::size_t first = open_statements_.size();
     while (peek().kind != Token::Kind::end) {
       const Pos pos = here();
       const Token& token = next();
       if (token.kind == Token::Kind::tag_start && !open_.empty() && contains(open_.back().closers, peek().written)) {
         last_closer_ = pos;
-        return body;
+        return take_statements(first);
       }
-      Stmt& stmt = body.emplace_back();
+      Stmt stmt;
       stmt.pos = pos;
       if (token.kind == Token::Kind::text) {
         stmt.value.value = token.value;
@@ -82,12 +90,13 @@ class Parser : ExpressionParser {
         statement(stmt);
         expect(Token::Kind::tag_end, "the end of the tag");
       }
+      open_statements_.push_back(std::move(stmt));
     }
     if (!open_.empty()) {
       throw Error(open_.back().pos, "unexpected end of template: this '{}' has no '{}'", open_.back().name,
                   open_.back().closers.back());
     }
-    return body;
+    return take_statements(first);
   }
 
   void statement(Stmt& stmt) {
@@ -337,6 +346,8 @@ class Parser : ExpressionParser {
     return true;
   }
 
+  /// Of the unfinished bodies, so that each is allocated once, at its final size.
+  std::deque<Stmt> open_statements_;
   std::vector<OpenTag> open_;
   Pos last_closer_;
   int open_loops_ = 0;

@@ -55,6 +55,7 @@ std::string read_all(int descriptor, std::string_view name, std::size_t expected
   std::size_t filled = 0;
   while (const std::size_t count = read_some(descriptor, data.data() + filled, data.size() - filled, name)) {
     filled += count;
+    if (filled == expected_size) break;  // a byte more was asked for, and did not come
     if (filled == data.size()) data.resize(filled * 2);
   }
   data.resize(filled);

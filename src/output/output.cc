@@ -9,9 +9,13 @@
 namespace brine::output {
 namespace {
 
-std::string as_json(const Value& data, const Options& options) {
+formats::JsonStyle json_style(const Options& options) {
   const int indent = options.indent.value_or(4);
-  return formats::write_json(data, {.indent = indent < 0 ? std::nullopt : std::optional(indent)}) + "\n";
+  return {.indent = indent < 0 ? std::nullopt : std::optional(indent)};
+}
+
+std::string_view chosen(const Options& options, std::string_view preferred) {
+  return options.outputter.empty() ? preferred : options.outputter;
 }
 
 std::string as_yaml(const Value& data, const Options& options) {
@@ -91,8 +95,8 @@ Strings outputter_names() {
 }
 
 std::string format(const Value& data, const Options& options, std::string_view preferred, bool failed) {
-  const std::string_view name = options.outputter.empty() ? preferred : options.outputter;
-  if (name == "json") return as_json(data, options);
+  const std::string_view name = chosen(options, preferred);
+  if (name == "json") return formats::write_json(data, json_style(options)) + "\n";
   if (name == "yaml") return as_yaml(data, options);
   if (name == "raw") return data.repr() + "\n";
   if (name == "pprint") return pretty(data.deep_copy(), 0) + "\n";  // copying refuses data that contains itself
@@ -109,6 +113,18 @@ std::string format(const Value& data, const Options& options, std::string_view p
     write_nested(page, data, 0, failed || name == "no_return");
   }
   return page.take();
+}
+
+void write(const Value& data, const Options& options, std::string_view preferred, bool failed,
+           const std::function<void(std::string_view)>& take) {
+  if (chosen(options, preferred) != "json") return take(format(data, options, preferred, failed));
+  // The last piece goes with its newline, so that a short return is one write.
+  std::string held;
+  formats::write_json(data, json_style(options), [&](std::string_view piece) {
+    if (!held.empty()) take(held);
+    held = piece;
+  });
+  take(held += '\n');
 }
 
 }  // namespace brine::output

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,5 +23,8 @@ Strings outputter_names();
 /// Formats `data`, usually a dict from minion id to return, with a final newline unless there is nothing to print.
 /// `preferred` is the outputter that the function asks for, and `failed` colours a nested return red.
 std::string format(const Value& data, const Options& options, std::string_view preferred = "", bool failed = false);
+/// The same text, which may come in pieces.
+void write(const Value& data, const Options& options, std::string_view preferred, bool failed,
+           const std::function<void(std::string_view)>& take);
 
 }  // namespace brine::output

@@ -212,6 +212,7 @@ const Value& CurrentRun::low_states() {
 Args arguments_for(const LowState& state, const Signature& function) {
   static const Value name_key = "name";
   Args args;
+  args.keywords.reserve(state.arguments.size() + 1);
   args.keywords.set(name_key, state.name);
   for (const auto& [key, value] : state.arguments) {
     const std::string& name = key.as_string();

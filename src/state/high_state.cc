@@ -63,7 +63,9 @@ class BlockParser {
     const Strings parts = split(key.str(), ".", 1);
     if (block_.find(parts[0])) fail(key.pos(), "contains multiple state declarations of the same type");
 
-    Declaration declaration{parts[0], key.pos(), items.as_list()};
+    Declaration declaration{parts[0], key.pos(), {}};
+    declaration.items.reserve(items.as_list().size() + 2);  // the function and the order are yet to come
+    declaration.items = items.as_list();
     if (parts.size() == 2) declaration.items.push_back(positioned(parts[1], key.pos()));
     std::erase_if(declaration.items, [](const Value& item) { return item.is_none(); });
     check_items(declaration);
@@ -94,7 +96,7 @@ class BlockParser {
 
   void check_argument(const Value& key, const Value& value) const {
     if (!key.is_string()) fail(key.pos(), fmt::format("has {} as the name of an argument; it may need quotes", key));
-    const std::string& name = key.as_string();
+    const std::string_view name = key.as_string();
     const bool is_requisite = lists_references(name);
     if (!is_requisite && name != "names") return;
     // Salt lets the reverse requisites be empty, or a dict.

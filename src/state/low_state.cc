@@ -10,7 +10,7 @@ namespace {
 
 void set_arguments(LowState& state, const Dict& arguments) {
   for (const auto& [key, value] : arguments) {
-    const std::string& name = key.as_string();
+    const std::string_view name = key.as_string();
     if (name == "name") {
       state.name = value.is_string() ? value : state.id;
       if (!value.is_string() && !value.is_none()) {
@@ -66,6 +66,7 @@ void add_declaration(std::vector<LowState>& states, const Block& block, const De
                   block.saltenv,
                   block.included_from,
                   {}};
+  common.arguments.reserve(declaration.items.size());
   List names;
   for (const Value& item : declaration.items) {
     if (!item.is_dict()) continue;
@@ -92,11 +93,19 @@ void add_declaration(std::vector<LowState>& states, const Block& block, const De
 std::string LowState::tag() const { return module + "_|-" + id.str() + "_|-" + name.str() + "_|-" + function; }
 
 Value LowState::to_value() const {
-  Dict chunk{{"state", module}, {"name", name}, {"__sls__", sls}, {"__env__", saltenv}};
+  static const struct {
+    Value state = "state", name = "name", sls = "__sls__", saltenv = "__env__", id = "__id__", function = "fun";
+  } keys;
+  Dict chunk;
+  chunk.reserve(arguments.size() + sizeof keys / sizeof(Value));
+  chunk.set(keys.state, module);
+  chunk.set(keys.name, name);
+  chunk.set(keys.sls, sls);
+  chunk.set(keys.saltenv, saltenv);
   if (!included_from.empty()) chunk.set("__sls_included_from__", included_from);
-  chunk.set("__id__", id);
+  chunk.set(keys.id, id);
   chunk.update(arguments);
-  chunk.set("fun", function);
+  chunk.set(keys.function, function);
   return chunk;
 }
 

@@ -29,6 +29,7 @@ Value report_entry(const LowState& state, const Result& result, std::int64_t run
                           std::round(result.duration_ms * 1000) / 1000,
                           state.id};
   Dict entry;
+  entry.reserve(keys.size());
   for (std::size_t field = 0; field < keys.size(); ++field) entry.set(keys[field], values[field]);
   if (!outcome.warnings.empty()) entry.set("warnings", outcome.warnings);
   if (!result.ran) entry.set("__state_ran__", false);

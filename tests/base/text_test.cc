@@ -78,9 +78,31 @@ TEST(IpNetwork, ParsesLengthsAndNetmasks) {
 
 TEST(Digest, AgreesWithKnownValues) {
   EXPECT_EQ(hex_digest("sha256", "abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  EXPECT_EQ(hex_digest("sha256", std::string(1'000'000, 'a')),
+            "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
   EXPECT_EQ(hex_digest("md5", ""), "d41d8cd98f00b204e9800998ecf8427e");
   EXPECT_EQ(base64_decode("dXNl\ncjpwdw=="), "user:pw");
   EXPECT_EQ(base64_decode("not base64!"), std::nullopt);
+}
+
+TEST(IsAscii, FindsAHighByteAnywhere) {
+  for (std::size_t place = 0; place < 20; ++place) {
+    std::string text(20, '\x7f');
+    EXPECT_TRUE(is_ascii(text.substr(place)));
+    text[place] = '\x80';
+    EXPECT_FALSE(is_ascii(text)) << place;
+  }
+}
+
+TEST(SourceMap, AHintChangesNoAnswer) {
+  SourceMap map;
+  map.add(2, {1, 100}, true);
+  map.add(5, {2, 7}, false);
+  map.add(6, {1, 200}, true);
+  std::size_t hint = 0;
+  for (const std::size_t offset : {0, 2, 4, 3, 9, 5, 1, 6})
+    EXPECT_EQ(map.origin_of(offset, hint), map.origin_of(offset));
+  EXPECT_EQ(map.origin_of(9, hint), (Pos{1, 203}));
 }
 
 }  // namespace

@@ -80,5 +80,16 @@ TEST(Mask, HidesOnlyStrings) {
   EXPECT_EQ(masked(Dict{{"key", List{"secret", "", 5}}}).repr(), "{'key': ['**********', '', 5]}");
 }
 
+TEST(Dict, ACopyOfALargeOneGoesItsOwnWay) {
+  Dict original{{"", "empty"}};
+  for (int number = 0; number < 40; ++number) original.set(number, number);
+  Dict copy = original;
+  copy.set("new", true);
+  original.erase_key(7);
+  EXPECT_EQ(copy.find_entry(7)->value, 7);
+  EXPECT_EQ(copy.get(""), "empty");
+  EXPECT_FALSE(original.contains("new"));
+}
+
 }  // namespace
 }  // namespace brine

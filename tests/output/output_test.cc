@@ -1,5 +1,6 @@
 #include "output/output.h"
 
+#include "base/text.h"
 #include "tests/support/errors.h"
 
 namespace brine::output {
@@ -33,6 +34,17 @@ TEST(Highstate, WidensTheSummaryForLargeCounts) {
   EXPECT_EQ(format(Dict{{"a", states}}, {.state_verbose = false}, "highstate"),
             "a:\n\nSummary for a\n-------------\nSucceeded: 12\nFailed:     0\n-------------\n"
             "Total states run:     12\nTotal run time:    1.200 s\n");
+}
+
+TEST(Json, ALongTextComesInPiecesAndAShortOneWhole) {
+  const Options json{.outputter = "json"};
+  for (const std::size_t count : {3, 50'000}) {
+    const Value data = List(count, Dict{{"name", "value"}});
+    Strings pieces;
+    write(data, json, "", false, [&](std::string_view piece) { pieces.emplace_back(piece); });
+    EXPECT_TRUE(join(pieces, "") == format(data, json));
+    EXPECT_EQ(pieces.size() == 1, count == 3);
+  }
 }
 
 }  // namespace
