@@ -73,10 +73,11 @@ std::uint64_t size_of(const Descriptor& file) {
 
 /// Shorter than `length` only at the end of the file.
 std::string read_up_to(const Descriptor& file, std::size_t length, const std::string& path) {
-  std::string data(length, '\0');
+  std::string data;
   std::size_t filled = 0;
   while (filled < length) {
-    const std::size_t count = read_some(file.get(), data.data() + filled, length - filled, path);
+    data.resize(std::min(length, filled + std::max(filled, chunk_size)));
+    const std::size_t count = read_some(file.get(), data.data() + filled, data.size() - filled, path);
     if (count == 0) break;
     filled += count;
   }
@@ -118,6 +119,7 @@ std::optional<std::string> read_file_if_exists(const std::string& path) {
 std::string read_range(const std::string& path, std::uint64_t offset, std::size_t length) {
   const Descriptor file = open_for_reading(path);
   const std::uint64_t size = size_of(file);
+  if (size == 0 && offset == 0) return read_up_to(file, length, path);  // the files of /proc have no size
   if (offset >= size) return {};
   if (lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("read", path);
   return read_up_to(file, std::min<std::uint64_t>(length, size - offset), path);

@@ -12,8 +12,8 @@ namespace {
 /// The first block of "name: value" lines, as /proc has them.
 Dict read_fields(const std::string& path) {
   Dict fields;
-  // One processor's block fits, and asking for more makes the kernel describe them all.
-  for (const std::string& line : split_lines(os::exists(path) ? os::read_range(path, 0, 3072) : "")) {
+  // One processor's block fits, and the kernel then need not describe them all.
+  for (const std::string& line : split_lines(os::exists(path) ? os::read_range(path, 0, 8192) : "")) {
     const Strings parts = split(line, ":", 1);
     if (parts.size() != 2) break;
     fields.set(strip(parts[0]), strip(parts[1]));
