@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 
 #include "base/digest.h"
 #include "base/error.h"
@@ -24,7 +25,6 @@ std::string_view view(const yaml_char_t* text) { return text ? reinterpret_cast<
 
 /// "int" for !!int; any other tag as it is.
 std::string_view tag_name(const yaml_char_t* tag) {
-  if (!tag) return {};
   const std::string_view name = view(tag);
   return name.starts_with(standard_tags) ? name.substr(standard_tags.size()) : name;
 }
@@ -140,15 +140,18 @@ class Reader {
     const Pos pos = position(event_.start_mark);
     if (event_.type == YAML_ALIAS_EVENT) return alias(pos, depth);
     reach(depth, pos);
-    Anchor* const anchor = declare_anchor(pos);
-    const std::size_t weight_before = weight_++;
-    const int deepest_outside = std::exchange(deepest_, depth);
+    const yaml_char_t* anchor = event_.type == YAML_SCALAR_EVENT           ? event_.data.scalar.anchor
+                                : event_.type == YAML_SEQUENCE_START_EVENT ? event_.data.sequence_start.anchor
+                                                                           : event_.data.mapping_start.anchor;
+    return anchor ? anchored(view(anchor), pos, depth) : content(pos, depth);
+  }
+
+  Value content(Pos pos, int depth) {
+    ++weight_;
     Value value = event_.type == YAML_SCALAR_EVENT           ? scalar(pos)
                   : event_.type == YAML_SEQUENCE_START_EVENT ? sequence(pos, depth)
                                                              : mapping(pos, depth);
     value.set_pos(pos);
-    if (anchor) *anchor = {value, weight_ - weight_before, deepest_ - depth, true};
-    deepest_ = std::max(deepest_, deepest_outside);
     return value;
   }
 
@@ -157,18 +160,17 @@ class Reader {
     deepest_ = std::max(deepest_, depth);
   }
 
-  Anchor* declare_anchor(Pos pos) {
-    const yaml_char_t* name = event_.type == YAML_SCALAR_EVENT           ? event_.data.scalar.anchor
-                              : event_.type == YAML_SEQUENCE_START_EVENT ? event_.data.sequence_start.anchor
-                                                                         : event_.data.mapping_start.anchor;
-    if (!name) return nullptr;
-    const auto [anchor, is_new] = anchors_.try_emplace(std::string(view(name)));
-    if (!is_new) {
-      throw Error(pos, "found duplicate anchor '{}'", view(name))
-          .note(anchor->second.value.pos(), "first declared here");
-    }
-    anchor->second.value.set_pos(pos);
-    return &anchor->second;
+  Value anchored(std::string_view name, Pos pos, int depth) {
+    const auto [place, is_new] = anchors_.try_emplace(std::string(name));
+    Anchor& anchor = place->second;
+    if (!is_new) throw Error(pos, "found duplicate anchor '{}'", name).note(anchor.value.pos(), "first declared here");
+    anchor.value.set_pos(pos);
+    const std::size_t weight_before = weight_;
+    const int deepest_outside = std::exchange(deepest_, depth);
+    Value value = content(pos, depth);
+    anchor = {value, weight_ - weight_before, deepest_ - depth, true};
+    deepest_ = std::max(deepest_, deepest_outside);
+    return value;
   }
 
   Value alias(Pos pos, int depth) {
@@ -231,22 +233,29 @@ class Reader {
   }
 
   Value sequence(Pos pos, int depth) {
-    const std::string tag(tag_name(event_.data.sequence_start.tag));
-    const bool holds_pairs = tag == "omap" || tag == "pairs";
-    if (!tag.empty() && tag != "seq" && tag != "!" && !holds_pairs) throw unsupported_tag(tag, pos);
+    return event_.data.sequence_start.tag ? tagged_sequence(pos, depth) : items(depth);
+  }
+
+  List items(int depth) {
     const auto first = std::ssize(open_items_);
     while (advance() != YAML_SEQUENCE_END_EVENT) open_items_.push_back(node(depth + 1));
-    List items(std::make_move_iterator(open_items_.begin() + first), std::make_move_iterator(open_items_.end()));
+    List own(std::make_move_iterator(open_items_.begin() + first), std::make_move_iterator(open_items_.end()));
     open_items_.resize(first);
-    if (holds_pairs) {
-      for (Value& item : items) {
-        if (!item.is_dict() || item.as_dict().size() != 1) {
-          throw Error(item.pos(), "each item of !!{} must be a mapping with one key", tag);
-        }
-        item = Value::tuple({item.as_dict().begin()->key, item.as_dict().begin()->value});
+    return own;
+  }
+
+  List tagged_sequence(Pos pos, int depth) {
+    const std::string tag(tag_name(event_.data.sequence_start.tag));
+    if (tag == "seq" || tag == "!") return items(depth);
+    if (tag != "omap" && tag != "pairs") throw unsupported_tag(tag, pos);
+    List pairs = items(depth);
+    for (Value& item : pairs) {
+      if (!item.is_dict() || item.as_dict().size() != 1) {
+        throw Error(item.pos(), "each item of !!{} must be a mapping with one key", tag);
       }
+      item = Value::tuple({item.as_dict().begin()->key, item.as_dict().begin()->value});
     }
-    return items;
+    return pairs;
   }
 
   bool at_merge_key() const {
@@ -255,14 +264,25 @@ class Reader {
   }
 
   Value mapping(Pos pos, int depth) {
+    return event_.data.mapping_start.tag ? tagged_mapping(pos, depth) : entries(depth);
+  }
+
+  Value tagged_mapping(Pos pos, int depth) {
     const std::string tag(tag_name(event_.data.mapping_start.tag));
-    if (!tag.empty() && tag != "map" && tag != "omap" && tag != "set" && tag != "!") throw unsupported_tag(tag, pos);
+    if (tag == "map" || tag == "omap" || tag == "!") return entries(depth);
+    if (tag != "set") throw unsupported_tag(tag, pos);
+    List members;
+    for (const auto& entry : entries(depth)) members.push_back(entry.key);
+    return members;
+  }
+
+  Dict entries(int depth) {
     Dict own;
-    Dict merged;
+    std::optional<Dict> merged;
     while (advance() != YAML_MAPPING_END_EVENT) {
       if (at_merge_key()) {
         advance();
-        merge(merged, node(depth + 1));
+        merge(merged ? *merged : merged.emplace(), node(depth + 1));
         continue;
       }
       Value key = node(depth + 1);
@@ -270,19 +290,16 @@ class Reader {
       advance();
       own.set(std::move(key), node(depth + 1));
     }
-    if (!merged.empty()) own = over(merged, own);
-    if (tag != "set") return own;
-    List members;
-    for (const auto& entry : own) members.push_back(entry.key);
-    return members;
+    if (merged) own = over(*merged, own);
+    return own;
   }
 
-  static void check_key(const Dict& entries, const Value& key) {
+  static void check_key(const Dict& earlier, const Value& key) {
     if (key.is_dict() || key.is_list()) {
       throw Error(key.pos(), "a {} cannot be a key{}", key.type_name(),
                   key.is_dict() ? "; is this {{ ... }} in text that Jinja did not render?" : "");
     }
-    if (const Dict::Entry* first = entries.find_entry(key)) {
+    if (const Dict::Entry* first = earlier.empty() ? nullptr : earlier.find_entry(key)) {
       throw Error(key.pos(), "found conflicting ID '{}'", key)
           .note(first->key.pos(), "{}",
                 first->key.pos() == key.pos() ? "this line wrote it twice" : "first given here");

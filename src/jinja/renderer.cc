@@ -43,6 +43,7 @@ Renderer::~Renderer() {
 Output Renderer::run(const std::shared_ptr<const Template>& parsed) {
   templates_.push_back(parsed);
   Output output;
+  output.text.reserve(2 * parsed->source->text.size());
   output_ = &output;
   run_frame(start_frame(*parsed, {}), *parsed);
   return output;
