@@ -166,7 +166,9 @@ bool glob_match(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', in_pattern) == npos;
 }
 
-bool has_glob_characters(std::string_view text) { return text.find_first_of("*?[") != npos; }
+bool has_glob_characters(std::string_view text) {
+  return std::any_of(text.begin(), text.end(), [](char c) { return c == '*' || c == '?' || c == '['; });
+}
 
 Strings shell_split(std::string_view line) {
   Strings words;

@@ -15,13 +15,8 @@ constexpr int sexagesimal_base = 60;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-bool starts_typed_word(char c) {
-  const char small = static_cast<char>(c | 0x20);
-  return small == 't' || small == 'f' || small == 'y' || small == 'n' || small == 'o' || c == '~';
-}
-
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(), [&](auto word) { return word[0] == text[0] && word == text; });
+  return std::find(words.begin(), words.end(), text) != words.end();
 }
 
 bool consists_of(std::string_view text, std::string_view characters) {
@@ -109,6 +104,18 @@ std::optional<Value> typed_number(std::string_view text) {
   return Value(text[0] == '-' ? -*number : *number);
 }
 
+std::optional<Value> typed_word(std::string_view text) {
+  const char initial = static_cast<char>(text[0] | 0x20);  // in lower case
+  if (initial == 't' && is_one_of(text, {"true", "True", "TRUE"})) return Value(true);
+  if (initial == 'y' && is_one_of(text, {"yes", "Yes", "YES"})) return Value(true);
+  if (initial == 'o' && is_one_of(text, {"on", "On", "ON"})) return Value(true);
+  if (initial == 'f' && is_one_of(text, {"false", "False", "FALSE"})) return Value(false);
+  if (initial == 'o' && is_one_of(text, {"off", "Off", "OFF"})) return Value(false);
+  if (initial == 'n' && is_one_of(text, {"no", "No", "NO"})) return Value(false);
+  if (text == "~" || (initial == 'n' && is_one_of(text, {"null", "Null", "NULL"}))) return Value();
+  return std::nullopt;
+}
+
 /// Salt reads these as strings, but quotes them when it writes.
 bool is_timestamp(std::string_view text) {
   if (text.size() < 10 || text[4] != '-' || !is_digit(text[0])) return false;
@@ -124,11 +131,7 @@ std::optional<Value> typed_yaml_scalar(std::string_view text) {
   constexpr std::size_t longest_word = 5;
   if (text.empty()) return Value();
   if (is_digit(text[0]) || text[0] == '-' || text[0] == '+' || text[0] == '.') return typed_number(text);
-  if (text.size() > longest_word || !starts_typed_word(text[0])) return std::nullopt;
-  if (is_one_of(text, {"True", "true", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"})) return Value(true);
-  if (is_one_of(text, {"False", "false", "FALSE", "no", "No", "NO", "off", "Off", "OFF"})) return Value(false);
-  if (is_one_of(text, {"~", "null", "Null", "NULL"})) return Value();
-  return std::nullopt;
+  return text.size() <= longest_word ? typed_word(text) : std::nullopt;
 }
 
 bool yaml_would_retype(std::string_view text) {

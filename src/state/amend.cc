@@ -182,13 +182,24 @@ void apply_extension(HighState& high, Index& index, const Block& extension) {
   }
 }
 
+void apply_extensions(HighState& high) {
+  Index index(high);
+  for (const Block& extension : std::exchange(high.extensions, {})) {
+    try {
+      apply_extension(high, index, extension);
+    } catch (const Error& error) {
+      high.errors.push_back(error);
+    }
+  }
+}
+
 /// Collects what states hand to each other, and gives it out at the end, so that nothing is passed along a chain.
 class Exchange {
  public:
   Exchange(HighState& high, Index& index) : high_(high), index_(index) {}
 
   void collect(const Place& source, const Value& keyword, const Value& references) {
-    const std::string& name = keyword.as_string();
+    const std::string_view name = keyword.as_string();
     const auto reverse = find_reverse_requisite(name);
     if (!reverse && name != "use" && name != "use_in") return;
     for (const Value& item : items_of(references)) {
@@ -292,16 +303,9 @@ void apply_exclusions(HighState& high) {
 }  // namespace
 
 void amend(HighState& high) {
-  Index before(high);
-  for (const Block& extension : std::exchange(high.extensions, {})) {
-    try {
-      apply_extension(high, before, extension);
-    } catch (const Error& error) {
-      high.errors.push_back(error);
-    }
-  }
-  Index after(high);  // extensions may have changed names
-  exchange_arguments(high, after);
+  if (!high.extensions.empty()) apply_extensions(high);
+  Index index(high);  // a new one, because extensions may have changed names
+  exchange_arguments(high, index);
   apply_exclusions(high);
 }
 
