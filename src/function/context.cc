@@ -69,7 +69,10 @@ Value Context::call(std::string_view function, Args args) {
 int Context::retcode() const { return job_->retcode; }
 void Context::set_retcode(int retcode) { job_->retcode = retcode; }
 unsigned Context::machine_generation() const { return job_->machine_generation; }
-void Context::machine_may_have_changed() { ++job_->machine_generation; }
+void Context::machine_may_have_changed() {
+  ++job_->machine_generation;
+  if (services_.files) services_.files->forget();  // a change may reach the master's files too, or have waited for them
+}
 
 void* Context::cached(const void* key, void* (*make)(), void (*destroy)(void*)) {
   for (const JobState::Cache& cache : job_->caches) {

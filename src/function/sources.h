@@ -28,6 +28,8 @@ class FileSource {
 
   /// Announces that these will probably be fetched, so that a remote source can ask for them together.
   virtual void expect(const std::string& /*saltenv*/, const Strings& /*paths*/) {}
+  /// Drops what a remote source has been told, so that it asks again.
+  virtual void forget() {}
   /// The settings with which a master overrules a minion's when states are compiled (`_master_opts`).
   virtual Dict master_settings() { return {}; }
 };

@@ -123,7 +123,7 @@ std::optional<std::string> RemoteFiles::fetch(const std::string& saltenv, const 
   for (int attempt = 0; attempt < download_tries; ++attempt) {
     Known& known = look_up(saltenv, path);
     if (known.hash.empty()) return std::nullopt;
-    known.is_cached = known.is_cached || held_hash(copy) == known.hash;
+    known.is_cached = (known.is_cached && os::is_file(copy)) || held_hash(copy) == known.hash;
     if (!known.is_cached) download(saltenv, path, known);
     if (known.is_cached) return copy;
     files_.erase(copy);
@@ -177,6 +177,11 @@ Dict RemoteFiles::list_symlinks(const std::string& saltenv, const std::string& p
     if (is_confined(path.str()) && path.str().starts_with(prefix)) links.set(path, target);
   }
   return links;
+}
+
+void RemoteFiles::forget() {
+  files_.clear();
+  answers_.clear();
 }
 
 Dict RemoteFiles::master_settings() { return remembered("_master_opts", {}).as_dict(); }

@@ -9,8 +9,8 @@
 
 namespace brine::minion {
 
-/// The master's files, through copies in the `cachedir`. It asks about each file and each listing once, so it is
-/// good for one job.
+/// The master's files, through copies in the `cachedir`. It asks about each file and each listing once, until a job
+/// changes something or waits, so it is good for one job.
 class RemoteFiles : public FileSource {
  public:
   /// With `fetches_many`, the master has Brine's `_fetch_files`.
@@ -24,6 +24,7 @@ class RemoteFiles : public FileSource {
   Strings list_empty_directories(const std::string& saltenv, const std::string& prefix) override;
   Dict list_symlinks(const std::string& saltenv, const std::string& prefix) override;
   void expect(const std::string& saltenv, const Strings& paths) override;
+  void forget() override;
   Dict master_settings() override;
 
  private:

@@ -56,6 +56,14 @@ TEST_F(MinionTest, AsksAboutEachFileOnceAJob) {
   EXPECT_EQ(os::read_file(RemoteFiles(config, master, false).fetch("base", "a/b").value()), "now a folder");
 }
 
+TEST_F(MinionTest, FetchesAgainWhatWasClearedFromItsCache) {
+  FakeMaster master;
+  master.files = {{"a", "abc"}};
+  RemoteFiles files(config, master, false);
+  os::remove_file(files.fetch("base", "a").value());
+  EXPECT_EQ(os::read_file(files.fetch("base", "a").value()), "abc");
+}
+
 TEST_F(MinionTest, KeepsTheMastersPathsInsideItsCache) {
   FakeMaster master;
   master.files = {{"../../escaped", "x"}, {"a", "x"}};
