@@ -136,9 +136,9 @@ void read_chunks(const std::string& path, const std::function<void(std::string_v
 bool same_content(const std::string& first, const std::string& second) {
   const Descriptor left = open_for_reading(first);
   const Descriptor right = open_for_reading(second);
-  const std::uint64_t size = size_of(left);
-  if (size != size_of(right)) return false;
-  const std::size_t length = std::min<std::uint64_t>(size + 1, chunk_size);
+  // Sizes decide nothing, because those of the files in /proc and /sys are made up.
+  constexpr std::size_t least_length = 4096;
+  const std::size_t length = std::clamp<std::uint64_t>(size_of(left) + 1, least_length, chunk_size);
   while (true) {
     const std::string piece = read_up_to(left, length, first);
     if (piece != read_up_to(right, length, second)) return false;

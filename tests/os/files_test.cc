@@ -43,6 +43,16 @@ TEST(Files, ComparesBeyondTheFirstPiece) {
   EXPECT_EQ(read_range(scratch.path("b"), long_text.size() - 1, 10), "xb");
 }
 
+TEST(Files, ReadsTheKernelsFilesWhateverSizeTheyClaim) {
+  const Scratch scratch;
+  for (const std::string path : {"/proc/version", "/sys/devices/system/cpu/possible"}) {
+    scratch.write("copy", read_file(path));
+    EXPECT_TRUE(same_content(path, scratch.path("copy"))) << path;
+    EXPECT_TRUE(same_content(scratch.path("copy"), path)) << path;
+    EXPECT_EQ(read_range(path, 0, 9999), read_file(path));
+  }
+}
+
 TEST(Files, ANulDoesNotShortenAPath) {
   const Scratch scratch;
   scratch.write("a", "kept");

@@ -17,9 +17,9 @@ constexpr std::string_view dry_run_note =
     "\nNote: No changes made, actual changes may\nbe different due to other states.";
 constexpr unsigned private_mode = 0600;
 
-bool holds(const std::string& path, const os::FileStatus& status, const Content& content) {
+bool holds(const std::string& path, const Content& content) {
   if (!content.text) return os::same_content(path, content.locate());
-  return status.size == content.text->size() && os::read_file(path) == *content.text;
+  return os::read_range(path, 0, content.text->size() + 1) == *content.text;
 }
 
 /// Enough of a file to describe a change to it.
@@ -110,8 +110,8 @@ void replace_content(Context& context, const FileArgs& args, const WantedFile& w
   write_content(wanted.path, *wanted.content, attributes);
 }
 
-bool needs_content(const WantedFile& wanted, const os::FileStatus& status) {
-  if (!wanted.content || holds(wanted.path, status, *wanted.content)) return false;
+bool needs_content(const WantedFile& wanted) {
+  if (!wanted.content || holds(wanted.path, *wanted.content)) return false;
   if (!wanted.equivalent) return true;
   const Content& content = *wanted.content;
   return !wanted.equivalent(os::read_file(wanted.path), content.text ? *content.text : os::read_file(content.locate()));
@@ -136,7 +136,7 @@ Plan plan_file(Context& context, const FileArgs& args, WantedFile wanted) {
 
   const bool keeps_link = is_link && !args.follow_symlinks && !wanted.content;
   Dict changes = wanted.ownership.differences(context, keeps_link ? *os::link_status(wanted.path) : *status);
-  if (needs_content(wanted, *status)) {
+  if (needs_content(wanted)) {
     changes.set("diff", diff_of(context, args, start_of(wanted.path), *wanted.content));
   } else if (is_link && !args.follow_symlinks && wanted.content) {
     changes.set("diff", "Replace symbolic link with regular file");
