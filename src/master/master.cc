@@ -62,15 +62,17 @@ struct Master::Parts {
     return all;
   }
 
-  /// A removed key must not stay in force because reading it failed, so after a failure all are read again.
   void refresh_keys() {
-    const bool missed_some = std::exchange(keys_are_unsure, true);
-    if (const auto ids = key_watch.take(); ids && !missed_some) {
-      for (const std::string& id : *ids) core.roster.refresh_key(id);
-    } else {
-      core.roster.refresh_all();
-    }
-    keys_are_unsure = false;
+    const auto ids = key_watch.take();
+    must_read_all_keys = must_read_all_keys || !ids;
+    for (const std::string& id : ids.value_or(Strings())) core.roster.refresh_key_or_defer(id);
+  }
+
+  /// A removed key must not stay in force because reading it failed once.
+  void catch_up_on_keys() {
+    core.roster.retry_unread_keys();
+    if (must_read_all_keys) core.roster.refresh_all();
+    must_read_all_keys = false;
   }
 
   void check_file_limit() {
@@ -94,15 +96,17 @@ struct Master::Parts {
   void tick(double now) {
     requests.abandon_overdue();
     schedule.start_due();
-    if (now < next_maintenance) return;
-    next_maintenance = now + core.config.number("loop_interval");
-    check_file_limit();
-    expire_jobs();
+    if (now >= next_maintenance) {
+      next_maintenance = now + core.config.number("loop_interval");
+      check_file_limit();
+      expire_jobs();
+    }
+    catch_up_on_keys();
   }
 
   const std::uint64_t file_limit = os::raise_open_file_limit();
   bool warned_of_limit = false;
-  bool keys_are_unsure = false;
+  bool must_read_all_keys = false;
   double next_maintenance = 0;
   os::Wakeup expiry_wakeup;
 
@@ -129,7 +133,7 @@ void Master::run(int stop) {
                                                       next_tick - os::monotonic_time());
     if (ready[0]) break;
     try {
-      if (ready[1] || parts.keys_are_unsure) parts.refresh_keys();
+      if (ready[1]) parts.refresh_keys();
       if (ready[2]) parts.control.accept();
       if (ready[3]) parts.reactor.take_events();
       if (ready[4]) {

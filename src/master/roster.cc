@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "os/clock.h"
 #include "wire/names.h"
@@ -33,6 +34,7 @@ std::optional<store::Keys::Current> Roster::refresh_key(const std::string& id) {
   bool revoked = false;
   {
     const std::lock_guard lock(mutex_);
+    unread_.erase(id);
     const auto member = members_.find(id);
     revoked = member != members_.end() && !(accepted && wire::same_key(member->second.pem, current->pem));
     if (revoked) members_.erase(member);
@@ -45,6 +47,24 @@ std::optional<store::Keys::Current> Roster::refresh_key(const std::string& id) {
   }
   if (revoked) revoke(id);
   return current;
+}
+
+void Roster::refresh_key_or_defer(const std::string& id) {
+  try {
+    refresh_key(id);
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    if (unread_.insert(id).second) log::warning("The key of '{}' stays as it was for now: {}", id, error.message());
+  }
+}
+
+void Roster::retry_unread_keys() {
+  std::set<std::string> ids;
+  {
+    const std::lock_guard lock(mutex_);
+    ids = unread_;
+  }
+  for (const std::string& id : ids) refresh_key_or_defer(id);
 }
 
 void Roster::revoke(const std::string& id) {
@@ -71,10 +91,10 @@ void Roster::refresh_all() {
   for (const KeyState state : {KeyState::accepted, KeyState::pending, KeyState::rejected}) {
     for (std::string& id : keys_.list(state)) ids.insert(std::move(id));
   }
-  for (const std::string& id : ids) refresh_key(id);
+  for (const std::string& id : ids) refresh_key_or_defer(id);
   recorder_.read([&](store::Store& store) {
     store.each_minion([&](const store::MinionData& stored) {
-      if (!keep(stored) && !refresh_key(stored.id)) forget_stored(stored.id);
+      if (!keep(stored) && !ids.contains(stored.id) && !refresh_key(stored.id)) forget_stored(stored.id);
     });
   });
 }

@@ -25,6 +25,9 @@ class Roster {
 
   /// Reads one id's keys again, and acts on any change.
   std::optional<store::Keys::Current> refresh_key(const std::string& id);
+  /// The same, but a key that cannot be read is logged, and left for retry_unread_keys().
+  void refresh_key_or_defer(const std::string& id);
+  void retry_unread_keys();
   /// Reads every key and all minion data again.
   void refresh_all();
 
@@ -80,6 +83,7 @@ class Roster {
   mutable std::mutex mutex_;
   std::map<std::string, Member> members_;
   std::set<std::string> unaccepted_;
+  std::set<std::string> unread_;
   std::mutex shared_values_mutex_;
   std::unordered_map<std::string, Value> shared_values_;
 };

@@ -4,6 +4,7 @@
 #include "master/client/key_changes.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/write.h"
 #include "tests/master/running_master.h"
 #include "wire/names.h"
 
@@ -179,6 +180,18 @@ TEST_F(MisbehavingMinion, AKeyThatIsRemovedByHandCountsToo) {
   os::remove_file(scratch.path("pki/minions/evil"));
   EXPECT_EQ(listener.next_event(patience_seconds).value().tag, "key");
   EXPECT_FALSE(ask(evil, "_file_envs", {}));
+}
+
+TEST_F(MisbehavingMinion, AKeyThatCannotBeReadHoldsUpNoOther) {
+  scratch.write("pki/minions/a-folder/inside", "");
+  start();
+  const wire::Credentials evil = sign_in("evil");
+  scratch.write("another/inside", "");
+  os::rename_path(scratch.path("another"), scratch.path("pki/minions/another-folder"));
+  os::remove_file(scratch.path("pki/minions/evil"));
+  const double deadline = os::monotonic_time() + patience_seconds;
+  while (ask(evil, "_file_envs", {})) ASSERT_LT(os::monotonic_time(), deadline);
+  EXPECT_TRUE(command("last_heard", {{"minions", List{"good"}}}).is_dict());
 }
 
 TEST_F(MisbehavingMinion, TheTimeIsCheckedBothWays) {
