@@ -319,14 +319,24 @@ void Listener::give_up(Connection& connection, std::string_view reason) {
   broken_.push_back(connection.id);
 }
 
+double Listener::patience_with(const Connection& connection) const {
+  if (role_ == Role::publisher && !connection.output.empty()) return limits_.subscriber_patience_seconds;
+  // Other minions wait meanwhile.
+  if (connection.charged_bulk_bytes > 0 && is_congested()) return limits_.patience_seconds / sweeps_in_patience;
+  return limits_.patience_seconds;
+}
+
 void Listener::sweep() {
   std::uint64_t ticks = 0;
   if (::read(timer_.get(), &ticks, sizeof ticks) < 0) return;
   watch(EPOLL_CTL_MOD, listening_.get(), listening_id, EPOLLIN);
   for (auto& [id, connection] : connections_) {
-    const bool is_idle = connection.stage == Connection::Stage::between_messages && connection.input.empty() &&
-                         connection.output.empty();
-    if (!is_idle && now_ - connection.last_progress > limits_.patience_seconds) give_up(connection, "it has stalled");
+    const bool is_between_messages =
+        connection.stage == Connection::Stage::between_messages && connection.input.empty();
+    if (is_between_messages && connection.output.empty()) continue;
+    write_queued(connection);  // a slow peer makes room long before the epoll says so
+    if (now_ - connection.last_progress > patience_with(connection)) give_up(connection, "it has stalled");
+    settle(connection);
   }
   if (turned_away_ > 0) {
     log::warning("{} connections were turned away, because too few open files are left",

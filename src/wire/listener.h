@@ -20,6 +20,8 @@ struct ListenerLimits {
   std::size_t held_bytes = std::size_t{192} << 20;
   /// For a handshake, and for any progress on a message that has begun.
   double patience_seconds = 30;
+  /// The same for the jobs that wait for a subscriber, which are lost with its connection.
+  double subscriber_patience_seconds = 900;
   /// So many of the descriptors that the process may open are never given to connections.
   std::size_t reserved_descriptors = 200;
 };
@@ -87,6 +89,7 @@ class Listener {
   void note_progress(Connection& connection) const;
   void settle(Connection& connection);
   void give_up(Connection& connection, std::string_view reason);
+  double patience_with(const Connection& connection) const;
   void sweep();
   void close_unwanted();
 

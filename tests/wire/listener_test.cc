@@ -180,12 +180,12 @@ TEST(Listener, DisconnectsThoseWhoStallAndNotThoseWhoIdle) {
 }
 
 TEST(Listener, DisconnectsASubscriberThatStopsReading) {
-  Port port(Listener::Role::publisher, {.patience_seconds = 0.2});
+  Port port(Listener::Role::publisher, {.patience_seconds = 0.6, .subscriber_patience_seconds = 0.2});
   const os::Descriptor peer = port.connect_and_send(zmtp::opening("SUB") + zmtp::write_frame("\1") + ping);
   ASSERT_TRUE(port.hear(peer, pong));
   port.listener.publish(std::string(unsendable_size, 'x') + "end");
   const double start = os::monotonic_time();
-  port.serve_until([&] { return os::monotonic_time() - start > 0.5; });
+  port.serve_until([&] { return os::monotonic_time() - start > 1.5; });
   EXPECT_FALSE(port.hear(peer, "end"));
 }
 
