@@ -43,8 +43,9 @@ if(NOT BRINE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(salt-call PRIVATE ${MIMALLOC})
   target_link_libraries(brine PRIVATE ${MIMALLOC})
-  # Loading the shared C++ library is a third of a short command's time.
+  # Loading the shared C++ library is a third of a short command's time. libzmq brings that one, and must not find
+  # parts of this one.
   foreach(command salt salt-call)
-    target_link_options(${command} PRIVATE -static-libstdc++ -static-libgcc)
+    target_link_options(${command} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
   endforeach()
 endif()
