@@ -26,10 +26,10 @@ thread_local int nesting = 0;
 thread_local std::uintptr_t stack_start = 0;
 
 /// The kernel is asked because the programs do not all have the same allocator.
-std::size_t memory_in_use() {
+std::optional<std::size_t> memory_in_use() {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> figures(std::fopen("/proc/self/statm", "re"), &std::fclose);
   std::size_t resident_pages = 0;
-  if (!figures || std::fscanf(figures.get(), "%*u %zu", &resident_pages) != 1) return 0;
+  if (!figures || std::fscanf(figures.get(), "%*u %zu", &resident_pages) != 1) return std::nullopt;
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
@@ -49,9 +49,10 @@ void Budget::check() {
   // Asking is slow, so an ordinary render never does.
   if (now < next_memory_check_) return;
   next_memory_check_ = now + time_between_memory_checks;
-  const std::size_t in_use = memory_in_use();
+  const auto in_use = memory_in_use();
+  if (!in_use) return;
   if (!memory_at_start_) memory_at_start_ = in_use;
-  if (in_use > *memory_at_start_ + limits_.memory_bytes) {
+  if (*in_use > *memory_at_start_ + limits_.memory_bytes) {
     throw Error("the template took more than {} MiB of memory", limits_.memory_bytes >> 20U);
   }
 }
