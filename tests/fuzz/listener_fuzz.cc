@@ -3,8 +3,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <cerrno>
 #include <cstdint>
-#include <cstdlib>
 
 #include "os/events.h"
 #include "os/sockets.h"
@@ -21,7 +21,10 @@ struct Port {
     const linger abrupt{1, 0};  // or the closed connections would use up the ports
     setsockopt(peer.get(), SOL_SOCKET, SO_LINGER, &abrupt, sizeof abrupt);
     sockaddr_in place{.sin_family = AF_INET, .sin_port = htons(number), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    if (::connect(peer.get(), reinterpret_cast<sockaddr*>(&place), sizeof place) != 0) std::abort();
+    // The fuzzer's alarm may interrupt it, and the connection is then made all the same.
+    if (::connect(peer.get(), reinterpret_cast<sockaddr*>(&place), sizeof place) != 0 && errno != EINTR) {
+      os::throw_errno("connect to", "the port");
+    }
     return peer;
   }
 
