@@ -39,8 +39,9 @@ class RunningMaster : public testing::Test {
              {"sock_dir", scratch.path("run")},
              {"file_roots", Dict{{"base", List{scratch.path("salt")}}}},
              {"pillar_roots", Dict{{"base", List{scratch.path("pillar")}}}}};
-    while (all.set("publish_port", os::free_loopback_port()) == all.get("ret_port")) {
-    }
+    do {
+      all.set("publish_port", os::free_loopback_port());
+    } while (all.get("publish_port") == all.get("ret_port"));
     all.update(settings);
     config = config::Config::from(config::Role::master, all);
     master_ = std::make_unique<Master>(config);
