@@ -29,8 +29,8 @@ std::string without_domain(std::string id, const Value& domain) {
 std::string detect_minion_id(const Dict& settings) {
   if (const std::string path = id_file(settings); !path.empty() && os::is_file(path)) {
     const std::string text = decode_text(os::read_file(path), path);
-    const std::string_view id = strip(split(strip(text), "\n").front());
-    if (!id.empty()) return std::string(id);
+    const Strings lines = split(strip(text), "\n");
+    if (!lines.front().empty()) return std::string(strip(lines.front()));
   }
   std::string id = os::qualified_host_name();
   if (settings.get("minion_id_lowercase").truthy()) id = to_lower(id);
