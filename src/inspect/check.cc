@@ -109,7 +109,8 @@ class Tally {
     });
     if (problem == here.end()) problem = here.insert(here.end(), {finding});
     if (id.empty()) return;
-    if (*problem->minions.insert(id).first == *problem->minions.begin()) problem->finding = finding;
+    problem->minions.insert(id);
+    if (id == *problem->minions.begin()) problem->finding = finding;
   }
 
   std::mutex mutex_;
