@@ -52,14 +52,15 @@ class Writer {
     } else if (value.is_object()) {
       node(value.as_object().to_data(), depth);
     } else {
-      text_ += value.is_int() ? value.str() : scalar(value);
+      text_ += scalar(value);
     }
   }
 
   static std::string scalar(const Value& value) {
+    if (value.is_int()) return value.str();
     if (value.is_none()) return "null";
     if (value.is_bool()) return value.as_bool() ? "true" : "false";
-    if (!value.is_number()) throw Error(value.pos(), "a {} cannot be a key in JSON", value.type_name());
+    if (!value.is_float()) throw Error(value.pos(), "a {} cannot be a key in JSON", value.type_name());
     if (std::isnan(value.as_float())) return "NaN";
     if (std::isinf(value.as_float())) return value.as_float() > 0 ? "Infinity" : "-Infinity";
     return value.str();

@@ -299,7 +299,7 @@ class Reader {
       throw Error(key.pos(), "a {} cannot be a key{}", key.type_name(),
                   key.is_dict() ? "; is this {{ ... }} in text that Jinja did not render?" : "");
     }
-    if (const Dict::Entry* first = earlier.empty() ? nullptr : earlier.find_entry(key)) {
+    if (const Dict::Entry* first = earlier.find_entry(key)) {
       throw Error(key.pos(), "found conflicting ID '{}'", key)
           .note(first->key.pos(), "{}",
                 first->key.pos() == key.pos() ? "this line wrote it twice" : "first given here");

@@ -92,8 +92,8 @@ std::optional<double> unsigned_float(std::string_view digits, std::size_t dot, b
 }
 
 std::optional<Value> typed_number(std::string_view text) {
-  if (const auto decimal = is_digit(text[0]) ? parse_int(text) : std::nullopt; decimal && text[0] != '0')
-    return *decimal;
+  const bool may_be_plain_decimal = is_digit(text[0]) && text[0] != '0';
+  if (const auto decimal = may_be_plain_decimal ? parse_int(text) : std::nullopt) return *decimal;
   const bool has_sign = text[0] == '-' || text[0] == '+';
   const std::string_view digits = text.substr(has_sign ? 1 : 0);
   if (digits.empty()) return std::nullopt;

@@ -61,7 +61,6 @@ class Parser : ExpressionParser {
     return table;
   }
 
-  /// Reads to the end of the template or, inside a tag, up to the name of a tag that closes it.
   Body take_statements(std::size_t first) {
     const auto start = open_statements_.begin() + static_cast<std::ptrdiff_t>(first);
     Body body(std::make_move_iterator(start), std::make_move_iterator(open_statements_.end()));
@@ -69,6 +68,7 @@ class Parser : ExpressionParser {
     return body;
   }
 
+  /// Reads to the end of the template or, inside a tag, up to the name of a tag that closes it.
   Body statements() {
     const std::size_t first = open_statements_.size();
     while (peek().kind != Token::Kind::end) {

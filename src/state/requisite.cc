@@ -14,9 +14,6 @@ constexpr std::string_view keywords[] = {"onfail",      "onfail_any", "onfail_al
 std::string_view name_of(Requisite requisite) { return keywords[static_cast<int>(requisite)]; }
 
 std::optional<Requisite> find_requisite(std::string_view keyword) {
-  // This is asked of every argument of every state, and the first letter rules out most.
-  const char initial = keyword.empty() ? '\0' : keyword.front();
-  if (initial != 'o' && initial != 'r' && initial != 'w' && initial != 'p' && initial != 'l') return std::nullopt;
   for (const std::string_view& known : keywords) {
     if (known == keyword) return static_cast<Requisite>(&known - keywords);
   }

@@ -301,9 +301,10 @@ void Listener::settle(Connection& connection) {
       !watch(EPOLL_CTL_MOD, connection.socket.get(), connection.id, awaits_room ? EPOLLOUT : EPOLLIN)) {
     give_up(connection, "it cannot be watched");
   }
+  if (connection.is_broken) return;  // give_up() has closed its accounts
   // A publication is shared by all who wait for it, so only a router's output counts.
-  const std::size_t unsent = role_ == Role::router && !connection.is_broken ? connection.queued_bytes : 0;
-  const std::size_t held = connection.is_broken ? 0 : connection.input.size() + unsent;
+  const std::size_t unsent = role_ == Role::router ? connection.queued_bytes : 0;
+  const std::size_t held = connection.input.size() + unsent;
   const std::size_t bulk = unsent >= least_bulk_size ? unsent : 0;
   if (connection.charged_bytes == 0) connection.holding_since = now_;
   held_bytes_ = held_bytes_ + held - std::exchange(connection.charged_bytes, held);
