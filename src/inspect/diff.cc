@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "inspect/managed_files.h"
 #include "inspect/mask.h"
-#include "modules/file/diff.h"
+#include "modules/shared/diff.h"
 
 namespace brine::inspect {
 namespace {

@@ -1,10 +1,10 @@
 #include "base/text.h"
 #include "modules/cron/crontab.h"
-#include "modules/file/diff.h"
-#include "modules/file/ownership.h"
-#include "modules/file/source.h"
 #include "modules/ini/document.h"
 #include "modules/mount/table.h"
+#include "modules/shared/diff.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/source.h"
 #include "modules/ssh/keys.h"
 #include "tests/support/errors.h"
 

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/shared_library.h"
 #include "base/text.h"
-#include "modules/file/ownership.h"
-#include "modules/system/tool.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -3,7 +3,7 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/accounts/accounts.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

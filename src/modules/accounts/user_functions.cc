@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/accounts/accounts.h"
-#include "modules/file/ownership.h"
+#include "modules/shared/ownership.h"
 
 namespace brine::modules {
 namespace {

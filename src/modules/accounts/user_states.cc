@@ -3,8 +3,8 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/accounts/accounts.h"
-#include "modules/file/ownership.h"
-#include "modules/system/tool.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/tool.h"
 #include "os/path.h"
 
 namespace brine::modules {

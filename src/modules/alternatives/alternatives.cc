@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/files.h"
 
 namespace brine::modules {

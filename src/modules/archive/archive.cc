@@ -5,7 +5,7 @@
 #include "function/registry.h"
 #include "modules/archive/unpack.h"
 #include "modules/file/managed.h"
-#include "modules/file/tree.h"
+#include "modules/shared/tree.h"
 #include "os/path.h"
 
 namespace brine::modules {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "modules/file/ownership.h"
+#include "modules/shared/ownership.h"
 #include "os/accounts.h"
 #include "os/path.h"
 

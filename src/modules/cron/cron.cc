@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/cron/crontab.h"
-#include "modules/file/diff.h"
 #include "modules/file/managed.h"
-#include "modules/system/tool.h"
+#include "modules/shared/diff.h"
+#include "modules/shared/tool.h"
 #include "os/accounts.h"
 
 namespace brine::modules {

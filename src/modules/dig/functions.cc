@@ -3,7 +3,7 @@
 #include "base/ip.h"
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

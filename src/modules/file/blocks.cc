@@ -6,8 +6,8 @@
 #include "function/registry.h"
 #include "modules/file/edit.h"
 #include "modules/file/managed.h"
-#include "modules/system/text_file.h"
-#include "modules/system/tool.h"
+#include "modules/shared/text_file.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/cmd/command.h"
-#include "modules/file/diff.h"
+#include "modules/shared/diff.h"
 #include "os/accounts.h"
 #include "os/clock.h"
 #include "os/path.h"

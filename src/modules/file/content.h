@@ -6,7 +6,7 @@
 
 #include "function/context.h"
 #include "function/plan.h"
-#include "modules/file/ownership.h"
+#include "modules/shared/ownership.h"
 
 /// Making one file hold what it should: the part that file.managed, file.recurse and file.serialize share.
 namespace brine::modules {

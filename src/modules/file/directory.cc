@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/managed.h"
-#include "modules/file/tree.h"
+#include "modules/shared/tree.h"
 #include "os/path.h"
 
 namespace brine::modules {

@@ -1,9 +1,9 @@
 #include "modules/file/edit.h"
 
 #include "base/error.h"
-#include "modules/file/diff.h"
-#include "modules/file/ownership.h"
-#include "modules/system/text_file.h"
+#include "modules/shared/diff.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/text_file.h"
 #include "os/clock.h"
 
 namespace brine::modules {

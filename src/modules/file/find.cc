@@ -6,8 +6,8 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/file/ownership.h"
-#include "modules/file/tree.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/tree.h"
 #include "os/clock.h"
 #include "os/path.h"
 

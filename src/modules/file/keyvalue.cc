@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/file/ownership.h"
-#include "modules/system/text_file.h"
-#include "modules/system/tool.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/text_file.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

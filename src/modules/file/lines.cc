@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/edit.h"
-#include "modules/file/ownership.h"
-#include "modules/system/text_file.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/text_file.h"
 
 namespace brine::modules {
 namespace {

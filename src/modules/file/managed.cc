@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "function/sources.h"
-#include "modules/file/diff.h"
+#include "modules/shared/diff.h"
 #include "os/encoding.h"
 
 namespace brine::modules {

@@ -2,7 +2,7 @@
 
 #include "function/declaration.h"
 #include "modules/file/content.h"
-#include "modules/file/source.h"
+#include "modules/shared/source.h"
 
 namespace brine::modules {
 

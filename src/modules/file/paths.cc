@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/content.h"
-#include "modules/file/tree.h"
+#include "modules/shared/tree.h"
 #include "os/accounts.h"
 #include "os/path.h"
 

@@ -6,7 +6,7 @@
 #include "function/registry.h"
 #include "function/sources.h"
 #include "modules/file/managed.h"
-#include "modules/file/tree.h"
+#include "modules/shared/tree.h"
 #include "os/path.h"
 
 namespace brine::modules {

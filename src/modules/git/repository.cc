@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/accounts/accounts.h"
-#include "modules/file/source.h"
-#include "modules/system/tool.h"
+#include "modules/shared/source.h"
+#include "modules/shared/tool.h"
 #include "os/files.h"
 
 namespace brine::modules {

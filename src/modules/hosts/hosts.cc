@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/system/text_file.h"
-#include "modules/system/tool.h"
+#include "modules/shared/text_file.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/value.h"
-#include "modules/system/text_file.h"
+#include "modules/shared/text_file.h"
 
 namespace brine::modules {
 

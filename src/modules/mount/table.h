@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "modules/system/text_file.h"
+#include "modules/shared/text_file.h"
 
 namespace brine::modules {
 

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/pkg/listings.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/clock.h"
 #include "os/files.h"
 

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/regex.h"
 #include "base/text.h"
-#include "modules/system/text_file.h"
-#include "modules/system/tool.h"
+#include "modules/shared/text_file.h"
+#include "modules/shared/tool.h"
 #include "os/files.h"
 
 namespace brine::modules {

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/pkg/listings.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/file/source.h"
 #include "modules/pkg/packages.h"
-#include "modules/system/tool.h"
+#include "modules/shared/source.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

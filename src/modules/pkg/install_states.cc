@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "modules/file/source.h"
 #include "modules/pkg/states.h"
+#include "modules/shared/source.h"
 
 namespace brine::modules {
 namespace {

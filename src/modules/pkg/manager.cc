@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/service/manager.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/clock.h"
 
 namespace brine::modules {

@@ -5,8 +5,8 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "modules/file/source.h"
-#include "modules/system/tool.h"
+#include "modules/shared/source.h"
+#include "modules/shared/tool.h"
 #include "os/write.h"
 
 namespace brine::modules {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "modules/ini/document.h"
 #include "modules/pkg/repositories.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/files.h"
 
 namespace brine::modules {

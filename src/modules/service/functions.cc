@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/service/manager.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/accounts.h"
 #include "os/files.h"
 

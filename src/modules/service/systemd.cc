@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/service/manager.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/files.h"
 #include "os/path.h"
 

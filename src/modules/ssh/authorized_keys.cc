@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/file/source.h"
+#include "modules/shared/source.h"
+#include "modules/shared/tool.h"
 #include "modules/ssh/keys.h"
-#include "modules/system/tool.h"
 #include "os/files.h"
 
 namespace brine::modules {

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "modules/shared/tool.h"
 #include "modules/ssh/keys.h"
-#include "modules/system/tool.h"
 
 namespace brine::modules {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/clock.h"
 #include "os/files.h"
 

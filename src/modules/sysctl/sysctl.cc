@@ -2,7 +2,7 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/ini/document.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/files.h"
 #include "os/path.h"
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/system/text_file.h"
+#include "modules/shared/text_file.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/path.h"

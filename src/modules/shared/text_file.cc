@@ -1,4 +1,4 @@
-#include "modules/system/text_file.h"
+#include "modules/shared/text_file.h"
 
 #include "base/text.h"
 #include "os/files.h"

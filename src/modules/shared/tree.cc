@@ -1,4 +1,4 @@
-#include "modules/file/tree.h"
+#include "modules/shared/tree.h"
 
 #include "base/regex.h"
 #include "base/text.h"

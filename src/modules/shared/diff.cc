@@ -1,4 +1,4 @@
-#include "modules/file/diff.h"
+#include "modules/shared/diff.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 
 #include "base/error.h"
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "modules/file/source.h"
+#include "modules/shared/source.h"
 
 #include "base/data.h"
 #include "base/digest.h"
@@ -6,8 +6,8 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/sources.h"
-#include "modules/file/ownership.h"
-#include "modules/system/tool.h"
+#include "modules/shared/ownership.h"
+#include "modules/shared/tool.h"
 #include "os/download.h"
 #include "os/path.h"
 #include "render/render.h"

@@ -1,10 +1,10 @@
-#include "modules/file/ownership.h"
+#include "modules/shared/ownership.h"
 
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "modules/system/tool.h"
+#include "modules/shared/tool.h"
 #include "os/accounts.h"
 #include "os/path.h"
 
