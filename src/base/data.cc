@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/aliasing.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -39,23 +40,29 @@ const Value* step_into_list(const List& list, std::string_view step) {
 Value with_missing_items(const List& base, const List& incoming, Pos pos) {
   Value merged = base;
   for (const Value& item : incoming) {
-    if (std::find(base.begin(), base.end(), item) == base.end()) merged.as_list().push_back(item);
+    if (std::find(base.begin(), base.end(), item) == base.end()) merged.edit_list().push_back(item);
   }
   merged.set_pos(pos);
   return merged;
 }
 
-void merge_at_depth(Dict& target, const Dict& incoming, bool merge_lists, int depth) {
+struct Merging {
+  bool lists;
+  bool aliased;
+};
+
+void merge_at_depth(Dict& target, const Dict& incoming, Merging how, int depth) {
   if (depth > max_value_depth) throw Error("data is nested more than {} deep, or contains itself", max_value_depth);
   for (std::size_t number = 0; number < incoming.size(); ++number) {
     // Copies, because the two sides may share containers, so that changing one moves the other's entries.
     const Dict::Entry entry = incoming.begin()[number];
-    const Dict::Entry* existing = target.find_entry(entry.key);
-    const Value old = existing ? existing->value : Value();
-    if (old.is_dict() && entry.value.is_dict()) {
-      merge_at_depth(old.as_dict(), entry.value.as_dict(), merge_lists, depth + 1);
-    } else if (merge_lists && old.is_list() && entry.value.is_list()) {
-      target.set(entry.key, with_missing_items(old.as_list(), entry.value.as_list(), entry.value.pos()));
+    Dict::Entry* old = target.find_entry(entry.key);
+    if (old && old->value.is_dict() && entry.value.is_dict()) {
+      Dict& inner = how.aliased ? aliased_dict(old->value) : old->value.edit_dict();
+      const Value held = old->value;  // an alias inside it may replace the entry meanwhile
+      merge_at_depth(inner, entry.value.as_dict(), how, depth + 1);
+    } else if (how.lists && old && old->value.is_list() && entry.value.is_list()) {
+      old->value = with_missing_items(old->value.as_list(), entry.value.as_list(), entry.value.pos());
     } else {
       target.set(entry.key, entry.value);
     }
@@ -88,23 +95,32 @@ const Value* traverse(const Value& data, std::string_view path, std::string_view
 }
 
 void merge_into(Dict& target, const Dict& incoming, bool merge_lists) {
-  merge_at_depth(target, incoming, merge_lists, 0);
+  merge_at_depth(target, incoming, {.lists = merge_lists, .aliased = false}, 0);
+}
+
+void merge_into_aliased(const Value& target, const Dict& incoming, bool merge_lists) {
+  merge_at_depth(aliased_dict(target), incoming, {.lists = merge_lists, .aliased = true}, 0);
 }
 
 Value merge_by_strategy(const Value& base, const Value& incoming, std::string_view strategy, bool merge_lists) {
   Value merged = base.deep_copy();
   if (strategy == "smart" || strategy == "recurse" || strategy == "none") {
-    merge_into(merged.as_dict(), incoming.as_dict(), merge_lists);
+    merge_into(merged.edit_dict(), incoming.as_dict(), merge_lists);
   } else if (strategy == "overwrite" || strategy == "aggregate") {
     // Without the yamlex renderer's !aggregate tags, "aggregate" merges the top level alone.
-    merged.as_dict().update(incoming.as_dict());
+    merged.edit_dict().update(incoming.as_dict());
   } else if (strategy == "list") {
-    pair_up(merged.as_dict(), incoming.as_dict());
+    pair_up(merged.edit_dict(), incoming.as_dict());
   } else {
     throw Error("'{}' is not a merging strategy", strategy)
         .suggest(strategy, {"smart", "recurse", "overwrite", "list", "aggregate", "none"});
   }
   return merged;
+}
+
+List to_list(const Value& value) {
+  if (value.is_none()) return {};
+  return value.is_sequence() ? value.as_list() : List{value};
 }
 
 Strings to_strings(const Value& value) {

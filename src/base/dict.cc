@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/error.h"
 #include "base/value.h"
 
 namespace brine {
@@ -71,6 +72,12 @@ const Value& Dict::get(std::string_view key) const {
   static const Value none;
   const Value* value = find(key);
   return value ? *value : none;
+}
+
+Value& Dict::at(std::string_view key) {
+  Value* found = find(key);
+  if (!found) throw Error("'{}' is missing", key);
+  return *found;
 }
 
 bool Dict::erase(std::string_view key) { return contains(key) && erase_key(key); }

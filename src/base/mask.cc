@@ -5,9 +5,9 @@ namespace {
 
 void mask_in_place(Value& value) {
   if (value.is_dict()) {
-    for (auto& entry : value.as_dict()) mask_in_place(entry.value);
+    for (auto& entry : value.edit_dict()) mask_in_place(entry.value);
   } else if (value.is_sequence()) {
-    for (Value& item : value.as_list()) mask_in_place(item);
+    for (Value& item : value.edit_list()) mask_in_place(item);
   } else if ((value.is_string() || value.is_bytes()) && value.truthy()) {
     value = "**********";
   }

@@ -253,6 +253,24 @@ std::string_view Value::type_name() const {
   return is_object() ? as_object().type_name() : names[static_cast<int>(kind_)];
 }
 
+bool Value::has_other_owners() const { return __atomic_load_n(&payload_.shared->references_, __ATOMIC_ACQUIRE) > 1; }
+
+List& Value::edit_list() {
+  if (const List& items = as_list(); has_other_owners()) {
+    Value own = is_tuple() ? tuple(items) : Value(items);
+    std::swap(payload_, own.payload_);
+  }
+  return static_cast<SharedList*>(payload_.shared)->items;
+}
+
+Dict& Value::edit_dict() {
+  if (const Dict& entries = as_dict(); has_other_owners()) {
+    Value own = entries;
+    std::swap(payload_, own.payload_);
+  }
+  return static_cast<SharedDict*>(payload_.shared)->entries;
+}
+
 Value Value::deep_copy() const { return copy_deeply(*this, 0); }
 
 bool Value::same_as(const Value& other) const {

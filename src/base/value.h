@@ -39,8 +39,9 @@ class Shared {
   int references_ = 0;
 };
 
-/// Python's data model. Copying a Value shares its list or dict, as assignment does in Python; deep_copy() does not.
-/// Threads may share a Value as long as none changes its containers. Each Value remembers where it was written.
+/// Python's data model. Copies share a list or dict until one of them is edited, so a copy is cheap, an edit never
+/// reaches another Value, and threads may hold copies of the same data. Only templates get Python's aliasing, through
+/// base/aliasing.h. Each Value remembers where it was written.
 class Value {
  public:
   enum class Kind : std::uint8_t { none, boolean, integer, real, string, bytes, list, tuple, dict, object };
@@ -101,9 +102,14 @@ class Value {
   std::int64_t as_int() const;           // also of a bool
   double as_float() const;               // also of an int or a bool
   const std::string& as_string() const;  // also of bytes
-  List& as_list() const;                 // also of a tuple
-  Dict& as_dict() const;
+  const List& as_list() const;           // also of a tuple
+  const Dict& as_dict() const;
   Object& as_object() const;
+
+  // The container to change, which is first copied, one level deep, if another Value shares it. Do not keep the
+  // reference while this Value is copied.
+  List& edit_list();
+  Dict& edit_dict();
 
   /// The entry of a dict; None when it is missing or this is no dict.
   const Value& operator[](std::string_view key) const;
@@ -141,6 +147,7 @@ class Value {
   [[noreturn]] void refuse_as(const char* wanted) const;
   void destroy() const;
   bool is_shared() const { return kind_ >= Kind::string; }
+  bool has_other_owners() const;
   void retain() const;
   void release() const;
 
@@ -187,6 +194,8 @@ class Dict {
   bool contains(std::string_view key) const { return find(key) != nullptr; }
   /// None when it is missing.
   const Value& get(std::string_view key) const;
+  /// Throws when it is missing.
+  Value& at(std::string_view key);
   bool erase(std::string_view key);
 
   // By a key of any hashable kind.
@@ -238,12 +247,12 @@ inline const std::string& Value::as_string() const {
   return static_cast<SharedText*>(payload_.shared)->text;
 }
 
-inline List& Value::as_list() const {
+inline const List& Value::as_list() const {
   if (!is_sequence()) refuse_as("a list");
   return static_cast<SharedList*>(payload_.shared)->items;
 }
 
-inline Dict& Value::as_dict() const {
+inline const Dict& Value::as_dict() const {
   if (!is_dict()) refuse_as("a dictionary");
   return static_cast<SharedDict*>(payload_.shared)->entries;
 }

@@ -18,10 +18,10 @@ std::string pid_text() { return std::to_string(os::process_id()) + "\n"; }
 void hand_over_folders(const config::Config& config) {
   const auto user = os::find_user(config.text("user"));
   if (!user || os::current_uid() != 0) return;
-  for (const char* setting : {"pki_dir", "cachedir", "sock_dir"}) {
+  for (const auto setting : std::initializer_list<config::SettingName>{"pki_dir", "cachedir", "sock_dir"}) {
     const std::string folder = config.text(setting);
     os::make_directories(os::dir_name(folder));
-    os::make_directories(folder, {setting == std::string_view("pki_dir") ? 0700U : 0755U, user->uid, user->gid});
+    os::make_directories(folder, {setting.text() == "pki_dir" ? 0700U : 0755U, user->uid, user->gid});
   }
   if (const std::string path = config.text("pidfile"); !os::link_status(path)) {
     os::make_directories(os::dir_name(path));

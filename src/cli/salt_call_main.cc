@@ -103,10 +103,9 @@ JobResult call_with_master(const config::Config& config, const CallFlags& flags,
     config::remember_minion_id(config);
     minion::Session session(config);
     minion::DaemonClient daemon(config, session.pillar());
-    JobResult result =
-        call(config,
-             {.files = &session.files(), .pillar = &session.pillar(), .master = &session.master(), .daemon = &daemon},
-             flags, function, arguments);
+    JobResult result = call(
+        config, daemon.added_to({.files = &session.files(), .pillar = &session.pillar(), .master = &session.master()}),
+        flags, function, arguments);
     if (result.available && !flags.no_return_event) session.report(function, arguments, result);
     return result;
   } catch (const minion::KeyNotAccepted& error) {

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/common_flags.h"
 #include "cli/target_flags.h"
+#include "function/job.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -60,9 +61,8 @@ class Copier {
   /// Later jobs go to those for which this one succeeded, so that no file is left with a hole in it.
   std::map<std::string, master::Answer> run(const std::string& function, Dict keywords) {
     if (!job_.target.truthy() && !results_.empty()) return {};
-    keywords.set("__kwarg__", true);
     job_.function = function;
-    job_.arguments = {std::move(keywords)};
+    job_.arguments = to_job_arguments({.keywords = std::move(keywords)});
     master::JobFollower follower(client_, patience_);
     if (follower.start(job_).jid.empty()) exit_for_no_match(job_);
     std::map<std::string, master::Answer> answers = follower.collect();
@@ -80,7 +80,7 @@ class Copier {
     keywords.set("dest", path);
     for (const auto& [id, answer] : run("cp.recv_chunked", std::move(keywords))) {
       if (!results_.contains(id)) results_.set(id, Dict());
-      results_.get(id).as_dict().set(path, answer.value);
+      results_.at(id).edit_dict().set(path, answer.value);
     }
   }
 

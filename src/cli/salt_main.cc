@@ -92,17 +92,7 @@ class SaltCommand {
     throw Exit{incomplete_status, problem + ", as in: salt '*' test.ping\nTry 'salt --help'."};
   }
 
-  List typed_arguments(const Strings& words) const {
-    List arguments = parse_job_arguments(words);
-    for (const std::string& name : comma_list(no_parse_)) {
-      for (const std::string& word : words) {
-        if (!name.empty() && word.starts_with(name + "=") && arguments.back().is_dict()) {
-          arguments.back().as_dict().set(name, word.substr(name.size() + 1));
-        }
-      }
-    }
-    return arguments;
-  }
+  List typed_arguments(const Strings& words) const { return parse_job_arguments(words, comma_list(no_parse_)); }
 
   /// The arguments of several functions: a separator stands alone, or inside a word.
   List compound_arguments(const Strings& words, std::size_t function_count) const {

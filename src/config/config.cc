@@ -1,5 +1,7 @@
 #include "config/config.h"
 
+#include <algorithm>
+
 #include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -25,8 +27,9 @@ std::span<const Setting> own_settings(Role role) {
   return role == Role::master ? master_settings() : minion_settings();
 }
 
-/// Made by Brine rather than written by the operator.
-bool is_derived(std::string_view name) { return name == "conf_file" || name == "config_dir" || name.starts_with("__"); }
+bool is_known(Role role, std::string_view name) {
+  return find_setting(role, name) || std::ranges::count(settings_without_default, name) > 0 || name.starts_with("__");
+}
 
 Dict defaults(Role role) {
   Dict values;
@@ -213,12 +216,11 @@ Config Config::from(Role role, const Dict& settings) {
 
 Config Config::with(const Dict& changes) const {
   Config changed = *this;
-  changed.values_ = values_.as_dict();
-  changed.values_.as_dict().update(changes);
+  changed.values_.edit_dict().update(changes);
   return changed;
 }
 
-std::string Config::text(std::string_view name) const {
+std::string Config::text(SettingName name) const {
   const Value& value = get(name);
   return value.is_none() ? "" : value.str();
 }
@@ -227,7 +229,7 @@ void Config::warn_about_unsupported(bool thorough) const {
   for (const auto& [key, value] : values_.as_dict()) {
     if (!key.pos()) continue;  // a default, or a key of the tables
     const std::string name = key.str();
-    if (is_derived(name) || find_setting(role_, name)) continue;
+    if (is_known(role_, name)) continue;
     const std::string place = to_string(key.pos());
     if (is_salt_setting(name)) {
       log::warning("{}: Brine's {} does not support the setting '{}'; it has no effect", place, role_name(role_), name);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/value.h"
+#include "config/setting_name.h"
 
 namespace brine::config {
 
@@ -25,13 +26,13 @@ class Config {
 
   Role role() const { return role_; }
   /// None for a setting that has no value.
-  const Value& get(std::string_view name) const { return values_[name]; }
+  const Value& get(SettingName name) const { return values_[name.text()]; }
   /// Empty for None.
-  std::string text(std::string_view name) const;
-  bool flag(std::string_view name) const { return get(name).truthy(); }
-  std::int64_t integer(std::string_view name) const { return get(name).as_int(); }
-  double number(std::string_view name) const { return get(name).as_float(); }
-  /// Every setting, the user's own keys too. Do not change it.
+  std::string text(SettingName name) const;
+  bool flag(SettingName name) const { return get(name).truthy(); }
+  std::int64_t integer(SettingName name) const { return get(name).as_int(); }
+  double number(SettingName name) const { return get(name).as_float(); }
+  /// Every setting, the user's own keys too.
   const Value& all() const { return values_; }
 
   /// Logs one warning for each setting that has no effect. Keys that Salt does not know either may be data for

@@ -58,9 +58,9 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (open_.back().is_list()) {
-      open_.back().as_list().push_back(std::move(value));
+      open_.back().edit_list().push_back(std::move(value));
     } else {
-      open_.back().as_dict().set(std::move(key_), std::move(value));
+      open_.back().edit_dict().set(std::move(key_), std::move(value));
     }
     return true;
   }

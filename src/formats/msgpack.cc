@@ -47,7 +47,7 @@ class Builder : public msgpack::null_visitor {
 
   bool start_array(std::uint32_t /*size*/) { return open(List()); }
   bool end_array_item() {
-    open_.back().container.as_list().push_back(std::move(last_));
+    open_.back().container.edit_list().push_back(std::move(last_));
     return true;
   }
   bool end_array() { return close(); }
@@ -58,7 +58,7 @@ class Builder : public msgpack::null_visitor {
     return true;
   }
   bool end_map_value() {
-    open_.back().container.as_dict().set(std::move(open_.back().key), std::move(last_));
+    open_.back().container.edit_dict().set(std::move(open_.back().key), std::move(last_));
     return true;
   }
   bool end_map() { return close(); }

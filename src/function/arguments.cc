@@ -50,18 +50,27 @@ Value parse_argument(std::string_view text) {
   return text;
 }
 
-List parse_job_arguments(const Strings& words) {
-  List arguments;
-  Dict keywords{{keyword_mark, true}};
+List parse_job_arguments(const Strings& words, const Strings& unparsed) {
+  Args args;
   for (const std::string& word : words) {
     if (const auto keyword = split_keyword(word)) {
-      keywords.set(keyword->first, parse_argument(keyword->second));
+      const auto [name, text] = *keyword;
+      args.keywords.set(name,
+                        contains(unparsed, name) ? Value::text_or_bytes(std::string(text)) : parse_argument(text));
     } else {
-      arguments.push_back(parse_argument(word));
+      args.positional.push_back(parse_argument(word));
     }
   }
-  if (keywords.size() > 1) arguments.emplace_back(std::move(keywords));
-  return arguments;
+  return to_job_arguments(std::move(args));
+}
+
+List to_job_arguments(Args args) {
+  if (!args.keywords.empty()) {
+    Dict marked{{keyword_mark, true}};
+    marked.update(args.keywords);
+    args.positional.emplace_back(std::move(marked));
+  }
+  return std::move(args.positional);
 }
 
 Args to_args(const List& job_arguments) {

@@ -10,10 +10,13 @@
 namespace brine {
 
 class Context;
-class DaemonLink;
+class DaemonData;
+class DaemonJobs;
+class DaemonSchedule;
 class FileSource;
 class MasterLink;
 class Observer;
+class Orchestrator;
 class PillarSource;
 class Registry;
 
@@ -23,8 +26,12 @@ struct Services {
   FileSource* files = nullptr;
   PillarSource* pillar = nullptr;
   MasterLink* master = nullptr;  // null without a master
-  DaemonLink* daemon = nullptr;  // null outside a daemon's job
-  Observer* observer = nullptr;  // null unless somebody wants decisions explained
+  // Null where no minion daemon could be running, as on the master.
+  DaemonData* daemon_data = nullptr;
+  DaemonJobs* daemon_jobs = nullptr;
+  DaemonSchedule* daemon_schedule = nullptr;
+  Orchestrator* orchestrator = nullptr;  // null outside an orchestration
+  Observer* observer = nullptr;          // null unless somebody wants decisions explained
   /// Called on first use of grains, unless set_grains() came before.
   Value (*load_grains)(const config::Config&) = nullptr;
 };

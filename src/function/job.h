@@ -12,7 +12,11 @@ Value parse_argument(std::string_view text);
 
 /// Turns the words of a command line into a job's `arg` list. Words of the form name=value gather in one dict that is
 /// marked `__kwarg__`.
-List parse_job_arguments(const Strings& words);
+/// The values of the keywords in `unparsed` stay text.
+List parse_job_arguments(const Strings& words, const Strings& unparsed = {});
+
+/// The `arg` list of a job with these arguments.
+List to_job_arguments(Args args);
 
 /// Reads a job's `arg` list, in which a name=value string is a keyword too.
 Args to_args(const List& job_arguments);

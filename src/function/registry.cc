@@ -1,9 +1,8 @@
 #include "function/registry.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
-
-#include "base/text.h"
 
 namespace brine {
 namespace {
@@ -33,6 +32,12 @@ void add_alias(std::vector<std::unique_ptr<Callable<Result>>>& callables, std::s
   callables.emplace_back(std::make_unique<Callable<Result>>(*original))->signature.name = alias;
 }
 
+Strings sorted_without_repeats(Strings names) {
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
 }  // namespace
 
 Function& Module::add_function(std::string_view name, std::string_view doc) { return add_to(functions_, name, doc); }
@@ -50,7 +55,8 @@ struct Registry::Modules {
   std::map<std::string_view, Slot> by_name;
 };
 
-Registry::Registry(const std::vector<Entry>& entries) : modules_(std::make_unique<Modules>()) {
+Registry::Registry(const std::vector<Entry>& entries, const FunctionSource* fallback)
+    : modules_(std::make_unique<Modules>()), fallback_(fallback) {
   for (const Entry& entry : entries) modules_->by_name[entry.module].declarers.push_back(entry.declare);
 }
 
@@ -68,28 +74,30 @@ const Module* Registry::find_module(std::string_view function) const {
 
 const Function* Registry::find_function(std::string_view name) const {
   const Module* module = find_module(name);
-  return module ? find_in(module->functions_, name) : nullptr;
+  const Function* own = module ? find_in(module->functions_, name) : nullptr;
+  return own || !fallback_ ? own : fallback_->find_function(name);
 }
 
 const StateFunction* Registry::find_state(std::string_view name) const {
   const Module* module = find_module(name);
-  return module ? find_in(module->states_, name) : nullptr;
+  const StateFunction* own = module ? find_in(module->states_, name) : nullptr;
+  return own || !fallback_ ? own : fallback_->find_state(name);
 }
 
 Strings Registry::function_names() const {
-  Strings names;
+  Strings names = fallback_ ? fallback_->function_names() : Strings();
   for (const auto& [module, slot] : modules_->by_name) {
     for (const auto& function : find_module(module)->functions_) names.emplace_back(function->signature.name);
   }
-  return sorted(std::move(names));
+  return sorted_without_repeats(std::move(names));
 }
 
 Strings Registry::state_names() const {
-  Strings names;
+  Strings names = fallback_ ? fallback_->state_names() : Strings();
   for (const auto& [module, slot] : modules_->by_name) {
     for (const auto& state : find_module(module)->states_) names.emplace_back(state->signature.name);
   }
-  return sorted(std::move(names));
+  return sorted_without_repeats(std::move(names));
 }
 
 }  // namespace brine

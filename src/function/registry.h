@@ -18,10 +18,10 @@ template <class Result>
 struct Callable {
   Signature signature;
   void (*body)() = nullptr;
-  Result (*trampoline)(void (*body)(), Context&, const void* arguments) = nullptr;
+  Result (*trampoline)(const Callable& self, Context&, const void* arguments) = nullptr;
 
   Result operator()(Context& context, const BoundArguments& arguments) const {
-    return trampoline(body, context, arguments.get());
+    return trampoline(*this, context, arguments.get());
   }
 };
 
@@ -59,8 +59,8 @@ class Module {
   template <class Result, class A>
   static Declaration<A> declare(Callable<Result>& callable, Result (*body)(Context&, const A&)) {
     callable.body = reinterpret_cast<void (*)()>(body);
-    callable.trampoline = [](void (*erased)(), Context& context, const void* arguments) -> Result {
-      return reinterpret_cast<Result (*)(Context&, const A&)>(erased)(context, *static_cast<const A*>(arguments));
+    callable.trampoline = [](const Callable<Result>& self, Context& context, const void* arguments) -> Result {
+      return reinterpret_cast<Result (*)(Context&, const A&)>(self.body)(context, *static_cast<const A*>(arguments));
     };
     return Declaration<A>(callable.signature);
   }
@@ -72,31 +72,44 @@ class Module {
   std::vector<std::unique_ptr<StateFunction>> states_;
 };
 
-/// Finds functions and states by name. A module is declared when it is first asked for, so that a short command does
-/// not pay for them all. Threads may share one.
-class Registry {
+/// Something that has functions and states, which live as long as it does.
+class FunctionSource {
+ public:
+  virtual ~FunctionSource() = default;
+
+  virtual const Function* find_function(std::string_view name) const = 0;
+  virtual const StateFunction* find_state(std::string_view name) const = 0;
+  /// Sorted.
+  virtual Strings function_names() const = 0;
+  virtual Strings state_names() const = 0;
+};
+
+/// The functions and states of some built-in modules. A module is declared when it is first asked for, so that a short
+/// command does not pay for them all. Threads may share one.
+class Registry final : public FunctionSource {
  public:
   struct Entry {
     std::string_view module;  // several entries may name the same one
     void (*declare)(Module&);
   };
 
-  explicit Registry(const std::vector<Entry>& entries);
+  /// `fallback` is asked for each name that the entries lack, and must outlive the registry.
+  explicit Registry(const std::vector<Entry>& entries, const FunctionSource* fallback = nullptr);
   Registry(const Registry&) = delete;
   Registry& operator=(const Registry&) = delete;
-  ~Registry();
+  ~Registry() override;
 
-  const Function* find_function(std::string_view name) const;
-  const StateFunction* find_state(std::string_view name) const;
-  /// Sorted.
-  Strings function_names() const;
-  Strings state_names() const;
+  const Function* find_function(std::string_view name) const override;
+  const StateFunction* find_state(std::string_view name) const override;
+  Strings function_names() const override;
+  Strings state_names() const override;
 
  private:
   struct Modules;
   const Module* find_module(std::string_view function) const;
 
   std::unique_ptr<Modules> modules_;
+  const FunctionSource* fallback_;
 };
 
 }  // namespace brine

@@ -70,13 +70,4 @@ class MasterLink {
   virtual Value request(std::string_view command, Dict fields) = 0;
 };
 
-/// The way from a job to the daemon that started it.
-class DaemonLink {
- public:
-  virtual ~DaemonLink() = default;
-
-  /// "refresh_grains" and "refresh_pillar" renew the daemon's copies; minion/ lists the other commands.
-  virtual Value request(std::string_view command, Dict fields) = 0;
-};
-
 }  // namespace brine

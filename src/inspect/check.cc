@@ -69,7 +69,7 @@ class Tally {
     for (const auto& [place, here] : problems_) all.insert(all.end(), here.begin(), here.end());
     for (const Problem& problem : all) {
       Value value = to_value(problem.finding);
-      value.as_dict().set("minions", Strings(problem.minions.begin(), problem.minions.end()));
+      value.edit_dict().set("minions", Strings(problem.minions.begin(), problem.minions.end()));
       counts.set(value["severity"], counts.get(value["severity"].str()).as_int() + 1);
       ranked.emplace_back(List{static_cast<int>(problem.finding.rule->severity), value["at"]["file"].str(),
                                problem.finding.error.pos().offset, value["message"]},

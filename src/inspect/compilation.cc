@@ -14,7 +14,7 @@ namespace {
 config::Config settings_of_minions(const config::Config& settings) {
   if (settings.role() == config::Role::minion) return settings.with({{"__cli", "salt-call"}});
   Dict shared{{"__cli", "salt-minion"}};
-  for (const config::Setting& setting : config::tree_settings()) shared.set(setting.name, settings.get(setting.name));
+  for (const config::Setting& setting : config::tree_settings()) shared.set(setting.name, settings.get(setting));
   return config::Config::from(config::Role::minion, {{"id", "minion"}}).with(shared);
 }
 

@@ -135,7 +135,7 @@ Value explain_pillar(Trees& trees, const Minion& minion, const std::string& key)
   if (minion.held_pillar.is_dict()) {
     const Value* held = key.empty() ? &minion.held_pillar : traverse(minion.held_pillar, key);
     Value whole = minion.held_pillar.as_dict();
-    if (trees.pillar_settings.flag("pillar_opts")) whole.as_dict().erase("master");
+    if (trees.pillar_settings.flag("pillar_opts")) whole.edit_dict().erase("master");
     report.set("needs_refresh", differs(&compilation.pillar, &whole, trace.has_gaps));
     if (!key.empty() && differs(value, held, trace.has_gaps))
       report.set("held", held ? Dict{{"value", *held}} : Dict());

@@ -33,7 +33,7 @@ Value explain_target(Trees& trees, const Fleet& fleet, const Minion* minion, con
     const std::vector<match::Verdict> verdicts = target.explain(subject);
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
       if (i == terms.size()) terms.emplace_back(Dict{{"term", verdicts[i].term}, {"minions", List()}});
-      if (verdicts[i].matched) terms[i]["minions"].as_list().emplace_back(each.id);
+      if (verdicts[i].matched) terms[i].edit_dict().at("minions").edit_list().emplace_back(each.id);
     }
   }
   return Dict{{"target", expression},

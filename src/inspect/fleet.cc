@@ -31,7 +31,7 @@ Fleet read_fleet(const std::string& path) {
     }
     if (!grains.is_dict() && !grains.is_none()) throw Error(grains.pos(), "the grains of '{}' must be a map", id);
     fleet.push_back({id.as_string(), grains.is_none() ? Dict() : grains.as_dict()});
-    if (!fleet.back().grains.as_dict().contains("id")) fleet.back().grains.as_dict().set("id", id);
+    if (!fleet.back().grains.as_dict().contains("id")) fleet.back().grains.edit_dict().set("id", id);
   }
   if (fleet.empty()) throw Error("{} has the grains of no minion", path);
   std::sort(fleet.begin(), fleet.end(), [](const Minion& left, const Minion& right) { return left.id < right.id; });

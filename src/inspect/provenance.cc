@@ -112,7 +112,7 @@ List entries_passed_over(const Trace& trace, FileSource& files, const std::strin
   for (const Trace::TopTrial& trial : trace.top_trials) {
     if (trial.matched) continue;
     entries.push_back(describe_trial(trial));
-    entries.back().as_dict().set("mentions", assigns_a_file_with(trial, files, word));
+    entries.back().edit_dict().set("mentions", assigns_a_file_with(trial, files, word));
   }
   return entries;
 }

@@ -106,9 +106,9 @@ Value with_unknowns(const Value& data) {
   if (!data.is_dict() && !data.is_list()) return data;
   Value copy = data.is_dict() ? Value(data.as_dict()) : Value(data.as_list());
   if (copy.is_dict()) {
-    for (auto& entry : copy.as_dict()) entry.value = with_unknowns(entry.value);
+    for (auto& entry : copy.edit_dict()) entry.value = with_unknowns(entry.value);
   } else {
-    for (Value& item : copy.as_list()) item = with_unknowns(item);
+    for (Value& item : copy.edit_list()) item = with_unknowns(item);
   }
   return copy;
 }

@@ -164,7 +164,7 @@ double number_of(const Value& value) {
   return value.as_float();
 }
 
-Dict& dict_of(const Value& value) {
+const Dict& dict_of(const Value& value) {
   if (!value.is_dict()) wrong_type(value, "a dictionary");
   return value.as_dict();
 }

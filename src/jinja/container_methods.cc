@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/aliasing.h"
 #include "jinja/builtins.h"
 #include "jinja/limits.h"
 #include "jinja/objects.h"
@@ -15,7 +16,7 @@ namespace {
 void insert_item(Call& call, const Value& list, std::size_t index, const Value& item) {
   check_list_size(list.as_list().size() + 1);
   call.runtime.stored(list, item);
-  list.as_list().insert(list.as_list().begin() + static_cast<std::ptrdiff_t>(index), item);
+  aliased_list(list).insert(list.as_list().begin() + static_cast<std::ptrdiff_t>(index), item);
 }
 
 Value append(Call& call) {
@@ -39,7 +40,7 @@ Value insert(Call& call) {
 
 Value pop_item(Call& call) {
   const auto [self, index] = call.bind({"self", {"index", -1}});
-  List& items = self.as_list();
+  List& items = aliased_list(self);
   const std::optional<Value> item = find_item(self, int_of(index));
   if (!item) throw Error("{}", items.empty() ? "pop from empty list" : "pop index out of range");
   items.erase((index.as_int() < 0 ? items.end() : items.begin()) + index.as_int());
@@ -54,7 +55,7 @@ std::size_t position_of(const List& items, const Value& item) {
 
 Value remove(Call& call) {
   const auto [self, item] = call.bind({"self", "value"});
-  self.as_list().erase(self.as_list().begin() + static_cast<std::ptrdiff_t>(position_of(self.as_list(), item)));
+  aliased_list(self).erase(self.as_list().begin() + static_cast<std::ptrdiff_t>(position_of(self.as_list(), item)));
   return {};
 }
 
@@ -78,19 +79,19 @@ Value sort(Call& call) {
     Call inner{call.runtime, "key", {{items[i]}}};
     keys[i] = function->call(inner);
   }
-  self.as_list() = sorted_by(items, keys, reverse.truthy());
+  aliased_list(self) = sorted_by(items, keys, reverse.truthy());
   return {};
 }
 
 Value reverse(Call& call) {
   const Value self = call.only();
-  std::reverse(self.as_list().begin(), self.as_list().end());
+  std::ranges::reverse(aliased_list(self));
   return {};
 }
 
 Value clear(Call& call) {
   const Value self = call.only();
-  self.is_dict() ? self.as_dict().clear() : self.as_list().clear();
+  self.is_dict() ? aliased_dict(self).clear() : aliased_list(self).clear();
   return {};
 }
 
@@ -108,7 +109,7 @@ void set_entry(Runtime& runtime, const Value& dict, const Value& key, const Valu
   if (!key.is_string()) key.hash();
   runtime.stored(dict, key);
   runtime.stored(dict, value);
-  dict.as_dict().set(key, value);
+  aliased_dict(dict).set(key, value);
 }
 
 Value get(Call& call) {
@@ -130,13 +131,13 @@ Value pop_entry(Call& call) {
   const Dict::Entry* entry = entry_for(self, key);
   if (!entry && !has_fallback) throw Error("there is no key {}", to_repr(key));
   Value value = entry ? entry->value : fallback;
-  self.as_dict().erase_key(key);
+  aliased_dict(self).erase_key(key);
   return value;
 }
 
 Value pop_pair(Call& call) {
   const auto [self, last] = call.bind({"self", {"last", true}});
-  Dict& entries = self.as_dict();
+  Dict& entries = aliased_dict(self);
   if (entries.empty()) throw Error("popitem(): the dictionary is empty");
   const Dict::Entry entry = last.truthy() ? entries.end()[-1] : *entries.begin();
   entries.erase_key(entry.key);

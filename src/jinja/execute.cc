@@ -1,3 +1,4 @@
+#include "base/aliasing.h"
 #include "jinja/print.h"
 #include "jinja/renderer.h"
 
@@ -118,7 +119,7 @@ void Renderer::assign(const Expr& target, Value value) {
     if (!space)
       throw Error(target.pos, "'set' can assign an attribute only of a namespace(), not of a {}", owner.type_name());
     stored(owner, value);
-    space->held.as_dict().set(target.value, std::move(value));
+    aliased_dict(space->held).set(target.value, std::move(value));
     return;
   }
   const List items = is_unknown(value) ? List(target.operands.size(), value) : items_of(value);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/aliasing.h"
 #include "jinja/renderer.h"
 
 namespace brine::jinja {
@@ -62,7 +63,7 @@ class Loop final : public TemplateObject {
 
  private:
   const List& candidates() const { return held.as_list()[0].as_list(); }
-  List& passed() const { return held.as_list()[1].as_list(); }
+  List& passed() const { return aliased_list(held.as_list()[1]); }
 
   bool has_item(std::size_t index) {
     while (parent_ && stmt_.condition && passed().size() <= index && tried_ < candidates().size()) {
@@ -87,7 +88,7 @@ class Loop final : public TemplateObject {
     const Value self = call.shift();
     const Value current = Value::tuple(call.rest());
     call.runtime.stored(self, current);
-    return std::exchange(object_cast<Loop>(self)->held.as_list()[2], current) != current;
+    return std::exchange(aliased_list(object_cast<Loop>(self)->held)[2], current) != current;
   }
 
   RendererLink renderer_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/aliasing.h"
 #include "jinja/limits.h"
 #include "jinja/print.h"
 
@@ -156,10 +157,10 @@ const void* identity(const Value& value) {
 
 /// Null past the last.
 Value* child(const Value& parent, std::size_t index) {
-  if (parent.is_sequence()) return index < parent.as_list().size() ? &parent.as_list()[index] : nullptr;
+  if (parent.is_sequence()) return index < parent.as_list().size() ? &aliased_list(parent)[index] : nullptr;
   if (!parent.is_dict()) return index == 0 ? &object_cast<TemplateObject>(parent)->held : nullptr;
   if (index >= 2 * parent.as_dict().size()) return nullptr;
-  Dict::Entry& entry = parent.as_dict().begin()[index / 2];
+  Dict::Entry& entry = aliased_dict(parent).begin()[index / 2];
   return index % 2 == 0 ? &entry.value : &entry.key;
 }
 

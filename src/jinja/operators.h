@@ -56,7 +56,7 @@ std::size_t length(const Value& value);
 const std::string& string_of(const Value& value);
 std::int64_t int_of(const Value& value);
 double number_of(const Value& value);
-Dict& dict_of(const Value& value);
+const Dict& dict_of(const Value& value);
 /// Python's int() of a float.
 std::int64_t truncate_to_int(double number);
 

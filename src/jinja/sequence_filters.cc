@@ -229,11 +229,11 @@ Value batch(Call& call) {
   List rows;
   for (const Value& item : items_of(value)) {
     if (rows.empty() || rows.back().as_list().size() == size) rows.emplace_back(List());
-    rows.back().as_list().push_back(item);
+    rows.back().edit_list().push_back(item);
   }
   if (!rows.empty() && !fill.is_none()) {
     check_list_size(size);
-    rows.back().as_list().resize(size, fill);
+    rows.back().edit_list().resize(size, fill);
   }
   return make_generator(std::move(rows));
 }
@@ -250,7 +250,7 @@ Value slice_into(Call& call) {
     const auto start =
         std::exchange(next, next + static_cast<std::ptrdiff_t>(items.size() / slices + (is_longer ? 1 : 0)));
     columns.emplace_back(List(start, next));
-    if (!is_longer && !fill.is_none()) columns.back().as_list().push_back(fill);
+    if (!is_longer && !fill.is_none()) columns.back().edit_list().push_back(fill);
   }
   return make_generator(std::move(columns));
 }
@@ -261,14 +261,14 @@ Value group_by(Call& call) {
   const Getter key_of(call.runtime, attribute, !by_case.truthy(), fallback);
   const Getter label_of(call.runtime, attribute, false, fallback);
   const List items = items_of(value);
-  List groups;
-  Value members;
+  std::vector<List> runs;
   for (const Value& item : sorted_by(items, key_of(items))) {
-    if (groups.empty() || key_of(item) != key_of(members.as_list().front())) {
-      members = List();
-      groups.push_back(make_object<Collection>(Collection::Kind::group, List{label_of(item), members}));
-    }
-    members.as_list().push_back(item);
+    if (runs.empty() || key_of(item) != key_of(runs.back().front())) runs.emplace_back();
+    runs.back().push_back(item);
+  }
+  List groups;
+  for (const List& members : runs) {
+    groups.push_back(make_object<Collection>(Collection::Kind::group, List{label_of(members.front()), members}));
   }
   return groups;
 }

@@ -140,13 +140,14 @@ void check_access_settings(const config::Config& config) {
       throw Error(section.pos(), "publisher_acl_blacklist takes 'users' and 'modules', not '{}'", section);
     }
   }
-  for (const char* setting : {"publisher_acl", "peer", "peer_run", "mine_get"}) {
+  for (const auto setting :
+       std::initializer_list<config::SettingName>{"publisher_acl", "peer", "peer_run", "mine_get"}) {
     try {
       const List rules = rules_where(config.get(setting), [](const Value&) { return true; });
       for (const Value& rule : rules) permits({rule}, {{}}, {}, [](const std::string&) { return Strings(); });
-      if (std::string_view(setting) != "publisher_acl") rules_for_minion(config.get(setting), "");
+      if (setting.text() != "publisher_acl") rules_for_minion(config.get(setting), "");
     } catch (const Error& error) {
-      throw Error(error.pos(), "The setting {} is malformed: {}", setting, error.message());
+      throw Error(error.pos(), "The setting {} is malformed: {}", setting.text(), error.message());
     }
   }
 }

@@ -16,21 +16,21 @@ constexpr std::size_t max_files_in_request = 1000;
 constexpr std::size_t max_inline_bytes = 2 << 20;
 
 /// What a minion takes from its master's settings when it compiles states. The first three are `env_only`.
-constexpr std::array shared_settings{"top_file_merging_strategy",
-                                     "env_order",
-                                     "default_top",
-                                     "renderer",
-                                     "failhard",
-                                     "state_top",
-                                     "state_top_saltenv",
-                                     "nodegroups",
-                                     "state_auto_order",
-                                     "state_events",
-                                     "state_aggregate",
-                                     "jinja_env",
-                                     "jinja_sls_env",
-                                     "jinja_lstrip_blocks",
-                                     "jinja_trim_blocks"};
+constexpr config::SettingName shared_settings[] = {"top_file_merging_strategy",
+                                                   "env_order",
+                                                   "default_top",
+                                                   "renderer",
+                                                   "failhard",
+                                                   "state_top",
+                                                   "state_top_saltenv",
+                                                   "nodegroups",
+                                                   "state_auto_order",
+                                                   "state_events",
+                                                   "state_aggregate",
+                                                   "jinja_env",
+                                                   "jinja_sls_env",
+                                                   "jinja_lstrip_blocks",
+                                                   "jinja_trim_blocks"};
 constexpr std::size_t environment_settings = 3;
 
 std::string checked_environment(const Value& name) {
@@ -173,9 +173,9 @@ Value FileServer::master_settings(const Value& load) {
   Dict roots;
   for (const std::string& name : roots_.environments()) roots.set(name, List());
   Dict settings{{"file_roots", std::move(roots)}};
-  const std::size_t count = load["env_only"].truthy() ? environment_settings : shared_settings.size();
+  const std::size_t count = load["env_only"].truthy() ? environment_settings : std::size(shared_settings);
   for (std::size_t index = 0; index < count; ++index)
-    settings.set(shared_settings[index], config_.get(shared_settings[index]));
+    settings.set(shared_settings[index].text(), config_.get(shared_settings[index]));
   return settings;
 }
 

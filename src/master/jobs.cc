@@ -68,7 +68,7 @@ void record_job(Core& core, store::Job& job, Mailbox* follower) {
   core.recorder.write([&](store::Store& store) {
     do {
       job.jid = wire::make_jid();
-      job.load.as_dict().set("jid", job.jid);
+      job.load.edit_dict().set("jid", job.jid);
     } while (!store.add_job(job, store_time()));
     // Another master may publish it as soon as this commits.
     if (follower != nullptr) core.events.follow(*follower, job.jid);

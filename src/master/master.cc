@@ -25,7 +25,8 @@ constexpr std::uint64_t files_for_the_rest = wire::ListenerLimits().reserved_des
 /// Makes the folders, and keeps a second master out of them.
 os::Descriptor claim_folders(const config::Config& config) {
   check_access_settings(config);
-  for (const char* setting : {"cachedir", "sock_dir"}) os::make_directories(config.text(setting), {.mode = 0755});
+  for (const std::string& folder : {config.text("cachedir"), config.text("sock_dir")})
+    os::make_directories(folder, {.mode = 0755});
   os::make_directories(os::dir_name(config.text("pki_dir")));
   for (const store::KeyState state : store::key_states) {
     os::make_directories(os::join_path(config.text("pki_dir"), store::folder_name(state)), {.mode = 0700});

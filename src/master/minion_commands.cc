@@ -52,12 +52,12 @@ List peer_arguments(const Value& load) { return load["arg"].is_none() ? List() :
 
 Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load) {
   if (load["ext"].truthy()) throw Error("it asks for an external pillar on demand, which Brine does not offer");
-  const Value grains = load["grains"].as_dict();
-  grains.as_dict().set("id", id);
+  Value grains = load["grains"];
+  grains.edit_dict().set("id", id);
   if (store::pack(grains).size() > max_grains_size) throw Error("its grains take more than {} bytes", max_grains_size);
   const Value& overrides = load["pillar_override"];
   const PillarRequest request{.id = id,
-                              .grains = grains.deep_copy(),  // templates can change what they are given
+                              .grains = grains,
                               .saltenv = environment_name(load["saltenv"]),
                               .pillarenv = environment_name(load["pillarenv"]),
                               .overrides = overrides.is_dict() && overrides.truthy() ? overrides : Value(),

@@ -25,7 +25,8 @@ wire::Hash signing_hash(const config::Config& config) {
 wire::Listener listen_on(const config::Config& config, wire::Listener::Role role) {
   const std::string interface = config.text("interface");
   const bool v6 = config.flag("ipv6");
-  const std::int64_t port = config.integer(role == wire::Listener::Role::router ? "ret_port" : "publish_port");
+  const std::int64_t port =
+      role == wire::Listener::Role::router ? config.integer("ret_port") : config.integer("publish_port");
   if (!wire::is_port(port)) throw Error("Cannot listen on port {}: a port is between 1 and {}", port, UINT16_MAX);
   return {role, os::resolve_host(v6 && interface == "0.0.0.0" ? "::" : interface, v6), static_cast<int>(port)};
 }

@@ -283,7 +283,7 @@ void RequestServer::take_return(const std::shared_ptr<Exchange>& exchange) {
   // The store knows a repeat of any other return by its job id.
   if (load["jid"] == "req" && is_repeat(exchange)) return;
   const auto done = [this, exchange](bool durable) { durable ? finish(*exchange, {}) : drop(*exchange, "store"); };
-  if (!record_return(core_, id, std::move(load.as_dict()), done)) drop(*exchange, "store");
+  if (!record_return(core_, id, load.as_dict(), done)) drop(*exchange, "store");
 }
 
 void RequestServer::take_pillar(const std::shared_ptr<Exchange>& exchange) {

@@ -54,7 +54,7 @@ Value startup_job(const config::Config& config) {
   throw Error("startup_states must be highstate, sls or top, not '{}'", kind);
 }
 
-class Daemon : public DaemonLink {
+class Daemon : public DaemonJobs {
  public:
   explicit Daemon(const config::Config& config) : config_(config) {
     if (uses_master()) make_uplinks();
@@ -81,16 +81,22 @@ class Daemon : public DaemonLink {
     processes_.cancel_all();
   }
 
-  Value request(std::string_view command, Dict fields) override {
+  List running() override {
+    processes_.reap();
+    return processes_.list();
+  }
+
+  bool cancel(const std::string& jid) override { return processes_.cancel(jid); }
+
+ private:
+  /// What a DaemonClient asks.
+  Value request(std::string_view command, const Dict& fields) {
     if (command == "grains") return grains_;
-    if (command == "cancel") return processes_.cancel(fields.get("jid").str());
+    if (command == "cancel") return cancel(fields.get("jid").str());
     if (command == "schedule") {
       return Dict{{"own", own_schedule_}, {"pillar", pillar_["schedule"]}, {"next", scheduler_.next_times()}};
     }
-    if (command == "running") {
-      processes_.reap();
-      return processes_.list();
-    }
+    if (command == "running") return running();
     if (command == "set_grains") {
       grains_ = fields.get("grains");
     } else if (command == "set_pillar") {
@@ -103,12 +109,11 @@ class Daemon : public DaemonLink {
       if (job.is_none()) return false;
       start_own_job(job);
     } else {
-      throw Error("A minion cannot do '{}'; it may be meant for state.orchestrate on the master", command);
+      throw Error("The minion daemon has no command '{}'", command);
     }
     return true;
   }
 
- private:
   bool is_local() const { return config_.text("file_client") == "local" || config_.text("master_type") == "disable"; }
 
   bool uses_master() const {
@@ -267,7 +272,7 @@ class Daemon : public DaemonLink {
         .matches({id, grains_, pillar_});
   }
 
-  void take_job(Uplink& uplink, const Value& job) {
+  void take_job(Uplink& uplink, Value job) {
     if (!is_targeted(job)) return;
     const std::string jid = job["jid"].str();
     if (!wire::is_valid_jid(jid) || job["fun"].is_none() || !job["arg"].is_list()) throw Error("A job is malformed");
@@ -286,16 +291,16 @@ class Daemon : public DaemonLink {
       outbox_.notice_changes();  // a job that it has just called finished must be returned first
       return outbox_.add({std::move(load), master});
     }
-    if (uplinks_.size() > 1) job.as_dict().set("master", master);
+    if (uplinks_.size() > 1) job.edit_dict().set("master", master);
     processes_.start(job);
   }
 
-  void start_own_job(const Value& job) {
+  void start_own_job(Value job) {
     // The suffix keeps it apart from a job that another minion starts in the same microsecond.
     constexpr double suffixes = 1e9;
     const std::string jid = fmt::format("{}_{:.0f}", wire::make_jid(), random_share() * suffixes);
-    job.as_dict().update({{"jid", jid}, {"unpublished", true}, {"tgt", config_.get("id")}, {"tgt_type", "glob"}});
-    if (!uses_master()) job.as_dict().set("return_job", false);
+    job.edit_dict().update({{"jid", jid}, {"unpublished", true}, {"tgt", config_.get("id")}, {"tgt_type", "glob"}});
+    if (!uses_master()) job.edit_dict().set("return_job", false);
     processes_.start(job);
   }
 

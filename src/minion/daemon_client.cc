@@ -1,5 +1,6 @@
 #include "minion/daemon_client.h"
 
+#include "base/data.h"
 #include "base/digest.h"
 #include "minion/remote_pillar.h"
 #include "modules/grains/load.h"
@@ -47,15 +48,40 @@ Value DaemonClient::renew_pillar(const Value& grains, bool bypass_cache) {
   return pillar;
 }
 
-Value DaemonClient::request(std::string_view command, Dict fields) {
-  if (command != "refresh_pillar" && command != "refresh_grains") return ask(command, std::move(fields));
-  Value grains = ask("grains", {});
-  if (grains.is_none()) return {};
-  if (command == "refresh_pillar") return renew_pillar(grains, fields.get("clean_cache") != false);
-  grains = reload_grains(config_);
+Services DaemonClient::added_to(Services services) {
+  services.daemon_data = this;
+  services.daemon_jobs = this;
+  services.daemon_schedule = this;
+  return services;
+}
+
+std::optional<Value> DaemonClient::refresh_pillar(bool bypass_cache) {
+  const Value grains = ask("grains");
+  if (grains.is_none()) return std::nullopt;
+  return renew_pillar(grains, bypass_cache);
+}
+
+std::optional<Value> DaemonClient::refresh_grains(bool then_pillar) {
+  if (ask("grains").is_none()) return std::nullopt;
+  Value grains = reload_grains(config_);
   ask("set_grains", {{"grains", grains}});
-  if (fields.get("refresh_pillar") != false) renew_pillar(grains, true);
+  if (then_pillar) renew_pillar(grains, true);
   return grains;
 }
+
+List DaemonClient::running() { return to_list(ask("running")); }
+
+bool DaemonClient::cancel(const std::string& jid) { return ask("cancel", {{"jid", jid}}).truthy(); }
+
+std::optional<DaemonSchedule::Tables> DaemonClient::schedule() {
+  const Value tables = ask("schedule");
+  if (tables.is_none()) return std::nullopt;
+  return Tables{tables["own"].as_dict(), tables["pillar"].is_dict() ? tables["pillar"].as_dict() : Dict(),
+                tables["next"].as_dict()};
+}
+
+void DaemonClient::replace_own_schedule(const Dict& entries) { ask("set_schedule", {{"schedule", entries}}); }
+
+bool DaemonClient::run_scheduled(const std::string& name) { return ask("run_scheduled", {{"name", name}}).truthy(); }
 
 }  // namespace brine::minion

@@ -29,10 +29,10 @@ MasterAddress parse_address(const std::string& text, int default_port) {
   return {std::string(strip(has_port ? text.substr(0, colon) : text, "[]")), static_cast<int>(*port)};
 }
 
-wire::Hash algorithm(const config::Config& config, std::string_view setting,
+wire::Hash algorithm(const config::Config& config, config::SettingName setting,
                      std::optional<wire::Hash> (*parse)(std::string_view)) {
   if (const auto hash = parse(config.text(setting))) return *hash;
-  throw Error("'{}' is not a {} that the protocol has", config.text(setting), setting);
+  throw Error("'{}' is not a {} that the protocol has", config.text(setting), setting.text());
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ void JobProcesses::launch(Value job) {
       os::remove_file(path);
       return 0;
     });
-    job.as_dict().set("pid", pid);
+    job.edit_dict().set("pid", pid);
     children_.emplace(pid, job);
   } catch (const Error& error) {
     return conclude(job, "The job did not run: " + error.message());

@@ -35,12 +35,11 @@ class Sources {
   PillarSource& pillar() { return local_pillar_ ? *local_pillar_ : session_->pillar(); }
   MasterLink* master() { return session_ ? &session_->master() : nullptr; }
 
-  Services services(DaemonLink& daemon) {
+  Services services() {
     return {.registry = &modules::catalog(),
             .files = local_files_ ? &*local_files_ : &session_->files(),
             .pillar = &pillar(),
             .master = master(),
-            .daemon = &daemon,
             .load_grains = &modules::load_grains};
   }
 
@@ -116,9 +115,11 @@ bool is_trivial(const Value& job) {
   });
 }
 
-Dict run_in_daemon(const JobSetting& setting, const Value& job, DaemonLink& daemon) {
+Dict run_in_daemon(const JobSetting& setting, const Value& job, DaemonJobs& daemon) {
   Sources sources(setting);
-  return run(setting, job, sources.services(daemon));
+  Services services = sources.services();
+  services.daemon_jobs = &daemon;
+  return run(setting, job, services);
 }
 
 void run_in_process(const JobSetting& setting, const Value& job, const Spool& spool) {
@@ -126,7 +127,7 @@ void run_in_process(const JobSetting& setting, const Value& job, const Spool& sp
   std::optional<Sources> sources;
   try {
     DaemonClient daemon(setting.config, sources.emplace(setting).pillar());
-    entry.load = run(setting, job, sources->services(daemon));
+    entry.load = run(setting, job, daemon.added_to(sources->services()));
   } catch (const std::exception& error) {
     entry.load = make_failure(job, "ERROR: " + describe(error));
   }

@@ -2,7 +2,7 @@
 
 #include "base/value.h"
 #include "config/config.h"
-#include "function/sources.h"
+#include "function/daemon.h"
 #include "minion/spool.h"
 #include "wire/minion_side.h"
 
@@ -20,7 +20,7 @@ struct JobSetting {
 bool is_trivial(const Value& job);
 
 /// Runs a trivial job, and gives its return.
-Dict run_in_daemon(const JobSetting& setting, const Value& job, DaemonLink& daemon);
+Dict run_in_daemon(const JobSetting& setting, const Value& job, DaemonJobs& daemon);
 
 /// Runs a job in its own process. When it ends, the return is in the spool or with the master.
 void run_in_process(const JobSetting& setting, const Value& job, const Spool& spool);

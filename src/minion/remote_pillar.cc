@@ -16,7 +16,8 @@ Dict pillar_fields(const PillarRequest& request) {
 
 PillarRequest usual_pillar_request(const config::Config& config, const Value& grains) {
   const bool follows_saltenv = config.flag("pillarenv_from_saltenv") && !config.flag("pillarenv");
-  return {config.text("id"), grains, config.text("saltenv"), config.text(follows_saltenv ? "saltenv" : "pillarenv")};
+  return {config.text("id"), grains, config.text("saltenv"),
+          follows_saltenv ? config.text("saltenv") : config.text("pillarenv")};
 }
 
 }  // namespace brine::minion

@@ -102,13 +102,13 @@ void Uplink::read_jobs() {
 /// False when it needs another key.
 bool Uplink::take_publication(const std::string& frame) {
   try {
-    const auto job = wire::open_publication(*credentials_, frame, config_.flag("sign_pub_messages"));
+    auto job = wire::open_publication(*credentials_, frame, config_.flag("sign_pub_messages"));
     if (!job) return false;
     if (const Value serial = (*job)["serial"]; !serial.is_none()) {
       if (serial.as_int() <= serial_) throw Error("A publication is a repeat of an earlier one");
       serial_ = serial.as_int();
     }
-    job->as_dict().erase("serial");
+    job->edit_dict().erase("serial");
     hooks_.on_job(*this, *job);
   } catch (const Error& error) {
     log::warning("Dropped a job: {}", error.message());

@@ -25,14 +25,6 @@
 namespace brine::os {
 namespace {
 
-void close_all_but_files() {
-  for (const std::string& name : list_directory("/proc/self/fd")) {
-    const int number = std::stoi(name);
-    struct stat status {};
-    if (number > STDERR_FILENO && ::fstat(number, &status) == 0 && !S_ISREG(status.st_mode)) ::close(number);
-  }
-}
-
 std::multimap<int, int> children_by_parent() {
   std::multimap<int, int> children;
   for (const std::string& name : list_directory("/proc")) {
@@ -90,6 +82,17 @@ std::uint64_t raise_open_file_limit() {
   return limit.rlim_cur;
 }
 
+void drop_inherited_connections(int kept) {
+  const Descriptor null(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (!null) throw_errno("open", "/dev/null");
+  for (const std::string& name : list_directory("/proc/self/fd")) {
+    const int number = std::stoi(name);
+    struct stat status {};
+    if (number <= STDERR_FILENO || number == kept || ::fstat(number, &status) != 0 || S_ISREG(status.st_mode)) continue;
+    if (number != null.get()) ::dup3(null.get(), number, O_CLOEXEC);
+  }
+}
+
 int fork_session(const std::function<int()>& work) {
   const int pid = ::fork();
   if (pid < 0) throw_errno("start", "a process");
@@ -97,7 +100,7 @@ int fork_session(const std::function<int()>& work) {
   int status = EXIT_FAILURE;
   try {
     ::setsid();
-    close_all_but_files();
+    drop_inherited_connections();
     status = work();
   } catch (const std::exception& error) {
     log::error("{}", describe(error));

@@ -27,6 +27,10 @@ struct ServiceManager {
 /// Raises the soft limit on open files to the hard one, and returns it.
 std::uint64_t raise_open_file_limit();
 
+/// For a forked process: lets go of every descriptor but the standard streams, regular files and `kept`. Their numbers
+/// stay taken, by /dev/null, so that an inherited object which closes its descriptor cannot close a newer one.
+void drop_inherited_connections(int kept = -1);
+
 /// Runs `work` in a copy of this process that leads a session of its own and ends with the status that `work` gives.
 /// The copy keeps only the standard streams and regular files open. Returns its process id.
 int fork_session(const std::function<int()>& work);

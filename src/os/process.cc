@@ -26,10 +26,6 @@ constexpr double straggler_seconds = 0.2;
 constexpr double fallback_check_seconds = 0.005;
 constexpr double longest_poll_seconds = 3600;
 
-// The first byte of a ForkedTask's answer.
-constexpr char answer_mark = '=';
-constexpr char error_mark = '!';
-
 struct Pipe {
   Descriptor read;
   Descriptor write;
@@ -144,49 +140,6 @@ std::string executable_path() {
   std::string path = read_link("/proc/self/exe");
   if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
   return path;
-}
-
-ForkedTask::ForkedTask(const std::function<std::string()>& work) {
-  Pipe channel = make_pipe();
-  pid_ = fork();
-  if (pid_ < 0) throw_errno("start", "a process");
-  if (pid_ > 0) {
-    answer_ = std::move(channel.read);
-    return;
-  }
-  channel.read.close();
-  try {
-    std::string answer;
-    try {
-      answer = answer_mark + work();
-    } catch (const std::exception& error) {
-      answer = error_mark + describe(error);
-    }
-    write_all(channel.write.get(), answer, "the answer");
-  } catch (...) {
-    _exit(EXIT_FAILURE);
-  }
-  _exit(EXIT_SUCCESS);
-}
-
-std::size_t ForkedTask::wait_for_any(const std::vector<const ForkedTask*>& tasks) {
-  std::vector<pollfd> answers;
-  for (const ForkedTask* task : tasks) answers.push_back({task->answer_.get(), POLLIN, 0});
-  while (poll(answers.data(), answers.size(), -1) < 0) {
-    if (errno != EINTR) throw_errno("wait for", "a process");
-  }
-  std::size_t ready = 0;
-  while (answers[ready].revents == 0) ++ready;
-  return ready;
-}
-
-std::string ForkedTask::finish() {
-  const std::string answer = read_all(answer_.get(), "the answer of a process");
-  answer_.close();
-  const int status = wait_for(pid_);
-  if (status != 0 || answer.empty()) throw Error("Process {} ended with status {} and no answer", pid_, status);
-  if (answer.front() == error_mark) throw Error("{}", answer.substr(1));
-  return answer.substr(1);
 }
 
 }  // namespace brine::os

@@ -47,19 +47,4 @@ int process_id();
 /// The program that this process runs.
 std::string executable_path();
 
-/// Runs `work` in a copy of this process and carries back the text that it returns.
-class ForkedTask {
- public:
-  explicit ForkedTask(const std::function<std::string()>& work);
-
-  /// Waits for the end. Throws when the process died without an answer.
-  std::string finish();
-  /// Waits until one of `tasks` has its answer ready, and says which.
-  static std::size_t wait_for_any(const std::vector<const ForkedTask*>& tasks);
-
- private:
-  int pid_ = 0;
-  Descriptor answer_;
-};
-
 }  // namespace brine::os

@@ -51,7 +51,7 @@ Value Compiler::compile(const Value& overrides) {
 void Compiler::decrypt(const Value& pillar) {
   const Value& setting = context_.config().get("decrypt_pillar");
   Dict renderers;
-  for (const Value& item : setting.is_list() ? setting.as_list() : List{setting}) {
+  for (const Value& item : to_list(setting)) {
     renderers.update(item.is_dict() ? item.as_dict() : Dict{{item.str(), nullptr}});
   }
   for (const auto& [path, renderer] : renderers) {
@@ -131,9 +131,9 @@ Value Compiler::load(const std::string& saltenv, const std::string& name, Pos wa
   return loaded_[key];
 }
 
-Value Compiler::with_includes(const render::Template& source, const Value& own) {
+Value Compiler::with_includes(const render::Template& source, Value own) {
   const Value includes = own["include"];
-  if (!own.as_dict().erase("include")) return own;
+  if (!own.edit_dict().erase("include")) return own;
   if (!includes.is_list()) {
     throw Error(includes.pos(), "Include Declaration in SLS '{}' is not formed as a list", source.sls);
   }
@@ -174,9 +174,9 @@ void Compiler::merge(Value& target, const Value& incoming) const {
   Observer* observer = context_.services().observer;
   const Value before = observer && observer->wants_decisions() ? target.deep_copy() : Value();
   if (strategy_ == "smart" || strategy_ == "recurse" || !target.truthy()) {
-    merge_into(target.as_dict(), incoming.deep_copy().as_dict(), merge_lists);
+    merge_into(target.edit_dict(), incoming.deep_copy().as_dict(), merge_lists);
   } else {
-    target.as_dict() = merge_by_strategy(target, incoming.deep_copy(), strategy_, merge_lists).as_dict();
+    target.edit_dict() = merge_by_strategy(target, incoming.deep_copy(), strategy_, merge_lists).as_dict();
   }
   if (before.truthy()) observer->merged_pillar(before, target);
 }

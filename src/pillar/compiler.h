@@ -32,7 +32,7 @@ class Compiler {
   void decrypt(const Value& pillar);
   void add_assignment(Value& pillar, const render::Assignment& assignment);
   Value load(const std::string& saltenv, const std::string& name, Pos wanted_at, const Dict& defaults);
-  Value with_includes(const render::Template& source, const Value& own);
+  Value with_includes(const render::Template& source, Value own);
   Value load_include(const render::Template& including, const Value& item);
   void merge(Value& target, const Value& incoming) const;
 

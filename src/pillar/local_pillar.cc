@@ -87,9 +87,9 @@ Value LocalPillar::compile(const PillarRequest& request) {
   context.set_grains(request.grains.is_dict() ? request.grains.deep_copy() : Dict());  // a template may change them
   Compiler compiler(context);
   Value pillar = compiler.compile(request.overrides);
-  if (config.flag("pillar_opts")) pillar.as_dict().set("master", config.all().deep_copy());
+  if (config.flag("pillar_opts")) pillar.edit_dict().set("master", config.all().deep_copy());
   if (!compiler.problems().empty()) {
-    pillar.as_dict().set("_errors", report(compiler.problems(), config, request.id));
+    pillar.edit_dict().set("_errors", report(compiler.problems(), config, request.id));
   } else if (cacheable) {
     parts_->cache.store(request, pillar);
   }

@@ -85,7 +85,7 @@ struct FileRoots::Listing {
   }
 };
 
-FileRoots::FileRoots(const config::Config& config, std::string_view setting) : roots_(config.get(setting)) {
+FileRoots::FileRoots(const config::Config& config, config::SettingName setting) : roots_(config.get(setting)) {
   auto rules = std::make_unique<Rules>();
   rules->follow_links = config.flag("fileserver_followsymlinks");
   rules->ignore_links = config.flag("fileserver_ignoresymlinks");

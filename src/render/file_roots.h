@@ -12,7 +12,7 @@ namespace brine::render {
 class FileRoots : public FileSource {
  public:
   /// `setting` is "file_roots" or "pillar_roots". The settings on symlinks and ignored files apply.
-  FileRoots(const config::Config& config, std::string_view setting);
+  FileRoots(const config::Config& config, config::SettingName setting);
   ~FileRoots() override;
 
   Strings environments() override;

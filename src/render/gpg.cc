@@ -53,12 +53,12 @@ Value decrypt_text(Context& context, const Value& value) {
 
 }  // namespace
 
-Value decrypt_messages(Context& context, const Value& data) {
+Value decrypt_messages(Context& context, Value data) {
   if (data.is_string()) return decrypt_text(context, data);
   if (data.is_sequence()) {
-    for (Value& item : data.as_list()) item = decrypt_messages(context, item);
+    for (Value& item : data.edit_list()) item = decrypt_messages(context, item);
   } else if (data.is_dict()) {
-    for (auto& entry : data.as_dict()) entry.value = decrypt_messages(context, entry.value);
+    for (auto& entry : data.edit_dict()) entry.value = decrypt_messages(context, entry.value);
   }
   return data;
 }

@@ -50,7 +50,7 @@ void set_option(jinja::Syntax& syntax, const Value& key, const Value& value) {
 
 jinja::Syntax syntax_for(const config::Config& config, bool is_sls) {
   jinja::Syntax syntax;
-  const Value& options = config.get(is_sls ? "jinja_sls_env" : "jinja_env");
+  const Value& options = is_sls ? config.get("jinja_sls_env") : config.get("jinja_env");
   if (options.is_dict()) {
     for (const auto& [key, value] : options.as_dict()) set_option(syntax, key, value);
   }

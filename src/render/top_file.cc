@@ -290,8 +290,8 @@ TopFile read_pillar_top(Context& context) {
     return entry.match_type == "nodegroup" || contains(entry.target.str(), "N@");
   };
   if (std::any_of(top.entries.begin(), top.entries.end(), names_group)) {
-    const Value groups = all_nodegroups(config);
-    groups.as_dict().update(top.nodegroups.as_dict());
+    Value groups = all_nodegroups(config);
+    groups.edit_dict().update(top.nodegroups.as_dict());
     top.nodegroups = groups;
   }
   return top;

@@ -102,12 +102,11 @@ class Index {
   bool indexed_ = false;
 };
 
-/// Gives an argument a new value. Items may be shared with other states through YAML anchors, so none is changed.
+/// Gives an argument a new value. Other states that share the item through a YAML anchor keep theirs.
 void set_argument(Declaration& declaration, const Value& name, const Value& value) {
   for (auto item = declaration.items.rbegin(); item != declaration.items.rend(); ++item) {
     if (!item->is_dict() || !item->as_dict().find_entry(name)) continue;
-    *item = item->as_dict();
-    *item->as_dict().find_entry(name) = {name, value};
+    *item->edit_dict().find_entry(name) = {name, value};
     return;
   }
   declaration.items.emplace_back(Dict{{name, value}});
@@ -246,8 +245,8 @@ class Exchange {
 
   void give(const Place& receiver, const Value& argument, const Value& value) {
     const Value key = Value::tuple({receiver.block, receiver.module, argument});
-    const Dict::Entry* known = gifts_.find_entry(key);
-    (known ? known->value : gifts_.set(key, List())).as_list().push_back(value);
+    Dict::Entry* known = gifts_.find_entry(key);
+    (known ? known->value : gifts_.set(key, List())).edit_list().push_back(value);
   }
 
   void attach(const Place& receiver, Requisite requisite, const Place& source, Pos pos) {

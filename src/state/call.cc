@@ -204,7 +204,7 @@ const std::vector<LowState>* CurrentRun::set_states(const std::vector<LowState>*
 const Value& CurrentRun::low_states() {
   if (low_states_.is_none()) {
     low_states_ = List();
-    for (const LowState& state : *states_) low_states_.as_list().push_back(state.to_value());
+    for (const LowState& state : *states_) low_states_.edit_list().push_back(state.to_value());
   }
   return low_states_;
 }

@@ -7,7 +7,7 @@
 #include "formats/msgpack.h"
 #include "function/sources.h"
 #include "os/clock.h"
-#include "os/process.h"
+#include "os/forked_task.h"
 #include "state/report.h"
 #include "state/verdict.h"
 

@@ -109,8 +109,8 @@ Request open_checked(std::string_view frame, const RequestRules& rules) {
   request.command = request.load["cmd"].as_string();
   if (!request.load["nonce"].is_none()) request.nonce = request.load["nonce"].as_string();
   if (request.nonce.size() > max_nonce_size) refuse("its nonce is too long");
-  request.load.as_dict().erase("tok");
-  request.load.as_dict().erase("nonce");
+  request.load.edit_dict().erase("tok");
+  request.load.edit_dict().erase("nonce");
   return request;
 }
 

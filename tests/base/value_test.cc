@@ -1,5 +1,6 @@
 #include "base/value.h"
 
+#include "base/aliasing.h"
 #include "base/data.h"
 #include "base/mask.h"
 #include "tests/support/errors.h"
@@ -23,10 +24,27 @@ TEST(Value, PrintsAsPythonDoes) {
   for (const auto& [value, printed] : table) EXPECT_EQ(value.repr(), printed);
 }
 
-TEST(Value, CopiesShareAndDeepCopiesDoNot) {
+TEST(Value, AnEditReachesNoCopy) {
+  const Value original = Dict{{"list", List{1}}};
+  Value edited = original;
+  edited.edit_dict().at("list").edit_list().emplace_back(2);
+  EXPECT_EQ(edited["list"], Value(List{1, 2}));
+  EXPECT_EQ(original["list"], Value(List{1}));
+  static_assert(std::is_same_v<decltype(original.as_dict()), const Dict&>);
+}
+
+TEST(Value, AMergeReachesNoCopy) {
+  const Value original = Dict{{"outer", Dict{{"a", 1}}}};
+  Dict merged = original.as_dict();
+  merge_into(merged, {{"outer", Dict{{"b", 2}}}});
+  EXPECT_EQ(merged.get("outer"), Value(Dict{{"a", 1}, {"b", 2}}));
+  EXPECT_EQ(original["outer"], Value(Dict{{"a", 1}}));
+}
+
+TEST(Value, AnAliasedChangeReachesCopiesButNotDeepOnes) {
   const Value original = Dict{{"list", List{1}}};
   const Value deep = original.deep_copy();
-  Value(original)["list"].as_list().emplace_back(2);
+  aliased_list(Value(original)["list"]).emplace_back(2);
   EXPECT_EQ(original["list"], Value(List{1, 2}));
   EXPECT_EQ(deep["list"], Value(List{1}));
 }
@@ -39,10 +57,10 @@ TEST(Value, NumbersOfAllKindsAreOneKey) {
 
 TEST(Value, CyclesAndGreatDepthAreErrorsNotCrashes) {
   const Value cycle = List();
-  cycle.as_list().push_back(cycle);
+  aliased_list(cycle).push_back(cycle);
   EXPECT_EQ(cycle.repr(), "[[...]]");
   EXPECT_TRUE(mentions(error_of([&] { cycle.deep_copy(); }), "contains itself"));
-  cycle.as_list().clear();
+  aliased_list(cycle).clear();
 
   Value deep = List();
   for (int level = 0; level < 200'000; ++level) deep = List{deep};

@@ -116,7 +116,7 @@ TEST_F(MisbehavingMinion, AnAcceptedKeyIsNeverReplaced) {
 TEST_F(MisbehavingMinion, AChallengeThatDoesNotOpenLooksLikeOneThatDoes) {
   start();
   const Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
-  frame["load"].as_dict().set("token", Value::bytes(std::string(256, '\1')));
+  frame.edit_dict().at("load").edit_dict().set("token", Value::bytes(std::string(256, '\1')));
   const Value answer = parse_msgpack(plain_answer(frame)["load"].as_string());
   EXPECT_EQ(test_keys(2).key.decrypt(answer["token"].as_string(), wire::Hash::sha1)->size(),
             wire::Cipher::generate().key_string().size());
@@ -125,7 +125,7 @@ TEST_F(MisbehavingMinion, AChallengeThatDoesNotOpenLooksLikeOneThatDoes) {
 TEST_F(MisbehavingMinion, AChallengeThatIsNoStringIsRefused) {
   start();
   const Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
-  frame["load"].as_dict().set("token", 1);
+  frame.edit_dict().at("load").edit_dict().set("token", 1);
   EXPECT_TRUE(parse_msgpack(plain_answer(frame)["load"].as_string())["ret"].same_as(false));
 }
 

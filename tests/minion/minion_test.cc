@@ -1,5 +1,6 @@
 #include <ctime>
 
+#include "base/aliasing.h"
 #include "base/digest.h"
 #include "formats/yaml.h"
 #include "minion/enrolment.h"
@@ -99,9 +100,9 @@ TEST_F(MinionTest, SpoolsReturnsPrivatelyAndDropsDamagedOnes) {
 
 TEST(Returns, OneThatCannotBeSentSaysSo) {
   const Value cycle = List();
-  cycle.as_list().push_back(cycle);
+  aliased_list(cycle).push_back(cycle);
   const Dict load = make_return(Dict{{"jid", "1"}, {"fun", "f"}}, {.value = cycle, .success = true});
-  cycle.as_list().clear();
+  aliased_list(cycle).clear();
   EXPECT_TRUE(mentions(load.get("return").str(), "cannot be sent"));
   EXPECT_EQ(load.get("retcode"), Value(1));
 }

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "os/forked_task.h"
 #include "tests/support/errors.h"
 
 namespace brine::os {

@@ -147,7 +147,7 @@ TEST_F(Handshake, MinionVerifiesPublications) {
   EXPECT_TRUE(mentions(error_of([&] { open_publication(credentials, forged, false); }), "not signed with"));
 
   const Value stripped = parse_msgpack(genuine);
-  stripped.as_dict().erase("sig");
+  stripped.edit_dict().erase("sig");
   EXPECT_EQ(open_publication(credentials, write_msgpack(stripped), false), job);
   EXPECT_TRUE(
       mentions(error_of([&] { open_publication(credentials, write_msgpack(stripped), true); }), "sign_pub_messages"));

@@ -90,7 +90,7 @@ Value show_top(Context& context, const PillarArgs& a) {
   for (const render::Assignment& assignment :
        render::match_top(rendering, render::read_pillar_top(rendering)).assignments) {
     if (!assigned.contains(assignment.saltenv)) assigned.set(assignment.saltenv, List());
-    assigned.get(assignment.saltenv).as_list().push_back(assignment.sls);
+    assigned.at(assignment.saltenv).edit_list().push_back(assignment.sls);
   }
   return assigned;
 }

@@ -147,9 +147,9 @@ Value list_jobs(Context& context, const SearchArgs& a) {
 
 Value list_jobs_filter(Context& context, const SearchArgs& a) {
   List jobs;
-  const Value all = list_jobs(context, {});
-  for (const auto& [jid, job] : all.as_dict()) {
-    job.as_dict().set("JID", jid);
+  Value all = list_jobs(context, {});
+  for (auto& [jid, job] : all.edit_dict()) {
+    job.edit_dict().set("JID", jid);
     if (!a.filter_find_job || job["Function"] != "saltutil.find_job") jobs.push_back(job);
   }
   return List(jobs.end() - std::clamp<std::int64_t>(a.count, 0, std::ssize(jobs)), jobs.end());
@@ -170,9 +170,9 @@ Value active(Context& context, const NoArgs& /*a*/) {
       if (!wire::is_valid_jid(jid)) continue;
       if (!jobs.contains(jid)) {
         const Value returned = to_strings(master_of(context).request("job", {{"jid", jid}})["returned"]);
-        jobs.set(jid, summary(jid, job)).as_dict().update({{"Running", List()}, {"Returned", returned}});
+        jobs.set(jid, summary(jid, job)).edit_dict().update({{"Running", List()}, {"Returned", returned}});
       }
-      jobs.get(jid)["Running"].as_list().emplace_back(Dict{{id, job["pid"]}});
+      jobs.at(jid).edit_dict().at("Running").edit_list().emplace_back(Dict{{id, job["pid"]}});
     }
   }
   return jobs;

@@ -45,7 +45,7 @@ Value versions(Context& context, const NoArgs& /*a*/) {
                         : version < own    ? "Minion requires update"
                                            : "Minion newer than master";
     if (!groups.contains(group)) groups.set(group, Dict());
-    groups.get(group).as_dict().set(id, answer.is_silent() ? Value(false) : Value(version));
+    groups.at(group).edit_dict().set(id, answer.is_silent() ? Value(false) : Value(version));
   }
   return groups;
 }

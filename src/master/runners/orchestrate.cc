@@ -3,6 +3,7 @@
 #include "base/data.h"
 #include "base/text.h"
 #include "formats/json.h"
+#include "function/orchestrator.h"
 #include "master/client/rollout.h"
 #include "master/runners/declarations.h"
 #include "master/runners/runners.h"
@@ -17,42 +18,34 @@ namespace {
 /// An orchestration may start another, but not for ever.
 constexpr int max_nesting = 16;
 
-Value as_job_arguments(List positional, Dict keywords) {
-  keywords.set("__kwarg__", true);
-  if (keywords.size() > 1) positional.emplace_back(std::move(keywords));
-  return positional;
-}
-
 /// Serves the `salt.*` states. Each request has a connection of its own, since states may run in parallel processes.
-class Conductor : public DaemonLink {
+class Conductor : public Orchestrator {
  public:
   explicit Conductor(config::Config config) : config_(std::move(config)) {}
 
-  Value request(std::string_view command, Dict fields) override {
-    if (command == "run_job") return run_job(fields);
-    if (command == "await_events") return await_events(fields);
-    if (command != "run_runner") return {};  // there is no minion daemon here
-    const List arguments = as_job_arguments({}, fields.get("kwarg").as_dict()).as_list();
-    const JobResult result = run_runner(config_, fields.get("fun").str(), arguments);
-    return Dict{{"ret", result.value}, {"success", result.success}};
+  std::vector<RunnerResult> run_runners(const std::vector<RunnerCall>& calls) override {
+    std::vector<RunnerResult> results;
+    for (const RunnerCall& call : calls) {
+      const JobResult result = run_runner(config_, call.function, to_job_arguments({.keywords = call.keywords}));
+      results.push_back({result.value, result.success, ""});
+    }
+    return results;
   }
 
- private:
-  Value run_job(const Dict& fields) const {
+  Replies run_job(const Job& wanted) override {
     Client client(config_);
-    JobSpec job{fields.get("tgt"), fields.get("tgt_type").str(), fields.get("fun"), fields.get("arg").as_list()};
+    JobSpec job{wanted.target, wanted.target_type, wanted.function, to_job_arguments(wanted.arguments)};
     Patience patience = Patience::of(config_);
-    if (fields.get("timeout").truthy()) patience.timeout = fields.get("timeout").as_float();
-    const std::size_t subset = fields.get("subset").truthy() ? fields.get("subset").as_int() : 0;
+    patience.timeout = wanted.timeout.value_or(patience.timeout);
 
     std::map<std::string, Answer> answers;
     Strings not_reached;
-    if (fields.get("batch").truthy() || subset > 0) {
-      const RolloutPlan plan{
-          .steps = RolloutPlan::parse_steps(fields.get("batch").truthy() ? fields.get("batch").str() : "100%"),
-          .failhard = fields.get("failhard").truthy()};
+    if (!wanted.batch.empty() || wanted.subset > 0) {
+      const RolloutPlan plan{.steps = RolloutPlan::parse_steps(wanted.batch.empty() ? "100%" : wanted.batch),
+                             .failhard = wanted.failhard};
       const auto keep = [&](const Answer& answer) { answers.emplace(answer.id, answer); };
-      const RolloutResult result = run_rollout(client, job, plan, patience, {.down = keep, .answered = keep}, subset);
+      const RolloutResult result =
+          run_rollout(client, job, plan, patience, {.down = keep, .answered = keep}, wanted.subset);
       if (!result.unfinished.empty()) throw Error("The batch was cut short: {}", result.stop_reason);
       not_reached = result.not_reached;
       std::erase_if(not_reached, [&](const std::string& id) { return answers.contains(id); });
@@ -61,20 +54,18 @@ class Conductor : public DaemonLink {
       follower.start(job);
       answers = follower.collect();
     }
-    Dict shown;
-    for (const auto& [id, answer] : answers) {
-      shown.set(id, Dict{{"ret", answer.value}, {"retcode", answer.failed() ? 1 : 0}, {"silent", answer.is_silent()}});
-    }
-    return Dict{{"answers", std::move(shown)}, {"not_reached", not_reached}};
+    Replies replies{.not_reached = std::move(not_reached)};
+    for (const auto& [id, answer] : answers)
+      replies.replies.push_back({id, answer.value, answer.failed(), answer.is_silent()});
+    return replies;
   }
 
-  Value await_events(const Dict& fields) const {
+  Strings await_events(const Wait& wait) override {
     Client client(config_);
-    client.request("listen", {{"pattern", fields.get("tag")}});
-    const std::string key = fields.get("key").str();
-    const double start = os::monotonic_time();
-    const double deadline = start + fields.get("timeout").as_float();
-    Strings awaited = to_strings(fields.get("ids"));
+    client.request("listen", {{"pattern", wait.tag}});
+    const std::string& key = wait.key;
+    const double deadline = os::monotonic_time() + wait.timeout;
+    Strings awaited = wait.ids;
     Strings seen;
     while (!awaited.empty() && os::monotonic_time() < deadline) {
       const auto event = client.next_event(deadline - os::monotonic_time());
@@ -84,9 +75,10 @@ class Conductor : public DaemonLink {
         if (std::erase(awaited, id) > 0) seen.push_back(id);
       }
     }
-    return Dict{{"seen", seen}, {"complete", awaited.empty()}, {"seconds", os::monotonic_time() - start}};
+    return seen;
   }
 
+ private:
   config::Config config_;
 };
 
@@ -100,7 +92,8 @@ struct OrchestrateArgs {
 };
 
 Value call_state_function(Context& context, const OrchestrateArgs& a, std::string_view function) {
-  const std::int64_t depth = context.config().flag("__nesting") ? context.config().integer("__nesting") : 0;
+  const std::int64_t depth =
+      context.config().all()["__nesting"].is_int() ? context.config().all()["__nesting"].as_int() : 0;
   if (depth >= max_nesting) throw Error("Orchestrations start each other more than {} deep", max_nesting);
   Conductor conductor(context.config().with({{"__nesting", depth + 1}}));
   Workspace workspace(context.config(), &conductor);
@@ -115,7 +108,7 @@ Value call_state_function(Context& context, const OrchestrateArgs& a, std::strin
   }
   if (function != "state.sls") keywords.erase("concurrent");
   const JobResult result =
-      run_function(workspace.context(), function, as_job_arguments({a.mods}, std::move(keywords)).as_list());
+      run_function(workspace.context(), function, to_job_arguments({{a.mods}, std::move(keywords)}));
   context.set_retcode(result.retcode == 0 ? 0 : 1);
   return Dict{{context.minion_id(), result.value}};
 }
@@ -162,15 +155,14 @@ struct CallArgs : TargetArgs {
 
 Value call_on_master(Context& context, const CallArgs& a) {
   Workspace workspace(context.config());
-  const JobResult result =
-      run_function(workspace.context(), a.function, as_job_arguments(a.arguments, a.keywords).as_list());
+  const JobResult result = run_function(workspace.context(), a.function, to_job_arguments({a.arguments, a.keywords}));
   context.set_retcode(result.retcode);
   return result.value;
 }
 
 Value call_on_minions(Context& context, const CallArgs& a) {
   JobFollower follower(master_of(context), a.patience(context.config()));
-  follower.start(a.job(a.function, as_job_arguments(a.arguments, a.keywords).as_list()));
+  follower.start(a.job(a.function, to_job_arguments({a.arguments, a.keywords})));
   Dict values;
   for (const auto& [id, answer] : follower.collect()) {
     values.set(id, answer.is_silent() ? Value(false) : answer.value);

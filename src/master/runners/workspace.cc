@@ -15,13 +15,13 @@ config::Config as_local_minion(const config::Config& master_config) {
 
 }  // namespace
 
-Workspace::Workspace(const config::Config& master_config, DaemonLink* link)
+Workspace::Workspace(const config::Config& master_config, Orchestrator* orchestrator)
     : files_(master_config, "file_roots"),
       pillar_(master_config, modules::catalog()),
       context_(as_local_minion(master_config), {.registry = &modules::catalog(),
                                                 .files = &files_,
                                                 .pillar = &pillar_,
-                                                .daemon = link,
+                                                .orchestrator = orchestrator,
                                                 .load_grains = &modules::load_grains}) {}
 
 Client& master_of(Context& context) {

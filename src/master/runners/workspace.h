@@ -14,7 +14,7 @@ namespace brine::master {
 /// What code that runs on the master itself works with: the master's roots, and a minion's functions.
 class Workspace {
  public:
-  explicit Workspace(const config::Config& master_config, DaemonLink* link = nullptr);
+  explicit Workspace(const config::Config& master_config, Orchestrator* orchestrator = nullptr);
 
   Context& context() { return context_; }
 

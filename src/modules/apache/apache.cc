@@ -53,11 +53,11 @@ Value version(Context& context, const NameArgs&) {
 }
 
 Value loaded_modules(Context& context, const NameArgs&) {
-  const Dict found{{"static", List{}}, {"shared", List{}}};
+  Dict found{{"static", List{}}, {"shared", List{}}};
   for (const std::string& line : control_output(context, "-M")) {
     const Strings words = split_words(line);
-    if (const Value* kind = words.size() == 2 ? found.find(strip(words[1], "()")) : nullptr)
-      kind->as_list().emplace_back(words[0]);
+    if (Value* kind = words.size() == 2 ? found.find(strip(words[1], "()")) : nullptr)
+      kind->edit_list().emplace_back(words[0]);
   }
   return found;
 }

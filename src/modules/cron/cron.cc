@@ -168,7 +168,7 @@ Value list_tab(Context&, const A& args) {
   const Crontab table = Crontab::parse(read_crontab(args.user));
   const auto or_none = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
   const char* field_names[] = {"minute", "hour", "daymonth", "month", "dayweek"};
-  const Dict result{{"pre", table.by_hand}, {"crons", List{}}, {"special", List{}}, {"env", List{}}};
+  Dict result{{"pre", table.by_hand}, {"crons", List{}}, {"special", List{}}, {"env", List{}}};
   for (const CronJob& job : table.jobs) {
     const bool is_special = job.schedule.size() == 1;
     Dict entry{{"cmd", job.command},
@@ -177,10 +177,10 @@ Value list_tab(Context&, const A& args) {
                {"commented", job.commented}};
     for (std::size_t i = 0; i < job.schedule.size(); ++i)
       entry.set(is_special ? "spec" : field_names[i], job.schedule[i]);
-    result.get(is_special ? "special" : "crons").as_list().emplace_back(entry);
+    result.at(is_special ? "special" : "crons").edit_list().emplace_back(entry);
   }
   for (const auto& [name, value] : table.variables)
-    result.get("env").as_list().emplace_back(Dict{{"name", name}, {"value", value}});
+    result.at("env").edit_list().emplace_back(Dict{{"name", name}, {"value", value}});
   return result;
 }
 

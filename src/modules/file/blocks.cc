@@ -193,9 +193,9 @@ Plan blockreplace_state(Context& context, const BlockArgs& args) {
 
 List& entry_of(Dict& by_file, const AccumulatedArgs& args) {
   if (!by_file.contains(args.filename)) by_file.set(args.filename, Dict{});
-  Dict& by_name = by_file.get(args.filename).as_dict();
+  Dict& by_name = by_file.at(args.filename).edit_dict();
   if (!by_name.contains(args.name)) by_name.set(args.name, List{});
-  return by_name.get(args.name).as_list();
+  return by_name.at(args.name).edit_list();
 }
 
 Plan accumulated(Context& context, const AccumulatedArgs& args) {

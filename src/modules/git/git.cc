@@ -118,7 +118,7 @@ Plan config_unset(Context& context, const A& args) {
     if (found.contains(parts.front()) && !args.all)
       throw Error("{} has several values (set 'all' to True to force removal)", parts.front());
     if (!found.contains(parts.front())) found.set(parts.front(), Dict{{"unset", List{}}});
-    found.get(parts.front())["unset"].as_list().emplace_back(parts.back());
+    found.at(parts.front()).edit_dict().at("unset").edit_list().emplace_back(parts.back());
   }
   if (found.empty()) return Plan::nothing("No matching keys are set");
   return Plan::of(fmt::format("{} key(s) would have value(s) unset", found.size()), "Value(s) successfully unset",

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "base/aliasing.h"
 #include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/yaml.h"
-#include "function/sources.h"
+#include "function/daemon.h"
 #include "modules/grains/load.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -19,19 +20,19 @@ namespace {
 bool is_container(const Value& value) { return value.is_dict() || value.is_list(); }
 
 /// Puts `value` under the key `step` of `parent`, which lies at `parent_path`, and returns what `parent` becomes.
-Value with_child(const Value& parent, const std::string& parent_path, const std::string& step, const Value& value,
+Value with_child(Value parent, const std::string& parent_path, const std::string& step, const Value& value,
                  const GrainEdit& edit) {
   const Value child = Dict{{step, value}};
   if (parent.is_dict()) {
     if (value.is_none() && edit.destructive) {
-      parent.as_dict().erase(step);
+      parent.edit_dict().erase(step);
     } else {
-      parent.as_dict().set(step, value);
+      parent.edit_dict().set(step, value);
     }
     return parent;
   }
   if (parent.is_list()) {
-    List& items = parent.as_list();
+    List& items = parent.edit_list();
     const auto found = std::find_if(items.begin(), items.end(), [&](const Value& item) {
       return item == Value(step) || (item.is_dict() && item.as_dict().contains(step));
     });
@@ -57,7 +58,7 @@ void store_grains(Context& context, const Dict& changed, bool destructive) {
   const auto lock = os::lock_file(os::join_path(context.config().text("cachedir"), "grains.lock"), true);
 
   Dict stored = read_grains_file(context.config());
-  Dict& live = context.grains().as_dict();
+  Dict& live = aliased_dict(context.grains());  // a template that is being rendered sees them too
   for (const auto& [name, value] : changed) {
     if (context.config().get("grains").as_dict().find_entry(name)) {
       log::warning("The grain '{}' is also in the minion's configuration, which wins when grains are next read", name);
@@ -71,7 +72,7 @@ void store_grains(Context& context, const Dict& changed, bool destructive) {
     }
   }
   os::write_file(path, formats::write_yaml(stored));
-  if (DaemonLink* daemon = context.services().daemon) daemon->request("refresh_grains", {});
+  if (DaemonData* daemon = context.services().daemon_data) daemon->refresh_grains(true);
 }
 
 Dict edited_grain(const Value& grains, const GrainEdit& edit) {
@@ -94,7 +95,7 @@ Dict edited_grain(const Value& grains, const GrainEdit& edit) {
     steps.pop_back();
     const std::string parent_path = join(steps, edit.delimiter);
     const Value* parent = traverse(grains, parent_path, edit.delimiter);
-    value = with_child(parent ? parent->deep_copy() : Dict(), parent_path, step, value, edit);
+    value = with_child(parent ? *parent : Dict(), parent_path, step, value, edit);
   }
   return {{steps.front(), value}};
 }

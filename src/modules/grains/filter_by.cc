@@ -1,5 +1,6 @@
 #include "modules/grains/filter_by.h"
 
+#include "base/aliasing.h"
 #include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -26,7 +27,7 @@ Value with_merged(const Value& choice, const Value& merge, bool merge_lists) {
   if (!merge.truthy()) return choice;
   if (!merge.is_dict()) throw Error("filter_by merge argument must be a dictionary.");
   if (choice.is_none()) return merge;
-  merge_into(choice.as_dict(), merge.deep_copy().as_dict(), merge_lists);  // in place: formulas rely on it
+  merge_into_aliased(choice, merge.deep_copy().as_dict(), merge_lists);  // in place: formulas rely on it
   return choice;
 }
 

@@ -78,17 +78,17 @@ void add_names(Dict& grains) {
 }
 
 Value resolver_settings() {
-  const Value dns =
-      Dict{{"nameservers", List()}, {"ip4_nameservers", List()}, {"ip6_nameservers", List()}, {"sortlist", List()},
+  Dict dns{{"nameservers", List()}, {"ip4_nameservers", List()}, {"ip6_nameservers", List()}, {"sortlist", List()},
            {"domain", ""},          {"search", List()},          {"options", List()}};
   for (const Strings& row : read_rows("/etc/resolv.conf")) {
     if (row[0] == "nameserver") {
-      dns["nameservers"].as_list().emplace_back(row[1]);
-      dns[contains(row[1], ":") ? "ip6_nameservers" : "ip4_nameservers"].as_list().emplace_back(row[1]);
+      dns.at("nameservers").edit_list().emplace_back(row[1]);
+      dns.at(contains(row[1], ":") ? "ip6_nameservers" : "ip4_nameservers").edit_list().emplace_back(row[1]);
     } else if (row[0] == "domain") {
-      dns.as_dict().set("domain", row[1]);
+      dns.set("domain", row[1]);
     } else if (row[0] == "search" || row[0] == "sortlist" || row[0] == "options") {
-      dns[row[0]].as_list().insert(dns[row[0]].as_list().end(), row.begin() + 1, row.end());
+      List& words = dns.at(row[0]).edit_list();
+      words.insert(words.end(), row.begin() + 1, row.end());
     }
   }
   return dns;

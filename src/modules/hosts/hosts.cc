@@ -206,7 +206,7 @@ Value list_hosts(Context& context, const NoArgs&) {
   const HostsFile file(context);
   Dict all;
   for (const std::string& address : file.addresses()) {
-    Dict& entry = all.set(address, Dict{{"aliases", file.names_of(address)}}).as_dict();
+    Dict& entry = all.set(address, Dict{{"aliases", file.names_of(address)}}).edit_dict();
     if (!file.comment_of(address).empty()) entry.set("comment", file.comment_of(address));
   }
   return all;

@@ -147,13 +147,15 @@ Value get(Context& context, const GetArgs& a) {
   } else {
     for (const std::string& function : functions) {
       if (Dict entries = read_locally(context, a, function); !entries.empty())
-        found.as_dict().set(function, std::move(entries));
+        found.edit_dict().set(function, std::move(entries));
     }
   }
   if (!a.exclude_minion) return found;
-  if (!by_function) found.as_dict().erase(context.minion_id());
-  for (const auto& [function, entries] : by_function ? found.as_dict() : Dict())
-    entries.as_dict().erase(context.minion_id());
+  if (by_function) {
+    for (auto& [function, entries] : found.edit_dict()) entries.edit_dict().erase(context.minion_id());
+  } else {
+    found.edit_dict().erase(context.minion_id());
+  }
   return found;
 }
 

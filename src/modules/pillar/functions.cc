@@ -99,9 +99,9 @@ Value keys(Context& context, const PillarArgs& args) {
 
 void replace_with_types(Value& value) {
   if (value.is_dict()) {
-    for (auto& entry : value.as_dict()) replace_with_types(entry.value);
+    for (auto& entry : value.edit_dict()) replace_with_types(entry.value);
   } else if (value.is_sequence()) {
-    std::for_each(value.as_list().begin(), value.as_list().end(), replace_with_types);
+    for (Value& item : value.edit_list()) replace_with_types(item);
   } else {
     value = fmt::format("<{}>", value.type_name());
   }

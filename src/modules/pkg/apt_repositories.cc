@@ -190,7 +190,7 @@ Dict list() {
   Dict by_uri;
   for (const AptEntry& entry : read_apt_sources()) {
     if (!by_uri.contains(entry.source.uri)) by_uri.set(entry.source.uri, List{});
-    by_uri.get(entry.source.uri).as_list().emplace_back(facts_of(entry));
+    by_uri.at(entry.source.uri).edit_list().emplace_back(facts_of(entry));
   }
   return by_uri;
 }

@@ -18,7 +18,7 @@ Dict list() {
   for (const std::string& file : os::glob_paths(fmt::format("{}/*.repo", repository_folder))) {
     const IniDocument document = read_document(file);
     for (const std::string& name : document.sections())
-      repositories.set(name, document.options(name)).as_dict().set("file", file);
+      repositories.set(name, document.options(name)).edit_dict().set("file", file);
   }
   return repositories;
 }

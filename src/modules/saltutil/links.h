@@ -8,12 +8,6 @@
 
 namespace brine::modules {
 
-/// None when no daemon is running.
-inline Value ask_daemon(Context& context, std::string_view command, Dict fields = {}) {
-  DaemonLink* daemon = context.services().daemon;
-  return daemon != nullptr ? daemon->request(command, std::move(fields)) : Value();
-}
-
 inline Value ask_master(Context& context, std::string_view command, Dict fields) {
   if (context.services().master == nullptr) throw Error("This needs a master, and the call has none");
   return context.services().master->request(command, std::move(fields));

@@ -2,19 +2,22 @@
 
 #include "base/data.h"
 #include "base/text.h"
+#include "function/orchestrator.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "function/sources.h"
+#include "os/clock.h"
 
-/// The states of `salt-run state.orchestrate`. They act through the DaemonLink that it provides.
+/// The states of `salt-run state.orchestrate`. They act through the Orchestrator that it provides.
 namespace brine::modules {
 namespace {
 
-Value ask_master(Context& context, std::string_view command, Dict fields) {
-  if (context.services().daemon == nullptr || context.config().text("__role") != "master") {
+using Replies = Orchestrator::Replies;
+
+Orchestrator& orchestrator(Context& context) {
+  if (context.services().orchestrator == nullptr) {
     throw Error("The salt.* states run only on the master, through salt-run state.orchestrate");
   }
-  return context.services().daemon->request(command, std::move(fields));
+  return *context.services().orchestrator;
 }
 
 struct JobArgs {
@@ -23,34 +26,24 @@ struct JobArgs {
   std::string target_type = "glob";
   bool expect_minions = true;
   Value fail_minions;
-  Value timeout;
+  std::optional<double> timeout;
   Value batch;
-  Value subset;
+  std::optional<std::int64_t> subset;
   bool failhard = false;
 };
 
-/// Minion to {ret, retcode, silent}. `not_reached` gets those that a batch stopped before.
-Dict run_job(Context& context, const JobArgs& a, const std::string& function, List arguments, Dict keywords,
-             Strings& not_reached) {
-  if (!keywords.empty()) {
-    keywords.set("__kwarg__", true);
-    arguments.emplace_back(std::move(keywords));
-  }
-  const Value outcome = ask_master(context, "run_job",
-                                   {{"tgt", a.target},
-                                    {"tgt_type", a.target_type},
-                                    {"fun", function},
-                                    {"arg", std::move(arguments)},
-                                    {"timeout", a.timeout},
-                                    {"batch", a.batch},
-                                    {"subset", a.subset},
-                                    {"failhard", a.failhard || context.config().flag("failhard")}});
-  not_reached = to_strings(outcome["not_reached"]);
-  Dict answers;
-  for (const auto& [id, answer] : outcome["answers"].as_dict()) {
-    if (a.expect_minions || !answer["silent"].truthy()) answers.set(id, answer);
-  }
-  return answers;
+Replies run_job(Context& context, const JobArgs& a, const std::string& function, Args arguments) {
+  Replies job = orchestrator(context).run_job(
+      {.target = a.target,
+       .target_type = a.target_type,
+       .function = function,
+       .arguments = std::move(arguments),
+       .timeout = a.timeout == 0.0 ? std::nullopt : a.timeout,
+       .batch = a.batch.truthy() ? a.batch.str() : "",
+       .subset = static_cast<std::size_t>(std::max<std::int64_t>(a.subset.value_or(0), 0)),
+       .failhard = a.failhard || context.config().flag("failhard")});
+  if (!a.expect_minions) std::erase_if(job.replies, [](const Orchestrator::Reply& reply) { return reply.silent; });
+  return job;
 }
 
 void note_not_reached(Outcome& outcome, const Strings& ids) {
@@ -81,17 +74,16 @@ bool has_failed(const Value& run) {
          any_state(run, [](const Value& state) { return !state.is_dict() || state["result"] == false; });
 }
 
-void judge_states(const StateArgs& a, const Dict& answers, Outcome& outcome) {
+void judge_states(const StateArgs& a, const Replies& job, Outcome& outcome) {
   Dict changed;
   Strings unchanged;
   Strings failed;
-  for (const auto& [id, answer] : answers) {
-    const Value& run = answer["ret"];
-    if (has_failed(run) && !contains(comma_list(a.fail_minions), id.str())) failed.push_back(id.str());
+  for (const auto& [id, run, has_error, is_silent] : job.replies) {
+    if (has_failed(run) && !contains(comma_list(a.fail_minions), id)) failed.push_back(id);
     if (has_failed(run) || any_state(run, [](const Value& state) { return state["changes"].truthy(); })) {
       changed.set(id, run);
     } else {
-      unchanged.push_back(id.str());
+      unchanged.push_back(id);
     }
   }
   if (!changed.empty()) outcome.changes = {{"out", "highstate"}, {"ret", changed}};
@@ -115,12 +107,11 @@ void run_states(Context& context, const StateArgs& a, bool test, Outcome& outcom
   const std::string function = a.highstate ? "state.highstate" : !a.top.empty() ? "state.top" : "state.sls";
   const List arguments = a.highstate ? List() : List{a.top.empty() ? join(to_strings(a.sls), ",") : a.top};
 
-  Strings not_reached;
-  const Dict answers = run_job(context, a, function, arguments, std::move(keywords), not_reached);
+  const Replies job = run_job(context, a, function, {arguments, std::move(keywords)});
   outcome.result = true;
-  if (answers.empty() && a.expect_minions) return outcome.fail("No minions returned");
-  judge_states(a, answers, outcome);
-  note_not_reached(outcome, not_reached);
+  if (job.replies.empty() && a.expect_minions) return outcome.fail("No minions returned");
+  judge_states(a, job, outcome);
+  note_not_reached(outcome, job.not_reached);
   if (test && outcome.result == true && !outcome.changes.empty()) outcome.result.reset();
 }
 
@@ -141,17 +132,16 @@ struct FunctionArgs : JobArgs {
 void run_function(Context& context, const FunctionArgs& a, Outcome& outcome) {
   List arguments = a.arguments.is_string() ? Value(split_words(a.arguments.as_string())).as_list() : List();
   if (!a.arguments.is_string() && !a.arguments.is_none()) arguments = a.arguments.as_list();
-  Strings not_reached;
-  const Dict answers = run_job(context, a, a.name, std::move(arguments), a.keywords, not_reached);
-  if (answers.empty()) return outcome.fail("No minions responded");
+  const Replies job = run_job(context, a, a.name, {std::move(arguments), a.keywords});
+  if (job.replies.empty()) return outcome.fail("No minions responded");
 
   Dict values;
   Strings failed;
-  for (const auto& [id, answer] : answers) {
-    const Value& value = values.set(id, answer["ret"]);
-    const bool passed = !answer["retcode"].truthy() && !(value.is_bool() && !value.as_bool()) &&
+  for (const auto& [id, value, has_error, is_silent] : job.replies) {
+    values.set(id, value);
+    const bool passed = !has_error && !(value.is_bool() && !value.as_bool()) &&
                         (a.fail_function.empty() || context.call(a.fail_function, {{value}}).truthy());
-    if (!passed && !contains(comma_list(a.fail_minions), id.str())) failed.push_back(id.str());
+    if (!passed && !contains(comma_list(a.fail_minions), id)) failed.push_back(id);
   }
   outcome.result = failed.empty();
   outcome.comment =
@@ -160,7 +150,7 @@ void run_function(Context& context, const FunctionArgs& a, Outcome& outcome) {
                                  : fmt::format("Running function {} failed on minions: {}", a.name, join(failed, ", ")),
                   a.name, join(values.key_names(), ", "));
   outcome.changes = {{"ret", std::move(values)}};
-  note_not_reached(outcome, not_reached);
+  note_not_reached(outcome, job.not_reached);
 }
 
 Plan function(Context& context, const FunctionArgs& a) {
@@ -175,11 +165,10 @@ struct RunnerArgs {
 
 Plan on_master(Context& context, const RunnerArgs& a, const char* kind) {
   const auto apply = [&context, &a, kind](Outcome& outcome) {
-    const Value answer = ask_master(context, "run_runner", {{"fun", a.name}, {"kwarg", a.keywords}});
-    outcome.result = answer["success"].truthy();
-    outcome.changes = {{"return", answer["ret"]}};
-    outcome.comment =
-        fmt::format("{} function '{}' {}.", kind, a.name, answer["success"].truthy() ? "executed" : "failed");
+    const Orchestrator::RunnerResult result = orchestrator(context).run_runners({{a.name, a.keywords}}).at(0);
+    outcome.result = result.success;
+    outcome.changes = {{"return", result.value}};
+    outcome.comment = fmt::format("{} function '{}' {}.", kind, a.name, result.success ? "executed" : "failed");
   };
   return Plan::of(fmt::format("{} function '{}' would be executed.", kind, a.name), "", {.apply = apply});
 }
@@ -196,11 +185,13 @@ struct WaitArgs {
 
 Plan wait_for_event(Context& context, const WaitArgs& a) {
   const auto apply = [&](Outcome& outcome) {
-    const Value answer = ask_master(context, "await_events",
-                                    {{"tag", a.tag}, {"ids", a.ids}, {"key", a.event_id}, {"timeout", a.timeout}});
-    if (answer["seen"].truthy()) outcome.changes = {{"minions_seen", answer["seen"]}};
-    if (!answer["complete"].truthy()) return outcome.fail("Timeout value reached.");
-    outcome.comment = fmt::format("All events seen in {} seconds.", answer["seconds"]);
+    const double start = os::monotonic_time();
+    const Strings seen = orchestrator(context).await_events({a.tag, a.event_id, a.ids, a.timeout});
+    if (!seen.empty()) outcome.changes = {{"minions_seen", seen}};
+    if (!std::ranges::all_of(a.ids, [&](const std::string& id) { return contains(seen, id); })) {
+      return outcome.fail("Timeout value reached.");
+    }
+    outcome.comment = fmt::format("All events seen in {} seconds.", Value(os::monotonic_time() - start));
   };
   return Plan::of(fmt::format("Orchestration would wait for event '{}'", a.tag), "", {.apply = apply});
 }

@@ -50,7 +50,7 @@ Value full_data(Context& context, const PublishArgs& a) {
 
 Value publish(Context& context, const PublishArgs& a) {
   Value returns = full_data(context, a);
-  for (auto& [id, entry] : returns.as_dict()) entry = Value(entry["ret"]);
+  for (auto& [id, entry] : returns.edit_dict()) entry = Value(entry["ret"]);
   return returns;
 }
 

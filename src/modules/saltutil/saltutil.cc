@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "formats/json.h"
+#include "function/daemon.h"
+#include "function/job.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/saltutil/links.h"
@@ -20,23 +22,25 @@ struct RefreshArgs {
 };
 
 Value refresh_pillar(Context& context, const RefreshArgs& a) {
-  const Value pillar = ask_daemon(context, "refresh_pillar", {{"clean_cache", a.clean_cache}});
-  if (pillar.is_dict() && !context.nested) context.set_pillar(pillar);
+  DaemonData* daemon = context.services().daemon_data;
+  const auto pillar = daemon ? daemon->refresh_pillar(a.clean_cache) : std::nullopt;
+  if (pillar && !context.nested) context.set_pillar(*pillar);
   return true;
 }
 
 Value refresh_grains(Context& context, const RefreshArgs& a) {
-  const Value grains = ask_daemon(context, "refresh_grains", {{"refresh_pillar", a.refresh_pillar}});
+  DaemonData* daemon = context.services().daemon_data;
+  const auto grains = daemon ? daemon->refresh_grains(a.refresh_pillar) : std::nullopt;
   const auto load = context.services().load_grains;
-  if (grains.is_dict() || load != nullptr) context.set_grains(grains.is_dict() ? grains : load(context.config()));
+  if (grains || load != nullptr) context.set_grains(grains ? *grains : load(context.config()));
   return true;
 }
 
 Value nothing_to_reload(Context& /*context*/, const NoArgs& /*a*/) { return true; }
 
 List other_jobs(Context& context) {
-  const Value jobs = ask_daemon(context, "running");
-  List others = jobs.is_list() ? jobs.as_list() : List();
+  DaemonJobs* daemon = context.services().daemon_jobs;
+  List others = daemon ? daemon->running() : List();
   std::erase_if(others, [&](const Value& job) { return job["jid"] == context.jid; });
   return others;
 }
@@ -68,7 +72,7 @@ Value find_job(Context& context, const JobArgs& a) {
 std::string send_signal(Context& context, const Value& job, std::int64_t signal) {
   if (!job.truthy()) return "";
   if (job["pid"].is_none()) {
-    const bool cancelled = ask_daemon(context, "cancel", {{"jid", job["jid"]}}).truthy();
+    const bool cancelled = context.services().daemon_jobs->cancel(job["jid"].str());
     return fmt::format("Job {} {}", job["jid"], cancelled ? "was cancelled before it started" : "has no process yet");
   }
   if (!os::signal_process_tree(static_cast<int>(job["pid"].as_int()), static_cast<int>(signal))) {
@@ -112,9 +116,7 @@ struct RunnerArgs {
 Value runner(Context& context, const RunnerArgs& a) {
   Dict keywords = a.keywords;
   keywords.update(a.more);
-  keywords.set("__kwarg__", true);
-  List arguments = a.arguments;
-  arguments.emplace_back(std::move(keywords));
+  List arguments = to_job_arguments({a.arguments, std::move(keywords)});
   const Strings argv{os::join_path(os::dir_name(os::executable_path()), "salt-run"),
                      "--config-dir",
                      context.config().text("config_dir"),

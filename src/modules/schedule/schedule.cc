@@ -1,9 +1,9 @@
 #include "base/data.h"
 #include "base/text.h"
 #include "formats/yaml.h"
+#include "function/daemon.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/saltutil/links.h"
 #include "modules/schedule/timetable.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -16,16 +16,19 @@ namespace {
 /// The minion's schedule: the daemon's if one is running, else what the settings say.
 class Schedule {
  public:
-  explicit Schedule(Context& context) : context_(context), state_(ask_daemon(context, "schedule")) {
+  explicit Schedule(Context& context)
+      : context_(context),
+        daemon_(context.services().daemon_schedule),
+        live_(daemon_ ? daemon_->schedule() : std::nullopt) {
     Value& offline = context.cache<Offline>().table;
     if (offline.is_none()) offline = context.config().get("schedule");
-    const Value& table = state_.is_none() ? offline : state_["own"];
-    if (table.is_dict()) own = table.deep_copy().as_dict();
+    own = live_ ? live_->own : offline.is_dict() ? offline.as_dict() : Dict();
   }
 
   /// Entries from the pillar can be listed and run, but are changed there.
   Dict from_pillar() const {
-    const Value& table = state_.is_none() ? context_.pillar()["schedule"] : state_["pillar"];
+    if (live_) return live_->from_pillar;
+    const Value& table = context_.pillar()["schedule"];
     return table.is_dict() ? table.as_dict() : Dict();
   }
 
@@ -35,7 +38,8 @@ class Schedule {
     return entries;
   }
 
-  const Value& next_run(const std::string& name) const { return state_["next"][name]; }
+  Value next_run(const std::string& name) const { return live_ ? live_->next_times.get(name) : Value(); }
+  bool run_now(const std::string& name) const { return live_ && daemon_->run_scheduled(name); }
 
   std::string path() const { return os::join_path(context_.config().text("config_dir"), "minion.d/_schedule.conf"); }
 
@@ -45,7 +49,7 @@ class Schedule {
       os::write_file(path(), formats::write_yaml(Dict{{"schedule", own}}), {.mode = 0600});
     }
     context_.cache<Offline>().table = own;
-    ask_daemon(context_, "set_schedule", {{"schedule", own}});
+    if (live_) daemon_->replace_own_schedule(own);
   }
 
   Dict own;
@@ -56,7 +60,8 @@ class Schedule {
   };
 
   Context& context_;
-  Value state_;
+  DaemonSchedule* daemon_;
+  std::optional<DaemonSchedule::Tables> live_;
 };
 
 /// Keeps two jobs from changing the schedule at once.
@@ -160,11 +165,11 @@ Value purge(Context& context, const SwitchArgs& a) {
 template <bool enabled>
 Value switch_job(Context& context, const NameArgs& a) {
   const auto lock = lock_schedule(context);
-  const Schedule schedule(context);
+  Schedule schedule(context);
   const char* word = enabled ? "enabled" : "disabled";
   if (!schedule.own.get(a.name).is_dict()) return missing(schedule, a.name);
   if (a.test) return outcome(true, fmt::format("Job: {} would be {} in schedule.", a.name, word));
-  schedule.own.get(a.name).as_dict().set("enabled", enabled);
+  schedule.own.at(a.name).edit_dict().set("enabled", enabled);
   schedule.commit(a.persist);
   return outcome(true, fmt::format("{} Job {} in schedule.", enabled ? "Enabled" : "Disabled", a.name),
                  {{a.name, word}});
@@ -196,11 +201,11 @@ Value list(Context& context, const ListArgs& a) {
                                      : a.where == "opts" ? schedule.own
                                                          : schedule.all()) {
     if (name.str().starts_with("__") && !a.show_all) continue;
-    Value entry = written.deep_copy();
+    Value entry = written;
     if (!is_schedule_option(name.str()) && entry.is_dict()) {
-      if (entry["enabled"].is_none()) entry.as_dict().set("enabled", true);
-      if (entry["name"].is_none()) entry.as_dict().set("name", name);
-      entry.as_dict().set("saved", !saved["schedule"][name.str()].is_none());
+      if (entry["enabled"].is_none()) entry.edit_dict().set("enabled", true);
+      if (entry["name"].is_none()) entry.edit_dict().set("name", name);
+      entry.edit_dict().set("saved", !saved["schedule"][name.str()].is_none());
       if (!entry["enabled"].truthy() && !a.show_disabled) continue;
     }
     shown.set(name, std::move(entry));
@@ -221,10 +226,11 @@ struct RunArgs {
 };
 
 Value run_job(Context& context, const RunArgs& a) {
-  const Value entry = Schedule(context).all().get(a.name);
+  const Schedule schedule(context);
+  const Value entry = schedule.all().get(a.name);
   if (entry.is_none()) return outcome(false, fmt::format("Job {} does not exist.", a.name));
   if (entry["enabled"] == false && !a.force) return outcome(true, fmt::format("Job {} is disabled.", a.name));
-  if (!ask_daemon(context, "run_scheduled", {{"name", a.name}}).truthy()) {
+  if (!schedule.run_now(a.name)) {
     return outcome(false,
                    fmt::format("Failed to run job {} on minion: the daemon is not running, or left it out.", a.name));
   }
@@ -250,7 +256,7 @@ Value reload(Context& context, const NoArgs& /*a*/) {
   schedule.own =
       config::Config::load(config::Role::minion, context.config().text("config_dir")).get("schedule").as_dict();
   schedule.commit(false);
-  ask_daemon(context, "refresh_pillar");
+  if (DaemonData* daemon = context.services().daemon_data) daemon->refresh_pillar(true);
   return Dict{{"comment",
                Strings{"Reloaded schedule from pillar on minion.", "Reloaded schedule on minion from schedule.conf."}},
               {"result", true}};
@@ -291,11 +297,11 @@ Plan absent(Context& context, const NameArgs& a) {
 
 template <bool enabled>
 Plan switched(Context& context, const NameArgs& a) {
-  const Value entry = Schedule(context).own.get(a.name);
+  Value entry = Schedule(context).own.get(a.name);
   const char* word = enabled ? "enabled" : "disabled";
   if (!entry.is_dict()) return Plan::nothing(fmt::format("Job {} not present in schedule", a.name));
   if ((entry["enabled"] != false) == enabled) return Plan::nothing(fmt::format("Job {} is already {}", a.name, word));
-  entry.as_dict().set("enabled", enabled);
+  entry.edit_dict().set("enabled", enabled);
   return Plan::of(fmt::format("Job: {} would be {} in schedule.", a.name, word),
                   fmt::format("{} job {} from schedule", enabled ? "Enabled" : "Disabled", a.name),
                   store_entry(context, a, entry, {{a.name, word}}));

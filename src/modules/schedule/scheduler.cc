@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/chance.h"
+#include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "function/job.h"
 
 namespace brine::modules {
 
@@ -73,13 +75,9 @@ Dict Scheduler::next_times() const {
 Value Scheduler::job_of(const std::string& name) const {
   const auto entry = entries_.find(name);
   if (entry == entries_.end()) return {};
-  const Value definition = entry->second.definition.deep_copy();
-  const Value& listed = definition["args"];
-  List arguments = listed.is_sequence() ? listed.as_list() : listed.is_none() ? List() : List{listed};
-  if (definition["kwargs"].truthy()) {
-    definition["kwargs"].as_dict().set("__kwarg__", true);
-    arguments.push_back(definition["kwargs"]);
-  }
+  const Value& definition = entry->second.definition;
+  List arguments = to_job_arguments(
+      {to_list(definition["args"]), definition["kwargs"].truthy() ? definition["kwargs"].as_dict() : Dict()});
   Dict job{{"fun", definition["function"]}, {"arg", std::move(arguments)}, {"schedule", name}};
   for (const char* field : {"metadata", "return_job"}) {
     if (!definition[field].is_none()) job.set(field, definition[field]);

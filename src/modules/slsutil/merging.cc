@@ -1,5 +1,6 @@
 // The functions with which formulas lay overrides on their defaults: slsutil.merge, defaults.merge and their kin.
 
+#include "base/aliasing.h"
 #include "base/data.h"
 #include "base/text.h"
 #include "function/registry.h"
@@ -21,9 +22,9 @@ struct MergeArgs {
 
 Value update(Context&, const MergeArgs& args) {
   if (args.recursive) {
-    merge_into(args.base.as_dict(), args.incoming.as_dict(), args.merge_lists);
+    merge_into_aliased(args.base, args.incoming.as_dict(), args.merge_lists);
   } else {
-    args.base.as_dict().update(args.incoming.as_dict());
+    aliased_dict(args.base).update(args.incoming.as_dict());
   }
   return args.base;
 }
@@ -57,7 +58,7 @@ struct UpdateArgs : MergeArgs {
 Value update_each(Context&, const UpdateArgs& args) {
   if (args.base.is_none() && args.in_place) throw Error("Can't perform in-place update into NoneType");
   Value nodes = args.in_place ? args.base : dict_or_empty(args.base, args).deep_copy();
-  for (auto& [name, node] : nodes.as_dict()) {
+  for (auto& [name, node] : aliased_dict(nodes)) {
     node =
         merge_by_strategy(dict_or_empty(args.incoming, args), dict_or_empty(node, args), "recurse", args.merge_lists);
   }

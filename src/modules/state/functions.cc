@@ -244,7 +244,7 @@ Value show_top(Context& context, const StateArgs&) {
   Dict by_environment;
   for (const render::Assignment& assignment : match_top_file(context).assignments) {
     if (!by_environment.contains(assignment.saltenv)) by_environment.set(assignment.saltenv, List());
-    by_environment.get(assignment.saltenv).as_list().emplace_back(assignment.sls.str());
+    by_environment.at(assignment.saltenv).edit_list().emplace_back(assignment.sls.str());
   }
   return by_environment;
 }

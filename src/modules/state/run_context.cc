@@ -55,7 +55,7 @@ Value pillar_overrides(Context& context, const CompileArgs& args) {
   Value overrides = args.pillar;
   if (!args.pillar_enc.empty()) {
     if (args.pillar_enc != "gpg") throw Error("pillar_enc must be gpg, not '{}'", args.pillar_enc);
-    overrides = render::decrypt_messages(context, overrides.deep_copy());
+    overrides = render::decrypt_messages(context, overrides);
     if (overrides.is_string()) overrides = formats::parse_yaml(overrides.as_string());
   }
   if (!overrides.is_none() && !overrides.is_dict()) {

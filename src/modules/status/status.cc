@@ -37,7 +37,7 @@ Value meminfo(Context&, const NoArgs&) {
   Dict facts;
   for (const std::string& line : split_lines(os::read_file("/proc/meminfo"))) {
     const Strings words = split_words(line);
-    Dict& entry = facts.set(rstrip(words.at(0), ":"), Dict{{"value", words.at(1)}}).as_dict();
+    Dict& entry = facts.set(rstrip(words.at(0), ":"), Dict{{"value", words.at(1)}}).edit_dict();
     if (words.size() > 2) entry.set("unit", words[2]);
   }
   return facts;

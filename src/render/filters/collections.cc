@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/aliasing.h"
 #include "base/data.h"
 #include "base/text.h"
 #include "jinja/builtins.h"
@@ -36,7 +37,7 @@ Value distinct(const List& items, bool as_set) {
     const bool is_scalar = !item.is_sequence() && !item.is_dict() && !item.is_object();
     if (is_scalar ? seen.find_entry(item) != nullptr : has(result, item)) continue;
     if (is_scalar) seen.set(item, {});
-    result.as_list().push_back(item);
+    result.edit_list().push_back(item);
   }
   return result;
 }
@@ -188,14 +189,14 @@ Value change_at_path(Call& call) {
   const Strings keys = split(jinja::string_of(path), delimiter.as_string());
   Value owner = data;
   for (auto key = keys.begin(); key + 1 != keys.end(); ++key) {
-    if (!jinja::dict_of(owner).get(*key).is_dict()) owner.as_dict().set(*key, Dict());
+    if (!jinja::dict_of(owner).get(*key).is_dict()) aliased_dict(owner).set(*key, Dict());
     owner = owner[*key];
   }
   Value target = jinja::dict_of(owner).get(keys.back());
   if (How == Change::set || target.is_none()) {
     target = How == Change::set ? value : How == Change::update ? Value(Dict()) : Value(List());
     call.runtime.stored(owner, target);
-    owner.as_dict().set(keys.back(), target);
+    aliased_dict(owner).set(keys.back(), target);
   }
   if (How == Change::set) return data;
   if (How == Change::update ? !target.is_dict() : !target.is_list()) {

@@ -157,7 +157,7 @@ Value call_function(const Node& call, const Value& data) {
     if (call.parts[*index].kind != Node::Kind::reference)
       throw Error("JMESPath's {}() needs an &expression", call.value);
     for (const Value& item : array_of(given[1 - *index])) {
-      given[*index].as_list().push_back(evaluate(call.parts[*index].parts[0], item));
+      given[*index].edit_list().push_back(evaluate(call.parts[*index].parts[0], item));
     }
   }
   return function->body(given);

@@ -160,7 +160,7 @@ class Parser {
   Node object() {
     Node node{.kind = Kind::object, .value = List()};
     do {
-      node.value.as_list().push_back(name());
+      node.value.edit_list().push_back(name());
       expect(":");
       node.parts.push_back(expression(loosest));
     } while (accept(","));
