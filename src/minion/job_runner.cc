@@ -25,7 +25,7 @@ class Sources {
   explicit Sources(const JobSetting& setting) {
     if (setting.credentials != nullptr) session_.emplace(setting.config, *setting.credentials);
     if (setting.config.text("file_client") == "local" || setting.config.text("master_type") == "disable") {
-      local_files_.emplace(setting.config, "file_roots");
+      local_files_.emplace(setting.config, config::SettingName("file_roots"));
       local_pillar_.emplace(setting.config, modules::catalog());
     } else if (!session_) {
       session_.emplace(setting.config);
