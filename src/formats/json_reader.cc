@@ -39,6 +39,11 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   Value take() { return std::move(root_); }
 
  private:
+  struct Open {
+    Value key;  // under which it goes into its parent
+    Value container;
+  };
+
   /// An integer beyond 64 bits stays the text that it was written as, which loses no digit.
   static Value number(std::string_view text) {
     if (const auto integer = parse_int(text)) return *integer;
@@ -57,10 +62,10 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool add(Value value) {
     if (open_.empty()) {
       root_ = std::move(value);
-    } else if (open_.back().is_list()) {
-      open_.back().edit_list().push_back(std::move(value));
+    } else if (open_.back().container.is_list()) {
+      open_.back().container.edit_list().push_back(std::move(value));
     } else {
-      open_.back().edit_dict().set(std::move(key_), std::move(value));
+      open_.back().container.edit_dict().set(std::move(key_), std::move(value));
     }
     return true;
   }
@@ -68,22 +73,23 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool open(Value container) {
     container = placed(std::move(container));
     if (open_.size() >= max_depth) throw Error(container.pos(), "JSON is nested more than {} levels deep", max_depth);
-    add(container);
-    open_.push_back(std::move(container));
+    open_.push_back({std::move(key_), std::move(container)});
     return true;
   }
 
   bool close() {
     previous_end_ = stream_.Tell();
+    Open closed = std::move(open_.back());
     open_.pop_back();
-    return true;
+    key_ = std::move(closed.key);
+    return add(std::move(closed.container));
   }
 
   std::string_view text_;
   const rapidjson::MemoryStream& stream_;
   const SourceMap& origin_;
   std::size_t previous_end_ = 0;
-  List open_;
+  std::vector<Open> open_;
   Value key_;
   Value root_;
 };
