@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "modules/shared/confirm.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
 
@@ -83,7 +84,8 @@ Plan plan_call(Context& context, const A& args, Value (*work)(Context&, const A&
 }
 
 Plan install_state(Context& context, const A& args) {
-  if (priority_of(args) == args.priority)
+  const Value link = show_link(context, args);
+  if (priority_of(args) == args.priority && (!link.truthy() || link == Value(args.link)))
     return Plan::nothing(fmt::format("Alternative {} for {} is already registered", args.path, args.name));
   return plan_call(
       context, args, &install,
@@ -150,13 +152,13 @@ void declare_alternatives(Module& module) {
                           "salt '*' alternatives.install editor /usr/bin/editor /usr/bin/vim 50"));
 
   with_registration(named(
-      module.state("alternatives.install", &install_state, "Register a program."),
+      module.state("alternatives.install", &confirmed<A, &install_state>, "Register a program."),
       "editor:\n  alternatives.install:\n    - link: /usr/bin/editor\n    - path: /usr/bin/vim\n    - priority: 50"));
-  with_path(named(module.state("alternatives.set", &set_state, "Choose a program."),
+  with_path(named(module.state("alternatives.set", &confirmed<A, &set_state>, "Choose a program."),
                   "editor:\n  alternatives.set:\n    - path: /usr/bin/vim"));
-  with_path(named(module.state("alternatives.remove", &remove_state, "Withdraw a program."),
+  with_path(named(module.state("alternatives.remove", &confirmed<A, &remove_state>, "Withdraw a program."),
                   "editor:\n  alternatives.remove:\n    - path: /usr/bin/vim"));
-  named(module.state("alternatives.auto", &auto_state, "Let the highest priority win."),
+  named(module.state("alternatives.auto", &confirmed<A, &auto_state>, "Let the highest priority win."),
         "editor:\n  alternatives.auto");
 }
 

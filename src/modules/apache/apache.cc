@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "modules/shared/confirm.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
 
@@ -92,7 +93,10 @@ Value switch_function(Context& context, const NameArgs& args) {
 template <const Switchable& kind, bool enable>
 Plan switch_state(Context& context, const NameArgs& args) {
   const char* word = enable ? "enabled" : "disabled";
-  if (is_enabled(kind, args.name) == enable) return Plan::nothing(fmt::format("{} already {}.", args.name, word));
+  // Under a threaded server, a2enmod takes cgi to mean cgid.
+  const bool has_substitute = enable && &kind == &mod && args.name == "cgi" && is_enabled(mod, "cgid");
+  if (has_substitute || is_enabled(kind, args.name) == enable)
+    return Plan::nothing(fmt::format("{} already {}.", args.name, word));
   const Value name = args.name;
   return Plan::of(
       fmt::format("Apache {} {} is set to be {}.", &kind == &mod ? "module" : kind.command, args.name, word), "",
@@ -103,10 +107,10 @@ Plan switch_state(Context& context, const NameArgs& args) {
 template <const Switchable& kind>
 void declare_switch_states(Module& module, std::string_view enabled, std::string_view enabled_example,
                            std::string_view disabled, std::string_view disabled_example) {
-  module.state(enabled, &switch_state<kind, true>, "Enable it with Debian's a2en command.")
+  module.state(enabled, &confirmed<NameArgs, &switch_state<kind, true>>, "Enable it with Debian's a2en command.")
       .required("name", &NameArgs::name, "Its name.")
       .example(enabled_example);
-  module.state(disabled, &switch_state<kind, false>, "Disable it with Debian's a2dis command.")
+  module.state(disabled, &confirmed<NameArgs, &switch_state<kind, false>>, "Disable it with Debian's a2dis command.")
       .required("name", &NameArgs::name, "Its name.")
       .example(disabled_example);
 }

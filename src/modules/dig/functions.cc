@@ -16,7 +16,10 @@ struct DigArgs {
 Strings records(const DigArgs& args, const std::string& type) {
   Strings argv = {"dig", "+short", "-q", operand(args.name, "the name"), "-t", type};
   if (!args.nameserver.empty()) argv.push_back("@" + args.nameserver);
-  return split_lines(ask_output(tool(argv)));
+  Strings lines = split_lines(ask_output(tool(argv)));
+  // Even with +short, dig remarks on each server that did not answer.
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with(";;"); });
+  return lines;
 }
 
 /// The aliases that lead to an address are printed too.

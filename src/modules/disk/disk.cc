@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/registry.h"
@@ -36,8 +37,9 @@ Value percent(Context& context, const DiskArgs& args) {
   Dict shares;
   for (const auto& [point, facts] : rows.as_dict()) shares.set(point, facts["capacity"]);
   if (args.argument.empty()) return shares;
-  if (!shares.contains(args.argument)) throw Error("{} is not a mount point", args.argument);
-  return shares.get(args.argument);
+  if (shares.contains(args.argument)) return shares.get(args.argument);
+  log::error("{} is not a mount point", args.argument);
+  return Dict{};
 }
 
 }  // namespace

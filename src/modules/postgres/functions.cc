@@ -1,8 +1,10 @@
 // PostgreSQL's roles and databases, through psql. Statements go in on standard input, never on a command line.
 
+#include "base/data.h"
 #include "base/text.h"
 #include "formats/json.h"
 #include "function/registry.h"
+#include "modules/shared/answer.h"
 #include "os/process.h"
 
 namespace brine::modules {
@@ -26,8 +28,9 @@ std::string identifier(const std::string& name) { return quoted(name, "\""); }
 std::string literal(const std::string& text) { return "E" + quoted(replace_all(text, "\\", "\\\\"), "'"); }
 
 std::string run_sql(Context& context, const ServerArgs& server, const std::string& statement) {
+  // A terse error does not quote the statement, which may hold a password.
   os::Command command{.argv = {"psql", "--no-psqlrc", "--no-password", "--quiet", "--tuples-only", "--no-align",
-                               "--set=ON_ERROR_STOP=1"},
+                               "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"},
                       .cwd = "/",
                       .input = statement + ";\n"};
   const std::pair<const char*, const std::string&> settings[] = {{"PGUSER", server.user},
@@ -90,7 +93,8 @@ struct RoleArgs : NamedArgs {
   std::optional<std::int64_t> connection_limit;
   std::string role_password;
   std::string valid_until;
-  std::string groups;
+  Value groups;
+  Value encrypted;
 };
 
 Value create_role(Context& context, const RoleArgs& args) {
@@ -105,13 +109,16 @@ Value create_role(Context& context, const RoleArgs& args) {
   if (args.connection_limit) statement += fmt::format(" CONNECTION LIMIT {}", *args.connection_limit);
   if (!args.role_password.empty()) statement += " PASSWORD " + literal(args.role_password);
   if (!args.valid_until.empty()) statement += " VALID UNTIL " + literal(args.valid_until);
-  if (!args.groups.empty()) {
-    Strings groups = split(args.groups, ",");
+  if (args.groups.truthy()) {
+    Strings groups = comma_list(args.groups);
     for (std::string& group : groups) group = identifier(group);
     statement += " IN ROLE " + join(groups, ", ");
   }
-  run_sql(context, args, statement);
-  return true;
+  if (args.encrypted.truthy()) {
+    const std::string method = args.encrypted.is_bool() ? "md5" : args.encrypted.str();
+    statement = fmt::format("SET password_encryption = {};\n{}", literal(method), statement);
+  }
+  return answer(context, [&] { run_sql(context, args, statement); });
 }
 
 struct DatabaseArgs : NamedArgs {
@@ -131,8 +138,7 @@ Value create_database(Context& context, const DatabaseArgs& args) {
   for (const auto& [option, value] : options) {
     if (!value.empty()) statement += fmt::format(" {} = {}", option, literal(value));
   }
-  run_sql(context, args, statement);
-  return true;
+  return answer(context, [&] { run_sql(context, args, statement); });
 }
 
 template <class A>
@@ -169,7 +175,7 @@ void declare_postgres(Module& module) {
       .optional("inherit", &RoleArgs::inherit, "It has the rights of its groups.")
       .optional("login", &RoleArgs::login, "It may log in.")
       .optional("connlimit", &RoleArgs::connection_limit, "How many connections it may have.")
-      .unsupported({"encrypted"})
+      .optional("encrypted", &RoleArgs::encrypted, "How the password is hashed: scram-sha-256, or md5 or True.")
       .optional("superuser", &RoleArgs::superuser, "It may do anything.")
       .optional("replication", &RoleArgs::replication, "It may replicate.")
       .optional("rolepassword", &RoleArgs::role_password, "Its password, plain or already hashed.")

@@ -1,7 +1,7 @@
-#include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/service/manager.h"
+#include "modules/shared/answer.h"
 #include "modules/shared/tool.h"
 
 namespace brine::modules {
@@ -24,15 +24,9 @@ Value succeeds(Context& context, const ServiceArgs& args, Work work) {
   const auto manager = service_manager(context, operand(args.name, "service name"));
   if (args.unmask) set_masked(context, args.name, false, false);
   if (args.unmask_runtime) set_masked(context, args.name, false, true);
-  try {
-    work(*manager);
-    return true;
-  } catch (const Error& error) {
-    if (manager->tracks_processes()) throw;
-    log::error("{}", error.message());
-    report_failure(context);
-    return false;
-  }
+  if (!manager->tracks_processes()) return answer(context, [&] { work(*manager); });
+  work(*manager);
+  return true;
 }
 
 Value act(Context& context, const ServiceArgs& args, const char* action) {

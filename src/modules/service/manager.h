@@ -19,6 +19,8 @@ class ServiceManager {
   virtual Strings all() = 0;
   virtual bool is_available(const std::string& name) = 0;
   virtual bool is_running(const std::string& name) = 0;
+  /// Whether it is starting, stopping or waiting to be restarted, and so neither running nor dead.
+  virtual bool is_in_transition(const std::string& /*name*/) { return false; }
   virtual Boot boot_setting(const std::string& name) = 0;
   /// Whether the init system keeps track of processes itself, so that a `sig` is of no use.
   virtual bool tracks_processes() const = 0;

@@ -2,6 +2,7 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/service/manager.h"
+#include "modules/shared/confirm.h"
 #include "os/clock.h"
 
 namespace brine::modules {
@@ -44,6 +45,15 @@ bool needs_setting(ServiceManager& manager, const std::string& name, bool enable
   return manager.boot_setting(name) == (enabled ? ServiceManager::Boot::disabled : ServiceManager::Boot::enabled);
 }
 
+/// A unit on its way from one to the other is neither running nor dead.
+bool has_reached(ServiceManager& manager, const A& args, bool running) {
+  return service_is_running(manager, args.name, args.signature) == running && !manager.is_in_transition(args.name);
+}
+
+bool has_unwanted_mask(const A& args) {
+  return (args.unmask && is_masked(args.name, false)) || (args.unmask_runtime && is_masked(args.name, true));
+}
+
 void remove_masks(Context& context, const A& args) {
   if (args.unmask) set_masked(context, args.name, false, false);
   if (args.unmask_runtime) set_masked(context, args.name, false, true);
@@ -55,6 +65,7 @@ void apply_setting(ServiceManager& manager, const A& args, bool enabled, std::st
   if (needed) {
     try {
       manager.set_enabled(args.name, enabled);
+      if (needs_setting(manager, args.name, enabled)) throw Error("it is still {}", word_for(!enabled));
     } catch (const Error& error) {
       throw Error("Failed when setting service {} to {}start at boot: {}", args.name, enabled ? "" : "not ",
                   error.message());
@@ -99,7 +110,7 @@ void switch_service(Context& context, ServiceManager& manager, const A& args, bo
   if (args.enable) apply_setting(manager, args, *args.enable, running ? "running" : "dead", outcome);
   wait_for_service(args, outcome);
   context.machine_may_have_changed();
-  if (args.no_block || service_is_running(manager, args.name, args.signature) == running) return;
+  if (args.no_block || has_reached(manager, args, running)) return;
   outcome.changes.clear();
   outcome.fail(failure);
 }
@@ -108,10 +119,17 @@ Plan plan_activity(Context& context, const A& args, bool running) {
   if (services_are_offline()) return Plan::nothing(offline_comment);
   const Manager manager = service_manager(context, args.name);
   if (!manager->is_available(args.name)) return plan_missing(args, running ? "started" : "stopped", running);
-  if (service_is_running(*manager, args.name, args.signature) == running) {
+  if (has_reached(*manager, args, running)) {
     if (args.enable && needs_setting(*manager, args.name, *args.enable))
       return plan_setting(context, manager, args, *args.enable);
-    return Plan::nothing(fmt::format("The service {} is already {}", args.name, running ? "running" : "dead"));
+    const std::string already = fmt::format("The service {} is already {}", args.name, running ? "running" : "dead");
+    if (!running || !manager->tracks_processes() || !has_unwanted_mask(args)) return Plan::nothing(already);
+    Plan plan = Plan::of(fmt::format("{}\nService {} would be unmasked", already, args.name),
+                         fmt::format("{}\nService {} was unmasked", already, args.name),
+                         {.changes = {{"masked", Dict{{"old", true}, {"new", false}}}},
+                          .apply = [&context, &args](Outcome&) { remove_masks(context, args); }});
+    plan.force_mod_watch = true;
+    return plan;
   }
   return Plan::of(
       fmt::format("Service {} is set to {}", args.name, running ? "start" : "be killed"),
@@ -157,13 +175,28 @@ struct Reaction {
   const char* participle;
 };
 
-Reaction reaction_of(const A& args, bool is_running) {
+Reaction reaction_of(ServiceManager& manager, const A& args) {
   if (args.watching_function == "dead") return {"stop", "stop", "stopped"};
-  if (!is_running) return {"start", "start", "started"};
+  // A start would only join the one under way, which has read the old configuration.
+  if (manager.is_in_transition(args.name)) return {"restart", "restart", "restarted"};
+  if (!has_reached(manager, args, true)) return {"start", "start", "started"};
   if (args.reload && args.force) return {"force-reload", "forcefully reload", "forcefully reloaded"};
   if (args.reload) return {"reload", "reload", "reloaded"};
   if (args.full_restart) return {"full-restart", "fully restart", "fully restarted"};
   return {"restart", "restart", "restarted"};
+}
+
+void react(Context& context, ServiceManager& manager, const A& args, const Reaction& reaction) {
+  try {
+    manager.act(reaction.action, args.name, !args.no_block);
+    os::sleep_seconds(args.init_delay);
+    context.machine_may_have_changed();
+    const bool running = args.watching_function == "running";
+    if (!args.no_block && !has_reached(manager, args, running))
+      throw Error("it is {} running", running ? "not" : "still");
+  } catch (const Error& error) {
+    throw Error("Failed to {} the service: {}", reaction.verb, error.message());
+  }
 }
 
 Plan mod_watch(Context& context, const A& args) {
@@ -172,19 +205,14 @@ Plan mod_watch(Context& context, const A& args) {
   }
   if (services_are_offline()) return Plan::nothing(offline_comment);
   const Manager manager = service_manager(context, args.name);
-  const bool is_running = service_is_running(*manager, args.name, args.signature);
-  if (args.watching_function == "dead" && !is_running) return Plan::nothing("Service is already stopped");
-  const Reaction reaction = reaction_of(args, is_running);
-  return Plan::of(fmt::format("Service is set to be {}", reaction.participle),
-                  fmt::format("Service {}", reaction.participle),
-                  {.changes = {{args.name, true}}, .forecast = Dict{}, .apply = [manager, &args, reaction](Outcome&) {
-                     try {
-                       manager->act(reaction.action, args.name, !args.no_block);
-                     } catch (const Error& error) {
-                       throw Error("Failed to {} the service: {}", reaction.verb, error.message());
-                     }
-                     os::sleep_seconds(args.init_delay);
-                   }});
+  if (args.watching_function == "dead" && has_reached(*manager, args, false))
+    return Plan::nothing("Service is already stopped");
+  const Reaction reaction = reaction_of(*manager, args);
+  return Plan::of(
+      fmt::format("Service is set to be {}", reaction.participle), fmt::format("Service {}", reaction.participle),
+      {.changes = {{args.name, true}}, .forecast = Dict{}, .apply = [&context, manager, &args, reaction](Outcome&) {
+         react(context, *manager, args, reaction);
+       }});
 }
 
 }  // namespace
@@ -219,9 +247,10 @@ void declare_service_states(Module& module) {
       .optional("unmask", &A::unmask, "systemd: remove a mask first.");
   state("service.disabled", &disabled, "Keep a service from starting at boot.", "cups:\n  service.disabled")
       .optional("skip_verify", &A::skip_verify, skip_doc);
-  state("service.masked", &plan_mask<true>, "Keep a unit from being started at all.", "cups:\n  service.masked")
+  state("service.masked", &confirmed<A, &plan_mask<true>>, "Keep a unit from being started at all.",
+        "cups:\n  service.masked")
       .optional("runtime", &A::runtime, runtime_doc);
-  state("service.unmasked", &plan_mask<false>, "Remove the mask of a unit.", "cups:\n  service.unmasked")
+  state("service.unmasked", &confirmed<A, &plan_mask<false>>, "Remove the mask of a unit.", "cups:\n  service.unmasked")
       .optional("runtime", &A::runtime, runtime_doc);
 }
 

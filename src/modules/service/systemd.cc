@@ -13,8 +13,8 @@ constexpr std::string_view service_suffix = ".service";
 std::string unit_of(const std::string& name) {
   if (has_glob_characters(operand(name, "service name")) || contains(name, "/"))
     throw Error("'{}' is not the name of a unit", name);
-  for (const char* type :
-       {".service", ".socket", ".device", ".mount", ".automount", ".swap", ".target", ".path", ".timer", ".slice"}) {
+  for (const char* type : {".service", ".socket", ".device", ".mount", ".automount", ".swap", ".target", ".path",
+                           ".timer", ".slice", ".scope"}) {
     if (name.ends_with(type)) return name;
   }
   return name + std::string(service_suffix);
@@ -38,13 +38,19 @@ class Systemd : public ServiceManager {
 
   bool is_available(const std::string& name) override {
     if (systemd_is_running() && state_of(name)["LoadState"] != Value("not-found")) return true;
+    // A unit outlives its file until it is stopped.
+    if (is_running(name) || is_in_transition(name)) return true;
     // A unit file that was written a moment ago is not loaded yet.
     const std::string state = file_state_of(name);
     return !state.empty() && state != "not-found";
   }
 
   bool is_running(const std::string& name) override {
-    return systemd_is_running() && contains(Strings{"active", "reloading"}, state_of(name)["ActiveState"].str());
+    return has_activity(name, {"active", "reloading", "refreshing"});
+  }
+
+  bool is_in_transition(const std::string& name) override {
+    return has_activity(name, {"activating", "deactivating", "maintenance"});
   }
 
   Boot boot_setting(const std::string& name) override {
@@ -68,6 +74,10 @@ class Systemd : public ServiceManager {
   }
 
  private:
+  bool has_activity(const std::string& name, const Strings& states) {
+    return systemd_is_running() && contains(states, state_of(name)["ActiveState"].str());
+  }
+
   /// All that a converged state needs to know, from one process.
   Value state_of(const std::string& name) {
     struct UnitStates {

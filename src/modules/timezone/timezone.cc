@@ -45,7 +45,8 @@ bool clock_keeps_utc() {
 
 void set_clock_kind(bool utc) {
   TextLines file = TextLines::read(clock_settings);
-  if (file.lines.size() < 3) file.lines = {"0.0 0 0.0", "0", ""};
+  const Strings blank{"0.0 0 0.0", "0", ""};
+  while (file.lines.size() < blank.size()) file.lines.push_back(blank[file.lines.size()]);
   file.lines[2] = utc ? "UTC" : "LOCAL";
   rewrite_file(clock_settings, file.text());
 }
