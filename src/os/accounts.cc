@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "os/descriptor.h"
+
 namespace brine::os {
 namespace {
 
@@ -35,9 +37,9 @@ std::optional<Result> look_up(int (*query)(Key, Entry*, char*, std::size_t, Entr
 
 }  // namespace
 
-std::optional<User> find_user(const std::string& name) { return look_up<User>(getpwnam_r, name.c_str()); }
+std::optional<User> find_user(const std::string& name) { return look_up<User>(getpwnam_r, c_string(name)); }
 std::optional<User> find_user(unsigned uid) { return look_up<User>(getpwuid_r, uid); }
-std::optional<Group> find_group(const std::string& name) { return look_up<Group>(getgrnam_r, name.c_str()); }
+std::optional<Group> find_group(const std::string& name) { return look_up<Group>(getgrnam_r, c_string(name)); }
 std::optional<Group> find_group(unsigned gid) { return look_up<Group>(getgrgid_r, gid); }
 
 std::vector<unsigned> group_ids_of(const User& user) {

@@ -66,6 +66,16 @@ void take_output(const pollfd& polled, Descriptor& pipe, std::string& output) {
   output.append(buffer, count);
 }
 
+/// Leaves a reader on a pipe that a process which outlives the command still holds, or its next write would kill it.
+/// The reader ends with the last writer. It is the shell's orphan, so nobody has to wait for it.
+void discard_later_output(const Descriptor& pipe) {
+  if (!pipe) return;
+  const Descriptor null = open_null();
+  const Command reader{
+      .argv = {"/bin/sh", "-c", "exec 3<&0; cat <&3 &"}, .clean_env = true, .cwd = "/", .background = true};
+  wait_for(spawn(reader, {pipe.get(), null.get(), null.get()}));
+}
+
 /// Gathers output until the process has ended, and kills its group at `deadline`.
 void supervise(CommandResult& result, Descriptor out, Descriptor err, std::optional<double> deadline) {
   const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, result.pid, 0)));
@@ -81,12 +91,14 @@ void supervise(CommandResult& result, Descriptor out, Descriptor err, std::optio
       ended = true;
       deadline = monotonic_time() + straggler_seconds;
     } else if (deadline && monotonic_time() >= *deadline) {
-      if (ended) return;
+      if (ended) break;
       kill(-result.pid, SIGKILL);
       result.timed_out = true;
       deadline.reset();
     }
   }
+  discard_later_output(out);
+  discard_later_output(err);
 }
 
 }  // namespace

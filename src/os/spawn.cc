@@ -137,8 +137,10 @@ void reset_signals() {
   const Command& command = launch.command;
   if (command.background || command.timeout_seconds) setsid();
   if (!connect_streams(launch.streams)) give_up(launch, "run", launch.program);
+  // The user may be unable to walk to the folder; on NFS, it may be root who is.
+  const bool has_entered = command.cwd.empty() || chdir(command.cwd.c_str()) == 0;
   if (launch.identity && !become(*launch.identity)) give_up(launch, "switch user or group to run", launch.program);
-  if (!command.cwd.empty() && chdir(command.cwd.c_str()) != 0) give_up(launch, "enter", command.cwd);
+  if (!has_entered && chdir(command.cwd.c_str()) != 0) give_up(launch, "enter", command.cwd);
   if (command.umask) umask(*command.umask);
   reset_signals();
   execve(launch.program.c_str(), launch.argv.data(), launch.envp.data());

@@ -123,16 +123,22 @@ bool counts_as_success(const CommandReport& report, const CommandOptions& option
          holds_any(report.out, options.success_stdout) || holds_any(report.err, options.success_stderr);
 }
 
+/// All that the log may say of a command: its arguments, and the variables set before it, may hold secrets.
+std::string program_of(const Value& command) {
+  const Strings words = command.is_sequence() ? to_strings(command) : split_words(command.str());
+  return words.empty() ? "" : words.front().substr(0, words.front().find('='));
+}
+
 void log_outcome(const Value& command, const CommandReport& report, const CommandOptions& options) {
   log::Level level = log::parse_level(options.output_loglevel);
-  if (level == log::Level::quiet) return;
+  if (level == log::Level::quiet || options.no_log) return;
   if (report.retcode != 0 && !options.ignore_retcode) {
-    // Only the program is named: its arguments may hold secrets.
-    const Strings words = command.is_sequence() ? to_strings(command) : split_words(command.str());
-    log::error("Command '{}' failed with return code: {}", words.empty() ? "" : words.front(), report.retcode);
+    log::error("Command '{}' {}", program_of(command),
+               report.timed_out ? "timed out" : fmt::format("failed with return code: {}", report.retcode));
     level = std::max(level, log::Level::error);
   }
-  if (!log::enabled(level)) return;
+  // The output of a command that timed out is a message that quotes it.
+  if (!log::enabled(level) || report.timed_out || options.hide_output) return;
   if (!report.out.empty()) log::write(level, "stdout: " + report.out);
   if (!report.err.empty()) log::write(level, "stderr: " + report.err);
 }

@@ -24,6 +24,7 @@ struct CommandOptions {
   std::string output_encoding;
   std::string output_loglevel = "debug";
   bool hide_output = false;
+  bool no_log = false;
   std::optional<double> timeout;
   bool reset_system_locale = true;
   bool ignore_retcode = false;
@@ -80,7 +81,7 @@ Declaration<A>& declare_command_options(Declaration<A>& declaration) {
       .optional("umask", &A::umask, "The umask, in octal.")
       .optional("output_encoding", &A::output_encoding, "The encoding of the output, when it is not UTF-8.")
       .optional("output_loglevel", &A::output_loglevel, "The level at which output is logged; quiet logs nothing.")
-      .optional("hide_output", &A::hide_output, "Leave the output out of the result.")
+      .optional("hide_output", &A::hide_output, "Leave the output out of the result and the log.")
       .optional("timeout", &A::timeout, "Seconds after which the command and all that it started are killed.")
       .optional("reset_system_locale", &A::reset_system_locale, "Run in the C locale.")
       .optional("ignore_retcode", &A::ignore_retcode, "Do not log a failure as an error.")

@@ -154,6 +154,7 @@ void declare_cmd_states(Module& module) {
     return declare_command_options(declaration)
         .optional("stateful", &A::stateful, "The command reports its changes, as JSON or a last line of name=value.")
         .optional("ignore_timeout", &A::ignore_timeout, "Count a timeout as success.")
+        .optional("no_log", &A::no_log, "Keep the command and its output out of the log, as out of the result.")
         .unsupported({"root"})
         .example(example);
   };
