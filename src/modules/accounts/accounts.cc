@@ -90,14 +90,14 @@ os::User existing_user(const std::string& name) {
 void add_user(Context& context, const UserArgs& args, const Strings& groups) {
   Strings argv{"useradd", args.createhome ? "--create-home" : "--no-create-home"};
   if (args.uid) extend(argv, {"--uid", std::to_string(*args.uid)});
-  if (!args.gid.is_none()) {
+  if (args.has_gid()) {
     extend(argv, {"--gid", args.gid.str()});
   } else if (args.usergroup != false && os::find_group(args.name)) {
     extend(argv, {"--gid", args.name});
   } else if (args.usergroup) {
     argv.push_back(*args.usergroup ? "--user-group" : "--no-user-group");
   }
-  const Value primary = args.gid.is_none() ? Value(args.name) : args.gid;
+  const Value primary = args.has_gid() ? args.gid : Value(args.name);
   const bool is_only_primary = groups.size() == 1 && gid_of(context, groups.front()) == gid_of(context, primary);
   if (!groups.empty() && !is_only_primary) extend(argv, {"--groups", join(groups, ",")});
   if (!args.home.empty()) extend(argv, {"--home-dir", args.home});
@@ -136,17 +136,26 @@ void set_password_hash(Context& context, const std::string& name, const std::str
   make_change(context, command);
 }
 
+void set_password_lock(Context& context, const std::string& name, bool locked) {
+  const auto is_done = [&] { return shadow_info(name).get("passwd").str().starts_with('!') == locked; };
+  existing_user(name);
+  if (is_done()) return;
+  modify_user(context, name, {locked ? "--lock" : "--unlock"});
+  if (!is_done()) throw Error("The password of {} is still {}", name, locked ? "unlocked" : "locked: set one first");
+}
+
 void set_ageing(Context& context, const std::string& name, std::string_view field, const Value& days) {
   const Dict options{{"lstchg", "--lastday"}, {"min", "--mindays"},    {"max", "--maxdays"},
                      {"warn", "--warndays"},  {"inact", "--inactive"}, {"expire", "--expiredate"}};
   make_change(context, tool({"chage", options.get(field).str(), days.str(), operand(name, "user name")}));
 }
 
-std::string crypt_password(const std::string& password, const std::string& setting) {
+std::optional<std::string> crypt_password(const std::string& password, const std::string& setting) {
   static const SharedLibrary library("libcrypt.so.1");
   const auto work = std::make_unique<crypt_data>();
   const char* hash = BRINE_IMPORT(library, crypt_r)(os::c_string(password), setting.c_str(), work.get());
-  return hash == nullptr || *hash == '*' ? "" : hash;
+  if (hash == nullptr || *hash == '*') return std::nullopt;
+  return hash;
 }
 
 std::string crypt_setting(const std::string& algorithm, const std::string& salt) {

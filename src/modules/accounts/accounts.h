@@ -31,6 +31,7 @@ struct UserArgs {
   bool nologinit = false;
   std::optional<bool> usergroup;
 
+  bool has_gid() const { return !gid.is_none() && gid != Value(""); }
   /// Those of gecos_fields that are given.
   Dict gecos() const;
 };
@@ -53,10 +54,12 @@ void set_gecos(Context& context, const std::string& name, const Dict& fields);
 
 /// The hash goes through a pipe, so that no process list shows it.
 void set_password_hash(Context& context, const std::string& name, const std::string& hash);
+/// Throws when the password stays as it was: one that is nothing but its lock cannot be unlocked.
+void set_password_lock(Context& context, const std::string& name, bool locked);
 /// `field` is a key of shadow_info(), and `days` a number or a date.
 void set_ageing(Context& context, const std::string& name, std::string_view field, const Value& days);
-/// crypt(3). `setting` is an earlier hash, or "$6$SALT".
-std::string crypt_password(const std::string& password, const std::string& setting);
+/// crypt(3). `setting` is an earlier hash, or "$6$SALT". Nothing when either cannot be used.
+std::optional<std::string> crypt_password(const std::string& password, const std::string& setting);
 /// A setting for crypt_password(); without `salt`, a random one.
 std::string crypt_setting(const std::string& algorithm, const std::string& salt);
 

@@ -1,8 +1,12 @@
+#include <algorithm>
+
 #include "base/data.h"
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/accounts/accounts.h"
+#include "modules/shared/answer.h"
+#include "modules/shared/confirm.h"
 #include "modules/shared/tool.h"
 
 namespace brine::modules {
@@ -21,45 +25,74 @@ struct GroupArgs {
 
 using A = GroupArgs;
 
-Value run_on_group(Context& context, Strings argv, const A& args) {
+void run_on_group(Context& context, Strings argv, const A& args) {
   argv.push_back(operand(args.name, "group name"));
   make_change(context, tool(argv));
-  return true;
 }
 
 Strings id_options(const A& args) { return {args.non_unique ? "-og" : "-g", std::to_string(args.gid.value_or(-1))}; }
 
-Value add(Context& context, const A& args) {
+void add(Context& context, const A& args) {
   Strings argv{"groupadd"};
   if (args.gid) extend(argv, id_options(args));
   if (args.system) argv.push_back("--system");
-  return run_on_group(context, argv, args);
+  run_on_group(context, argv, args);
 }
 
-Value chgid(Context& context, const A& args) {
+void chgid(Context& context, const A& args) {
   Strings argv{"groupmod"};
   extend(argv, id_options(args));
-  return run_on_group(context, argv, args);
+  run_on_group(context, argv, args);
 }
 
-Value set_members(Context& context, const A& args, const Strings& members) {
-  return run_on_group(context, {"gpasswd", "--members", join(members, ",")}, args);
+void set_members(Context& context, const A& args, const Strings& members) {
+  run_on_group(context, {"gpasswd", "--members", join(members, ",")}, args);
 }
 
-Value remove(Context& context, const A& args) { return run_on_group(context, {"groupdel"}, args); }
-Value adduser(Context& context, const A& args) { return run_on_group(context, {"gpasswd", "--add", args.user}, args); }
-Value members(Context& context, const A& args) { return set_members(context, args, comma_list(args.members)); }
+void remove(Context& context, const A& args) { run_on_group(context, {"groupdel"}, args); }
+void adduser(Context& context, const A& args) { run_on_group(context, {"gpasswd", "--add", args.user}, args); }
+void members(Context& context, const A& args) { set_members(context, args, comma_list(args.members)); }
 Value info(Context&, const A& args) { return group_info(args.name); }
 
-Value deluser(Context& context, const A& args) {
-  if (!contains(to_strings(group_info(args.name).get("members")), args.user)) return true;
-  return run_on_group(context, {"gpasswd", "--delete", args.user}, args);
+void deluser(Context& context, const A& args) {
+  if (!contains(to_strings(group_info(args.name).get("members")), args.user)) return;
+  run_on_group(context, {"gpasswd", "--delete", args.user}, args);
 }
 
 Value getent(Context&, const NoArgs&) {
   List groups;
   for (const os::Group& group : os::all_groups()) groups.emplace_back(group_info(group.name));
   return groups;
+}
+
+/// gpasswd takes a whole list only when every name on it has an account, and a group may outlive one of its members.
+void change_members(Context& context, const A& args, const Strings& current, const Strings& wanted) {
+  if (wanted == current) return;
+  if (std::all_of(wanted.begin(), wanted.end(),
+                  [](const std::string& user) { return os::find_user(user).has_value(); }))
+    return set_members(context, args, wanted);
+  for (const std::string& user : current) {
+    if (!contains(wanted, user)) run_on_group(context, {"gpasswd", "--delete", user}, args);
+  }
+  Strings unknown;
+  for (const std::string& user : wanted) {
+    if (contains(current, user)) continue;
+    if (os::find_user(user)) {
+      run_on_group(context, {"gpasswd", "--add", user}, args);
+    } else {
+      unknown.push_back(user);
+    }
+  }
+  if (!unknown.empty())
+    throw Error("These users do not exist, and were not added to {}: {}", args.name, join(unknown, ", "));
+}
+
+Strings without_repeats(const Strings& names) {
+  Strings unique;
+  for (const std::string& name : names) {
+    if (!name.empty() && !contains(unique, name)) unique.push_back(name);
+  }
+  return unique;
 }
 
 void check_members(const A& args) {
@@ -79,12 +112,12 @@ Strings wanted_members(const A& args, Strings current, std::string& listing) {
     listing += fmt::format("{}: {}\n", what, Value(names));
   };
   if (!args.members.is_none()) {
-    const Strings wanted = comma_list(args.members);
-    if (sorted(wanted) == sorted(current)) return current;
+    const Strings wanted = without_repeats(comma_list(args.members));
+    if (sorted(wanted) == sorted(without_repeats(current))) return current;
     note("members", wanted);
     return wanted;
   }
-  Strings added = args.added_users;
+  Strings added = without_repeats(args.added_users);
   Strings removed = args.removed_users;
   std::erase_if(added, [&](const std::string& user) { return contains(current, user); });
   std::erase_if(removed, [&](const std::string& user) { return !contains(current, user); });
@@ -106,7 +139,7 @@ Plan plan_creation(Context& context, const A& args, const Strings& wanted) {
                     }
                     add(context, args);
                     outcome.changes = group_info(args.name);
-                    if (!wanted.empty()) set_members(context, args, wanted);
+                    change_members(context, args, {}, wanted);
                     outcome.changes = group_info(args.name);
                   }});
 }
@@ -125,7 +158,7 @@ Plan present(Context& context, const A& args) {
                    .forecast = Dict{},
                    .apply = [&context, &args, renumber, wanted, current = group->members](Outcome&) {
                      if (renumber) chgid(context, args);
-                     if (wanted != current) set_members(context, args, wanted);
+                     change_members(context, args, current, wanted);
                    }});
 }
 
@@ -149,26 +182,31 @@ void declare_group(Module& module) {
         .optional("non_unique", &A::non_unique, "Accept an id that is taken.")
         .unsupported({"root", "local"});
   };
-  numbered(named(module.function("group.add", &add, "Create a group."), "salt '*' group.add release 4500"));
-  numbered(named(module.function("group.chgid", &chgid, "Change a group's id."), "salt '*' group.chgid release 4501"));
-  named(module.function("group.delete", &remove, "Remove a group."), "salt '*' group.delete release");
+  numbered(
+      named(module.function("group.add", &answering<A, &add>, "Create a group."), "salt '*' group.add release 4500"));
+  numbered(named(module.function("group.chgid", &answering<A, &chgid>, "Change a group's id."),
+                 "salt '*' group.chgid release 4501"));
+  named(module.function("group.delete", &answering<A, &remove>, "Remove a group."), "salt '*' group.delete release");
   named(module.function("group.info", &info, "Return a group; empty when there is none."), "salt '*' group.info adm");
-  named(module.function("group.adduser", &adduser, "Add a member."), "salt '*' group.adduser adm alice")
+  named(module.function("group.adduser", &answering<A, &adduser>, "Add a member."), "salt '*' group.adduser adm alice")
       .required("username", &A::user, "The user.");
-  named(module.function("group.deluser", &deluser, "Remove a member."), "salt '*' group.deluser adm alice")
+  named(module.function("group.deluser", &answering<A, &deluser>, "Remove a member."),
+        "salt '*' group.deluser adm alice")
       .required("username", &A::user, "The user.");
-  named(module.function("group.members", &members, "Set all members."), "salt '*' group.members adm alice,bob")
+  named(module.function("group.members", &answering<A, &members>, "Set all members."),
+        "salt '*' group.members adm alice,bob")
       .required("members_list", &A::members, "The users.");
   module.function("group.getent", &getent, "Return every group.")
       .inert({"refresh"}, "It is never stale.")
       .example("salt '*' group.getent");
 
-  numbered(named(module.state("group.present", &present, "Create a group, or change what differs."),
+  numbered(named(module.state("group.present", &confirmed<A, &present>, "Create a group, or change what differs."),
                  "release:\n  group.present:\n    - gid: 4500"))
       .optional("members", &A::members, "All its members.")
       .optional("addusers", &A::added_users, "Users who must be members.")
       .optional("delusers", &A::removed_users, "Users who must not be.");
-  named(module.state("group.absent", &absent, "Remove a group."), "release:\n  group.absent").unsupported({"local"});
+  named(module.state("group.absent", &confirmed<A, &absent>, "Remove a group."), "release:\n  group.absent")
+      .unsupported({"local"});
 }
 
 }  // namespace brine::modules

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/accounts/accounts.h"
+#include "modules/shared/answer.h"
 #include "modules/shared/ownership.h"
 
 namespace brine::modules {
@@ -18,15 +19,8 @@ struct ChangeArgs {
 
 using A = ChangeArgs;
 
-Value add(Context& context, const UserArgs& args) {
-  add_user(context, args, comma_list(args.groups));
-  return true;
-}
-
-Value remove(Context& context, const A& args) {
-  delete_user(context, args.name, args.extra, args.force);
-  return true;
-}
+void add(Context& context, const UserArgs& args) { add_user(context, args, comma_list(args.groups)); }
+void remove(Context& context, const A& args) { delete_user(context, args.name, args.extra, args.force); }
 
 Value info(Context&, const A& args) { return user_info(args.name); }
 Value primary_group(Context&, const A& args) { return group_name_of(existing_user(args.name).gid); }
@@ -49,8 +43,9 @@ Value getent(Context&, const NoArgs&) {
 }
 
 Value modify(Context& context, const A& args, const Strings& options) {
-  modify_user(context, existing_user(args.name).name, options);
-  return true;
+  existing_user(args.name);
+  if (args.value.is_none()) throw Error("The new value is missing");
+  return answer(context, [&] { modify_user(context, args.name, options); });
 }
 
 Value chuid(Context& context, const A& args) { return modify(context, args, {"--uid", args.value.str()}); }
@@ -62,40 +57,47 @@ Value chhome(Context& context, const A& args) {
 }
 
 Value chgroups(Context& context, const A& args) {
-  return modify(context, args, {args.extra ? "-aG" : "-G", join(comma_list(args.value), ",")});
+  const Strings options{args.extra ? "-aG" : "-G", join(comma_list(args.value), ",")};
+  return answer(context, [&] { modify_user(context, args.name, options); });
 }
 
 template <int field>
 Value change_gecos(Context& context, const A& args) {
-  set_gecos(context, args.name, {{gecos_fields[field], args.value.is_none() ? "" : args.value}});
-  return true;
+  const Dict fields{{gecos_fields[field], args.value.is_none() ? "" : args.value}};
+  return answer(context, [&] { set_gecos(context, args.name, fields); });
 }
 
 Value shadow(Context&, const A& args) { return shadow_info(args.name); }
 Value default_hash(Context&, const NoArgs&) { return "!"; }
 
 Value set_password(Context& context, const A& args) {
-  set_password_hash(context, args.name, args.value.is_none() ? "" : args.value.str());
-  return true;
+  // What a slip of quoting or a missing pillar key leaves must not open the account.
+  if (!args.value.is_string() && !args.value.is_int()) {
+    throw Error("The password hash must be text, not {}; shadow.del_password removes a password",
+                args.value.type_name());
+  }
+  return answer(context, [&] { set_password_hash(context, args.name, args.value.str()); });
 }
+
+void delete_password(Context& context, const A& args) { set_password_hash(context, args.name, ""); }
 
 template <bool locked>
 Value set_lock(Context& context, const A& args) {
-  return modify(context, args, {locked ? "--lock" : "--unlock"});
+  return answer(context, [&] { set_password_lock(context, args.name, locked); });
 }
 
 Value gen_password(Context&, const A& args) {
-  const std::string hash = crypt_password(args.value.str(), crypt_setting(args.algorithm, args.salt));
-  if (hash.empty()) throw Error("The salt '{}' cannot be used", args.salt);
-  return hash;
+  if (args.value.is_none()) throw Error("The password is missing");
+  const auto hash = crypt_password(args.value.str(), crypt_setting(args.algorithm, args.salt));
+  if (!hash) throw Error("The password is too long, or the salt '{}' cannot be used", args.salt);
+  return *hash;
 }
 
 constexpr const char* ageing_fields[] = {"lstchg", "min", "max", "warn", "inact", "expire"};
 
 template <int field>
 Value change_ageing(Context& context, const A& args) {
-  set_ageing(context, args.name, ageing_fields[field], args.value);
-  return true;
+  return answer(context, [&] { set_ageing(context, args.name, ageing_fields[field], args.value); });
 }
 
 Declaration<A> on_user(Module& module, std::string_view name, Value (*body)(Context&, const A&), std::string_view doc,
@@ -111,9 +113,9 @@ Declaration<A> setter(Module& module, std::string_view name, Value (*body)(Conte
 }  // namespace
 
 void declare_user_functions(Module& module) {
-  auto adding = module.function("user.add", &add, "Create a user.");
+  auto adding = module.function("user.add", &answering<UserArgs, &add>, "Create a user.");
   declare_user_options(adding).example("salt '*' user.add deploy shell=/bin/bash");
-  on_user(module, "user.delete", &remove, "Remove a user.", "salt '*' user.delete deploy remove=True")
+  on_user(module, "user.delete", &answering<A, &remove>, "Remove a user.", "salt '*' user.delete deploy remove=True")
       .optional("remove", &A::extra, "Remove the home too.")
       .optional("force", &A::force, "Even while the user is logged in.");
   on_user(module, "user.info", &info, "Return a user's account; empty when there is none.", "salt '*' user.info root");
@@ -147,7 +149,7 @@ void declare_user_functions(Module& module) {
 
 void declare_shadow(Module& module) {
   on_user(module, "shadow.info", &shadow, "Return a user's password hash and its ageing.", "salt '*' shadow.info root");
-  on_user(module, "shadow.del_password", &set_password, "Let a user in without a password.",
+  on_user(module, "shadow.del_password", &answering<A, &delete_password>, "Let a user in without a password.",
           "salt '*' shadow.del_password kiosk");
   on_user(module, "shadow.lock_password", &set_lock<true>, "Lock a password.", "salt '*' shadow.lock_password deploy");
   on_user(module, "shadow.unlock_password", &set_lock<false>, "Unlock a password.",

@@ -1,8 +1,13 @@
+#include <algorithm>
+#include <chrono>
+
 #include "base/data.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/accounts/accounts.h"
+#include "modules/shared/confirm.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/tool.h"
 #include "os/path.h"
@@ -16,7 +21,7 @@ struct PresentArgs : UserArgs {
   Value optional_groups;
   bool remove_groups = true;
   bool persist_home = false;
-  std::optional<std::string> password;
+  Value password;  // None, False and "" all leave it alone
   bool hash_password = false;
   bool enforce_password = true;
   bool empty_password = false;
@@ -76,23 +81,44 @@ Strings as_set_without(const Strings& names, const std::string& excluded) {
   return unique;
 }
 
-std::string hash_to_set(const PresentArgs& args) {
-  if (args.empty_password) return "";
-  return args.hash_password ? crypt_password(*args.password, crypt_setting("sha512", "")) : *args.password;
+/// Several names may share one id, and an account's groups are known by their ids.
+Strings by_first_names(Strings groups) {
+  for (std::string& name : groups) {
+    if (const auto group = os::find_group(name)) name = group_name_of(group->gid).str();
+  }
+  return groups;
 }
 
-bool needs_password(const PresentArgs& args, std::string current) {
-  if (args.empty_password) return !current.empty();
-  if (!args.password) return false;
-  if (args.password_lock && current.size() > 1 && current.starts_with('!')) current.erase(0, 1);
+/// As /etc/shadow has it: a date such as 2030-01-31 becomes days since 1970.
+std::string days_of(const Value& given) {
+  static const Regex date(R"((\d{4})-(\d\d)-(\d\d))");
+  std::string text = given.str();
+  const auto match = date.full_match(text);
+  if (!match) return text;
+  const auto number = [&](std::size_t group) { return static_cast<int>(parse_int((*match)[group]).value_or(0)); };
+  const std::chrono::sys_days day = std::chrono::year(number(1)) / number(2) / number(3);
+  return std::to_string(day.time_since_epoch().count());
+}
+
+/// With its lock, so that the account is at no moment open.
+std::string hash_to_set(const PresentArgs& args) {
+  std::optional<std::string> hash = args.empty_password ? "" : args.password.str();
+  if (args.hash_password && !args.empty_password) hash = crypt_password(*hash, crypt_setting("sha512", ""));
+  if (!hash) throw Error("The password cannot be hashed: it is too long");
+  return args.password_lock == true && !hash->starts_with('!') ? "!" + *hash : *hash;
+}
+
+bool needs_password(const PresentArgs& args, const std::string& current) {
+  const std::string unlocked = args.password_lock && current.starts_with('!') ? current.substr(1) : current;
+  if (args.empty_password) return !(args.password_lock == true ? unlocked : current).empty();
+  if (!args.password.truthy()) return false;
   if (!args.enforce_password && !strip(current, "!").empty()) return false;
-  if (!args.hash_password) return current != *args.password;
-  return current.empty() || crypt_password(*args.password, current) != current;
+  if (!args.hash_password) return current != args.password.str() && unlocked != args.password.str();
+  return unlocked.empty() || crypt_password(args.password.str(), unlocked) != unlocked;
 }
 
 void apply_lock(Context& context, const PresentArgs& args) {
-  if (!args.password_lock || shadow_info(args.name).get("passwd").str().starts_with('!') == *args.password_lock) return;
-  modify_user(context, args.name, {*args.password_lock ? "--lock" : "--unlock"});
+  if (args.password_lock) set_password_lock(context, args.name, *args.password_lock);
 }
 
 void create_user(Context& context, const PresentArgs& args, Outcome& outcome) {
@@ -100,14 +126,14 @@ void create_user(Context& context, const PresentArgs& args, Outcome& outcome) {
   add_user(context, args, as_set_without(asked_groups(args), ""));
   outcome.changes = user_info(args.name);
   if (!args.createhome) outcome.changes.set("home", "");
-  if (args.password || args.empty_password) {
+  if (args.password.truthy() || args.empty_password) {
     set_password_hash(context, args.name, hash_to_set(args));
     outcome.changes.set("password", args.empty_password ? "" : redacted);
   }
   apply_lock(context, args);
   for (const Ageing& ageing : ageings) {
     if ((args.*ageing.member).is_none()) continue;
-    set_ageing(context, args.name, ageing.field, args.*ageing.member);
+    set_ageing(context, args.name, ageing.field, days_of(args.*ageing.member));
     outcome.changes.set(ageing.argument, args.*ageing.member);
   }
 }
@@ -185,7 +211,8 @@ class UserUpdate {
       if (!args_.allow_uid_change) refuse("uid", user_.uid, *args_.uid);
       modify("uid", *args_.uid, {args_.unique ? "-u" : "-ou", std::to_string(*args_.uid)});
     }
-    const Value group = args_.gid.is_none() && args_.usergroup == true ? Value(args_.name) : args_.gid;
+    const bool has_own_group = args_.usergroup == true && os::find_group(args_.name);
+    const Value group = args_.has_gid() ? args_.gid : has_own_group ? Value(args_.name) : Value();
     const auto gid = group.is_none() ? user_.gid : gid_of(context_, group);
     if (gid != user_.gid) {
       if (!args_.allow_gid_change) refuse("gid", user_.gid, gid ? Value(*gid) : group);
@@ -200,9 +227,11 @@ class UserUpdate {
     const Strings current =
         as_set_without(as_set_without(groups_of(user_), group_name_of(user_.gid).str()), primary_group_);
     Strings wanted = asked_groups(args_);
-    if (args_.groups.is_none() || !args_.remove_groups) extend(wanted, current);
+    const bool lists_groups = !args_.groups.is_none() || !wanted.empty();
+    if (!lists_groups || !args_.remove_groups) extend(wanted, current);
     wanted = as_set_without(wanted, primary_group_);
-    if (wanted != current) modify("groups", wanted, {"--groups", join(wanted, ",")});
+    if (as_set_without(by_first_names(wanted), primary_group_) != current)
+      modify("groups", wanted, {"--groups", join(wanted, ",")});
   }
 
   void compare_home() {
@@ -231,9 +260,12 @@ class UserUpdate {
       const Value& days = args_.*ageing.member;
       // A new password also moves the day of the last change.
       const bool is_reset = sets_password && ageing.member == &PresentArgs::date;
-      if (days.is_none() || (days.str() == shadow.get(ageing.field).str() && !is_reset)) continue;
-      add(ageing.argument, days,
-          [&context = context_, name = args_.name, ageing, days] { set_ageing(context, name, ageing.field, days); });
+      if (days.is_none() || (days_of(days) == shadow.get(ageing.field).str() && !is_reset)) continue;
+      // Salt takes this for "leave it", where chage would end the account.
+      if (ageing.member == &PresentArgs::expire && !days.truthy()) continue;
+      add(ageing.argument, days, [&context = context_, name = args_.name, ageing, days] {
+        set_ageing(context, name, ageing.field, days_of(days));
+      });
     }
   }
 
@@ -248,6 +280,8 @@ class UserUpdate {
 Plan present(Context& context, const PresentArgs& args) {
   operand(args.name, "user name");
   args.gecos();
+  if (args.password.truthy() && !args.password.is_string() && !args.password.is_number())
+    throw Error(args.password.pos(), "The password must be text, not {}; put it in quotes", args.password.type_name());
   if (auto user = os::find_user(args.name)) return UserUpdate(context, args, std::move(*user)).plan();
   const Strings pending = missing_groups(args);
   return Plan::of(fmt::format("User {} set to be added{}", args.name,
@@ -274,12 +308,12 @@ Plan absent(Context& context, const AbsentArgs& args) {
 
 void declare_user_states(Module& module) {
   using A = PresentArgs;
-  auto state = module.state("user.present", &present, "Create a user, or change what differs.");
+  auto state = module.state("user.present", &confirmed<A, &present>, "Create a user, or change what differs.");
   declare_user_options(state)
       .optional("optional_groups", &A::optional_groups, "Groups to join if they exist.")
-      .optional("remove_groups", &A::remove_groups, "Leave the groups that `groups` does not list.")
+      .optional("remove_groups", &A::remove_groups, "Leave the groups that neither list names.")
       .optional("persist_home", &A::persist_home, "Move the content when the home changes.")
-      .optional("password", &A::password, "The password hash.")
+      .optional("password", &A::password, "The password hash; an empty one changes nothing.")
       .optional("hash_password", &A::hash_password, "`password` is the password itself.")
       .optional("enforce_password", &A::enforce_password, "Put the password back when the user has changed it.")
       .optional("empty_password", &A::empty_password, "Let the user in without a password.")
@@ -293,7 +327,7 @@ void declare_user_states(Module& module) {
       .optional("allow_uid_change", &A::allow_uid_change, "Change the id of a user that exists.")
       .optional("allow_gid_change", &A::allow_gid_change, "Change the primary group of a user that exists.")
       .example("deploy:\n  user.present:\n    - shell: /bin/bash\n    - groups: [adm]");
-  module.state("user.absent", &absent, "Remove a user.")
+  module.state("user.absent", &confirmed<AbsentArgs, &absent>, "Remove a user.")
       .required("name", &AbsentArgs::name, "The user.")
       .optional("purge", &AbsentArgs::purge, "Remove the home too.")
       .optional("force", &AbsentArgs::force, "Even while the user is logged in.")
