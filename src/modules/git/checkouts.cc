@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
@@ -24,6 +26,12 @@ struct CheckoutArgs : GitAccess {
   bool submodules = false;
   std::string remote = "origin";
   bool fetch_tags = true;
+  bool sync_tags = false;
+  bool fetch_remote = true;
+  bool bare = false;
+  bool mirror = false;
+  std::string branches = "*";
+  std::string tags = "*";
   std::optional<std::int64_t> depth;
 };
 
@@ -44,6 +52,11 @@ void check_arguments(const A& args) {
   operand(args.rev, "revision");
   operand(args.remote, "remote");
   if (!args.branch.empty()) operand(args.branch, "branch");
+  // Any other text, such as 'false' in quotes, would count as true and discard somebody's work.
+  if (args.force_reset.is_string() && args.force_reset != Value("remote-changes"))
+    throw Error("'force_reset' must be one of True, False, or 'remote-changes'");
+  if ((args.bare || args.mirror) && args.rev != "HEAD")
+    throw Error("'rev' is not compatible with the 'mirror' and 'bare' arguments");
 }
 
 Goal goal_of(Context& context, const A& args) {
@@ -75,8 +88,8 @@ void require_room(const A& args) {
 }
 
 void clone(Context& context, const A& args, const std::string& reference) {
-  for (const std::string& name : os::list_directory(args.target)) os::remove_tree(os::join_path(args.target, name));
-  Strings words{"clone", "--origin", args.remote};
+  if (args.force_clone && !os::list_directory(args.target).empty()) empty_target(args.target);
+  Strings words{"clone", args.mirror ? "--mirror" : args.bare ? "--bare" : "--origin=" + args.remote};
   if (!reference.empty()) extend(words, {"--branch", reference});
   if (args.depth) words.push_back(fmt::format("--depth={}", *args.depth));
   extend(words, {"--", args.url, args.target});
@@ -169,10 +182,15 @@ class Update {
 
   void fetch(Strings& done) const {
     if (goal_.commit.empty() || !repository_.commit_of(goal_.commit).empty()) return;
+    if (!args_.fetch_remote)
+      throw Error("The revision {} is not in {}, and 'fetch_remote' is False", args_.rev, args_.target);
     Strings words{"fetch", args_.remote,
                   fmt::format("+refs/heads/{0}:refs/remotes/{1}/{0}",
-                              args_.depth && !goal_.branch.empty() ? goal_.branch : "*", args_.remote)};
-    if (args_.fetch_tags || goal_.is_tag) words.push_back("--tags");
+                              args_.depth && !goal_.branch.empty() ? goal_.branch : args_.branches, args_.remote)};
+    // With the plus, a tag that the remote has moved does not stop every later update.
+    if (args_.fetch_tags || goal_.is_tag)
+      words.push_back(fmt::format("+refs/tags/{0}:refs/tags/{0}", args_.fetch_tags ? args_.tags : args_.rev));
+    if (args_.sync_tags) words.push_back("--prune");
     if (args_.force_fetch) words.push_back("--force");
     repository_.change(words);
     done.push_back(fmt::format("{} was fetched, resulting in updated refs.", url()));
@@ -228,9 +246,46 @@ class Update {
   bool detach_;
 };
 
+/// The lines of `git ls-remote` or `git show-ref` for the references that a copy without a working tree follows.
+Strings followed_references(const A& args, const std::string& listing) {
+  Strings lines = split_lines(replace_all(listing, "\t", " "));
+  std::erase_if(lines, [&](const std::string& line) {
+    return !args.mirror && !contains(line, " refs/heads/") && !contains(line, " refs/tags/");
+  });
+  return sorted(lines);
+}
+
+/// A mirror loses what the remote has lost; a bare clone keeps it.
+Plan plan_bare(Context& context, const A& args) {
+  const GitRepository repository(context, args, args.target);
+  const std::string url = without_credentials(args.url);
+  const Strings offered =
+      followed_references(args, GitRepository(context, args, "").read({"ls-remote", "--refs", args.url}));
+  if (!repository.exists()) {
+    require_room(args);
+    return Plan::of(fmt::format("Repository {} would be cloned to {}", url, args.target),
+                    fmt::format("{} cloned to {} as {}", url, args.target, args.mirror ? "mirror" : "bare repository"),
+                    {.changes = {{"new", fmt::format("{} => {}", url, args.target)}},
+                     .apply = [&context, &args](Outcome&) { clone(context, args, ""); }});
+  }
+  if (repository.read({"rev-parse", "--is-bare-repository"}) != "true")
+    throw Error("{} has a working tree, so it cannot be kept as a bare repository", args.target);
+  const Strings present = followed_references(args, repository.look_up({"show-ref"}).value_or(""));
+  if (args.mirror ? present == offered : std::includes(present.begin(), present.end(), offered.begin(), offered.end()))
+    return Plan::nothing(fmt::format("Repository {} is up-to-date", args.target));
+  return Plan::of(fmt::format("Bare repository at {} would be fetched from {}", args.target, url),
+                  fmt::format("Bare repository at {} was fetched from {}", args.target, url),
+                  {.changes = {{"fetched", url}}, .apply = [repository, &args](Outcome&) {
+                     const std::string heads = fmt::format("{}refs/heads/*:refs/heads/*", args.force_fetch ? "+" : "");
+                     repository.change(args.mirror ? Strings{"fetch", "--prune", args.url, "+refs/*:refs/*"}
+                                                   : Strings{"fetch", args.url, heads, "+refs/tags/*:refs/tags/*"});
+                   }});
+}
+
 template <bool detach>
 Plan follow(Context& context, const A& args) {
   check_arguments(args);
+  if (args.bare || args.mirror) return plan_bare(context, args);
   return Update(context, args, detach).plan();
 }
 
@@ -277,14 +332,18 @@ void declare_git_checkouts(Module& module) {
       .optional("update_head", &A::update_head, "Move the working copy to the revision.")
       .optional("force_reset", &A::force_reset,
                 "Discard edits and commits in the way; `remote-changes` only when there is an update.")
-      .optional("force_fetch", &A::force_fetch, "Accept tags that have moved.")
+      .optional("force_fetch", &A::force_fetch, "Let the branches of a bare repository move backwards.")
       .optional("fetch_tags", &A::fetch_tags, "Fetch all tags.")
       .optional("depth", &A::depth, "Clone only so many commits.")
-      .unsupported({"bare", "mirror", "sync_tags", "refspec_branch", "refspec_tag"});
+      .optional("bare", &A::bare, "Keep a repository without a working copy.")
+      .optional("mirror", &A::mirror, "The same, with exactly the remote's references.")
+      .optional("sync_tags", &A::sync_tags, "When fetching, delete the tags that the remote does not have.")
+      .optional("refspec_branch", &A::branches, "A glob for the branches to fetch.")
+      .optional("refspec_tag", &A::tags, "A glob for the tags to fetch.");
   following(state("git.detached", &follow<true>, "Check out one revision, on no branch.",
                   "https://git.example.com/shop.git:\n  git.detached:\n    - target: /srv/shop\n    - rev: v1.4"))
       .optional("hard_reset", &A::force_reset, "Discard edits.")
-      .inert({"fetch_remote"}, "The remote is fetched only when the revision is missing.");
+      .optional("fetch_remote", &A::fetch_remote, "Fetch when the revision is missing.");
   state("git.cloned", &cloned, "Clone a repository once.",
         "https://git.example.com/shop.git:\n  git.cloned:\n    - target: /srv/shop")
       .optional("branch", &A::branch, "The branch to check out.");

@@ -25,7 +25,10 @@ struct GitArgs : GitAccess {
   bool all = false;
   bool abbreviate = false;
   bool bare = true;
+  bool force = false;
   std::string shared;
+  std::string template_folder;
+  std::string git_folder;
 };
 
 using A = GitArgs;
@@ -112,8 +115,10 @@ Plan config_unset(Context& context, const A& args) {
   const Strings filter = args.value_regex.empty() ? Strings{} : Strings{args.value_regex};
   Strings query = config_command(args, {"--get-regexp", "--", fmt::format("^{}$", strip(args.name, "^$"))});
   extend(query, filter);
+  // A repository that cannot be read must not pass for one without the key; one that is yet to be made may.
+  const auto listing = !args.global && os::exists(args.folder) ? repository.look_up(query) : repository.ask(query);
   Dict found;
-  for (const std::string& line : split_lines(repository.ask(query).value_or(""))) {
+  for (const std::string& line : split_lines(listing.value_or(""))) {
     const Strings parts = split(line, " ", 1);
     if (found.contains(parts.front()) && !args.all)
       throw Error("{} has several values (set 'all' to True to force removal)", parts.front());
@@ -134,15 +139,27 @@ Plan config_unset(Context& context, const A& args) {
 Plan present(Context& context, const A& args) {
   if (!os::is_absolute(args.folder)) throw Error("{} is not an absolute path", args.folder);
   if (repository_of(context, args).exists()) return Plan::nothing("");
-  if (!os::list_directory(args.folder).empty())
-    throw Error("Target '{}' exists, is non-empty, and is not a git repository.", args.folder);
+  if (args.bare && !args.git_folder.empty()) throw Error("A bare repository cannot have a 'separate_git_dir'");
+  const bool is_occupied = !os::list_directory(args.folder).empty();
+  if (is_occupied && !args.force) {
+    throw Error(
+        "Target '{}' exists, is non-empty, and is not a git repository. Set the 'force' option to True to remove "
+        "this directory's contents and proceed with initializing a repository",
+        args.folder);
+  }
+  Dict changes{{"new", args.folder}};
+  if (is_occupied) changes.set("forced init", true);
   const char* kind = args.bare ? "bare " : "";
-  return Plan::of(fmt::format("New {}repository would be created", kind),
+  return Plan::of(fmt::format("New {}repository would be created{}", kind,
+                              is_occupied ? fmt::format(", in place of the contents of {}", args.folder) : ""),
                   fmt::format("Initialized {}repository in {}", kind, args.folder),
-                  {.changes = {{"new", args.folder}}, .apply = [&context, &args](Outcome&) {
+                  {.changes = changes, .apply = [&context, &args, is_occupied](Outcome&) {
+                     if (is_occupied) empty_target(args.folder);
                      Strings words{"init", args.folder};
                      if (args.bare) words.push_back("--bare");
                      if (!args.shared.empty()) words.push_back("--shared=" + to_lower(args.shared));
+                     if (!args.template_folder.empty()) words.push_back("--template=" + args.template_folder);
+                     if (!args.git_folder.empty()) words.push_back("--separate-git-dir=" + args.git_folder);
                      GitRepository(context, args, "").change(words);
                    }});
 }
@@ -210,7 +227,9 @@ void declare_git(Module& module) {
       "/srv/git/shop.git:\n  git.present")
       .optional("bare", &A::bare, "Make it bare.")
       .optional("shared", &A::shared, "As git init's --shared.")
-      .unsupported({"force", "template", "separate_git_dir"});
+      .optional("force", &A::force, "Empty a folder that is no repository.")
+      .optional("template", &A::template_folder, "As git init's --template.")
+      .optional("separate_git_dir", &A::git_folder, "As git init's --separate-git-dir.");
 }
 
 }  // namespace brine::modules

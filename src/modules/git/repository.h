@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "function/context.h"
 #include "function/declaration.h"
 #include "os/process.h"
+#include "os/write.h"
 
 namespace brine::modules {
 
@@ -15,6 +18,7 @@ struct GitAccess {
   Strings identity;
   std::string https_user;
   std::string https_pass;
+  std::string output_encoding;
 };
 
 /// Runs git in one folder. It never prompts, and a password stays off its command line.
@@ -25,7 +29,9 @@ class GitRepository {
 
   /// The trimmed output of a command that only reads; nothing when it fails.
   std::optional<std::string> ask(const Strings& words) const;
-  /// The same, but it throws.
+  /// The same, but only status 1, which git gives for "not found", is no error.
+  std::optional<std::string> look_up(const Strings& words) const;
+  /// The same, but any failure throws.
   std::string read(const Strings& words) const;
   std::string change(const Strings& words) const;
 
@@ -37,20 +43,30 @@ class GitRepository {
 
  private:
   os::Command command(const Strings& words) const;
+  std::string output_of(const Strings& words, const os::CommandResult& result) const;
+  std::string ssh_command(const std::string& user) const;
+  std::string private_copy(const std::string& key, const std::string& user) const;
 
   Context& context_;
   const GitAccess& access_;
   std::string folder_;
+  // Made on first use.
+  mutable std::string ssh_command_;
+  mutable std::vector<std::shared_ptr<os::TemporaryDirectory>> key_folders_;
 };
+
+/// Makes room for a repository. A link goes itself; what it leads to stays.
+void empty_target(const std::string& folder);
 
 template <class A>
 Declaration<A>& declare_git_access(Declaration<A>& declaration) {
   return declaration.optional("user", &A::user, "The user who runs git.")
-      .optional("identity", &A::identity, "Private ssh keys on the minion.")
+      .optional("identity", &A::identity, "Private ssh keys, on the minion or under salt://.")
       .optional("https_user", &A::https_user, "The user name for an https address.")
       .optional("https_pass", &A::https_pass, "Its password.")
+      .optional("output_encoding", &A::output_encoding, "The encoding of git's output, when it is not UTF-8.")
       .inert({"password"}, "Only Windows uses it.")
-      .inert({"output_encoding", "ignore_retcode"}, "It changes only the log.");
+      .inert({"ignore_retcode"}, "It changes only the log.");
 }
 
 }  // namespace brine::modules
