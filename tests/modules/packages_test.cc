@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "modules/pkg/apt_keys.h"
 #include "modules/pkg/apt_sources.h"
 #include "modules/pkg/listings.h"
 #include "tests/support/errors.h"
@@ -46,6 +47,7 @@ TEST(Listings, Dpkg) {
       "amd64");
   EXPECT_EQ(listing.installed, (Versions{{"mawk", {"1.3.4-3.1"}}, {"libc6:i386", {"2.36-9"}}}));
   EXPECT_EQ(listing.leftovers, (Versions{{"ftpd", {"3.0"}}}));
+  EXPECT_EQ(listing.unfinished, (Versions{{"broken", {"1"}}}));
   EXPECT_EQ(listing.held, Strings{"libc6:i386"});
   EXPECT_TRUE(listing.provided.contains("awk") && listing.provided.contains("other"));
 }
@@ -97,8 +99,32 @@ TEST(AptSources, LinesAndParagraphsSayTheSame) {
   ASSERT_EQ(entries.size(), 5U);
   EXPECT_EQ(entries.front().source.line(), line);
   EXPECT_EQ(entries.back().source.line(), "deb-src file:/r b");
-  EXPECT_TRUE(entries.back().is_shared);
   EXPECT_FALSE(AptSource::parse("# deb lines are described in sources.list(5)"));
+}
+
+TEST(AptSources, OneSourceOfAParagraphChangesAlone) {
+  Strings lines =
+      split_lines("# ours\nTypes: deb deb-src\nURIs: file:/a file:/b\nSuites: x y\nComponents: main\nSigned-By: /k");
+  const auto all_lines = [&] {
+    Strings found;
+    for (const AptEntry& entry : parse_apt_sources("a.sources", lines)) found.push_back(entry.source.line());
+    return sorted(found);
+  };
+  Strings expected = all_lines();
+  const AptEntry entry = parse_apt_sources("a.sources", lines).front();
+  AptSource disabled = entry.source;
+  disabled.disabled = true;
+  replace_apt_entry(lines, entry, disabled);
+  std::erase(expected, entry.source.line());
+  expected.push_back(disabled.line());
+  EXPECT_EQ(all_lines(), sorted(expected));
+  EXPECT_EQ(lines.front(), "# ours");
+}
+
+TEST(Listings, Pacman) {
+  const char* text = "linux 6.1-1 -> 6.2-1 [ignored]\nvim 9.0-1 -> 9.1-1\n";
+  EXPECT_EQ(parse_pacman_upgrades(text, false), (Versions{{"vim", {"9.1-1"}}}));
+  EXPECT_EQ(parse_pacman_upgrades(text, true), (Versions{{"linux", {"6.2-1"}}}));
 }
 
 TEST(AptSources, Dearmor) {

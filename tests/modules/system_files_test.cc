@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "modules/cron/crontab.h"
 #include "modules/ini/document.h"
+#include "modules/mount/options.h"
 #include "modules/mount/table.h"
 #include "modules/shared/diff.h"
 #include "modules/shared/ownership.h"
@@ -56,12 +57,12 @@ TEST(Crontab, ReadsBackWhatItWrites) {
   const std::string text =
       "* * * * * by hand\n# Lines below here are managed by Salt, do not edit\nPATH=/bin\n"
       "# first\n# second SALT_CRON_IDENTIFIER:id\n#DISABLED#*/5 1-2 * * mon A=1 run  it\n@daily plain\n";
-  Crontab table = Crontab::parse(text);
+  const Crontab table(text);
   EXPECT_EQ(table.text(), text);
-  ASSERT_NE(table.find("id", "other"), nullptr);
-  EXPECT_EQ(table.find("id", "other")->command, "A=1 run  it");
-  EXPECT_NE(table.find("new id", "plain"), nullptr);
-  EXPECT_EQ(table.find("by hand", "by hand"), nullptr);
+  EXPECT_EQ(table.find("id", "other").value().job.command, "A=1 run  it");
+  EXPECT_EQ(table.find("id", "other").value().job.comment, "first\nsecond");
+  EXPECT_TRUE(table.find("new id", "plain"));
+  EXPECT_FALSE(table.find("by hand", "by hand"));
 }
 
 TEST(AuthorizedKey, KeepsQuotedOptionsWhole) {
@@ -72,6 +73,14 @@ TEST(AuthorizedKey, KeepsQuotedOptionsWhole) {
   EXPECT_EQ(key->key, "AAAA");
   EXPECT_EQ(key->line(), line);
   EXPECT_FALSE(AuthorizedKey::parse("# ssh-rsa AAAA"));
+}
+
+TEST(MountOptions, AreMissingOnlyWhereTheKernelWouldShowThem) {
+  const Strings active{"rw", "noexec", "size=1024k"};
+  EXPECT_EQ(missing_mount_option(active, {"defaults", "nofail", "ro", "rw", "size=1M", "size=50%"}), "");
+  EXPECT_EQ(missing_mount_option(active, {"noexec", "exec"}), "exec");
+  EXPECT_EQ(missing_mount_option(active, {"ro"}), "ro");
+  EXPECT_EQ(missing_mount_option(active, {"size=2m"}), "size=2m");
 }
 
 TEST(MountEntry, EscapesSpaces) {

@@ -1,4 +1,4 @@
-#include <utility>
+#include <algorithm>
 
 #include "base/digest.h"
 #include "base/text.h"
@@ -6,8 +6,11 @@
 #include "modules/cron/crontab.h"
 #include "modules/file/managed.h"
 #include "modules/shared/diff.h"
+#include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
 #include "os/accounts.h"
+#include "os/clock.h"
+#include "os/path.h"
 
 namespace brine::modules {
 namespace {
@@ -26,9 +29,10 @@ struct CronArgs : SourceArgs, TemplateArgs {
   std::string special;
   std::string value;
   bool replace = true;
+  Value backup;
 
   std::string command() const { return std::string(strip(name)); }
-  std::string job_identifier() const { return identifier.truthy() ? identifier.str() : command(); }
+  std::string job_identifier() const { return identifier.truthy() ? std::string(strip(identifier.str())) : command(); }
 };
 
 using A = CronArgs;
@@ -75,54 +79,62 @@ std::string field_value(const Field& field, const std::string& wanted, const std
   return std::to_string(least + *parse_int(to_hex(random_bytes(4)), 16) % std::max<std::int64_t>(most - least + 1, 1));
 }
 
+/// `current` is the schedule that the job has, if any.
+Strings schedule_of(const A& args, const Strings& current) {
+  if (!args.special.empty()) return split_words(single_line(args.special, "schedule"));
+  Strings schedule;
+  for (const Field& field : fields) {
+    const std::string wanted = to_lower(strip(single_line(args.*field.member, "schedule")));
+    schedule.push_back(field_value(field, wanted, current.size() == std::size(fields) ? current[schedule.size()] : ""));
+  }
+  return schedule;
+}
+
+/// A job that has just been given an identifier is still filed under its command.
+std::optional<Crontab::Entry> entry_to_update(const Crontab& table, const A& args) {
+  if (auto entry = table.find(args.job_identifier(), args.command())) return entry;
+  auto entry = table.find(args.command(), args.command());
+  const bool is_same =
+      entry && entry->job.command == args.command() && entry->job.schedule == schedule_of(args, entry->job.schedule);
+  return is_same ? entry : std::nullopt;
+}
+
 /// Each of these edits the table, and returns Salt's word for what it did.
 using Edit = std::string (*)(Crontab&, const A&);
 
 std::string put_job(Crontab& table, const A& args) {
-  CronJob* current = table.find(args.job_identifier(), args.command());
-  CronJob job{{args.special},
-              single_line(args.command(), "command"),
-              args.comment.value_or(current != nullptr ? current->comment : ""),
-              single_line(args.job_identifier(), "identifier"),
-              args.commented};
-  job.comment = strip(job.comment);
-  if (single_line(args.special, "schedule").empty()) {
-    job.schedule.clear();
-    for (const Field& field : fields) {
-      const bool has_field = current != nullptr && current->schedule.size() == std::size(fields);
-      job.schedule.push_back(
-          field_value(field, args.*field.member, has_field ? current->schedule[job.schedule.size()] : ""));
-    }
-  }
-  if (current == nullptr) {
-    table.jobs.push_back(job);
-    return "new";
-  }
-  return std::exchange(*current, job) == job ? "present" : "updated";
+  const auto entry = entry_to_update(table, args);
+  const CronJob current = entry ? entry->job : CronJob{};
+  const CronJob job{schedule_of(args, current.schedule), single_line(args.command(), "command"),
+                    std::string(strip(args.comment.value_or(current.comment))), args.job_identifier(), args.commented};
+  if (entry) return table.replace(*entry, job) ? "updated" : "present";
+  table.add(job);
+  return "new";
 }
 
 std::string drop_job(Crontab& table, const A& args) {
-  const CronJob* job = table.find(args.job_identifier(), args.command());
-  if (job == nullptr) return "absent";
-  table.jobs.erase(table.jobs.begin() + (job - table.jobs.data()));
+  const auto entry = table.find(args.job_identifier(), args.command());
+  if (!entry || (!args.special.empty() && entry->job.schedule != schedule_of(args, {}))) return "absent";
+  table.remove(*entry);
   return "removed";
 }
 
 std::string put_variable(Crontab& table, const A& args) {
-  const Value old = table.variables.get(args.name);
-  table.variables.set(single_line(args.name, "name"), single_line(args.value, "value"));
-  return old.is_none() ? "new" : old == Value(args.value) ? "present" : "updated";
+  if (table.variables().contains(args.name))
+    return table.replace_variable(args.name, args.value) ? "updated" : "present";
+  table.add_variable(args.name, args.value);
+  return "new";
 }
 
 std::string drop_variable(Crontab& table, const A& args) {
-  return table.variables.erase(args.name) ? "removed" : "absent";
+  return table.remove_variable(args.name) ? "removed" : "absent";
 }
 
 bool is_change(const std::string& verdict) { return verdict != "present" && verdict != "absent"; }
 
 template <Edit edit>
 Value edit_function(Context& context, const A& args) {
-  Crontab table = Crontab::parse(read_crontab(args.user));
+  Crontab table(read_crontab(args.user));
   const std::string verdict = edit(table, args);
   if (is_change(verdict)) write_crontab(context, args.user, table.text());
   return verdict;
@@ -130,7 +142,7 @@ Value edit_function(Context& context, const A& args) {
 
 template <Edit edit, bool is_variable>
 Plan edit_state(Context& context, const A& args) {
-  Crontab table = Crontab::parse(read_crontab(args.user));
+  Crontab table(read_crontab(args.user));
   const std::string verdict = edit(table, args);
   const std::string subject = fmt::format("Cron {}{}", is_variable ? "env " : "", args.command());
   if (verdict == "present") return Plan::nothing(subject + " already present");
@@ -145,43 +157,57 @@ Plan edit_state(Context& context, const A& args) {
        .apply = [&context, &args, text = table.text()](Outcome&) { write_crontab(context, args.user, text); }});
 }
 
+void keep_backup(const Context& context, const std::string& user, const std::string& text) {
+  const std::string folder = os::join_path(context.config().text("cachedir"), "file_backup/crontabs");
+  const std::string stamp = os::format_time(os::unix_time(), "%a_%b_%d_%H:%M:%S_%f_%Y");
+  os::make_directories(folder, {.mode = 0700});
+  os::write_file(fmt::format("{}/{}_{}", folder, user, stamp), text, {.mode = 0600});
+}
+
 Plan file(Context& context, const A& args) {
   const std::string current = read_crontab(args.user);
   if (!args.replace && !current.empty())
     return Plan::nothing(fmt::format("User {} already has a crontab. No changes made", args.user));
   const SourceFile source{.url = args.name, .hash = args.source_hash, .hash_name = args.source_hash_name};
   const std::string path = fetch_source(context, source);
-  const std::string wanted =
+  const std::string given =
       args.template_name.empty()
           ? os::read_file(path)
           : render_source(context, args.template_name, source, path, template_variables(args.defaults, args.variables));
+  // cron would take a carriage return for part of a command, and refuses a last line without an end.
+  const std::string wanted = given.empty() ? "" : join(TextLines::parse(given).lines, "\n") + "\n";
   if (wanted == current) return Plan::nothing(fmt::format("Crontab for user {} is in the correct state", args.user));
-  return Plan::of(fmt::format("Crontab for user {} is set to be updated", args.user),
-                  fmt::format("Crontab for user {} was updated", args.user),
-                  {.changes = {{"diff", describe_change(current, wanted)}},
-                   .apply = [&context, &args, wanted](Outcome&) { write_crontab(context, args.user, wanted); }});
+  return Plan::of(
+      fmt::format("Crontab for user {} is set to be updated", args.user),
+      fmt::format("Crontab for user {} was updated", args.user),
+      {.changes = {{"diff", describe_change(current, wanted)}}, .apply = [&context, &args, current, wanted](Outcome&) {
+         if (args.backup.truthy() && !current.empty()) keep_backup(context, args.user, current);
+         write_crontab(context, args.user, wanted);
+       }});
 }
 
 Value raw_cron(Context&, const A& args) { return to_valid_utf8(read_crontab(args.user)); }
 
 Value list_tab(Context&, const A& args) {
-  const Crontab table = Crontab::parse(read_crontab(args.user));
+  const Crontab table(to_valid_utf8(read_crontab(args.user)));
   const auto or_none = [](const std::string& text) { return text.empty() ? Value() : Value(text); };
   const char* field_names[] = {"minute", "hour", "daymonth", "month", "dayweek"};
-  Dict result{{"pre", table.by_hand}, {"crons", List{}}, {"special", List{}}, {"env", List{}}};
-  for (const CronJob& job : table.jobs) {
+  List jobs;
+  List special_jobs;
+  for (const Crontab::Entry& entry : table.entries()) {
+    const CronJob& job = entry.job;
     const bool is_special = job.schedule.size() == 1;
-    Dict entry{{"cmd", job.command},
+    Dict facts{{"cmd", job.command},
                {"identifier", or_none(job.identifier)},
                {"comment", or_none(job.comment)},
                {"commented", job.commented}};
     for (std::size_t i = 0; i < job.schedule.size(); ++i)
-      entry.set(is_special ? "spec" : field_names[i], job.schedule[i]);
-    result.at(is_special ? "special" : "crons").edit_list().emplace_back(entry);
+      facts.set(is_special ? "spec" : field_names[i], job.schedule[i]);
+    (is_special ? special_jobs : jobs).emplace_back(facts);
   }
-  for (const auto& [name, value] : table.variables)
-    result.at("env").edit_list().emplace_back(Dict{{"name", name}, {"value", value}});
-  return result;
+  List variables;
+  for (const auto& [name, value] : table.variables()) variables.emplace_back(Dict{{"name", name}, {"value", value}});
+  return Dict{{"pre", table.by_hand()}, {"crons", jobs}, {"special", special_jobs}, {"env", variables}};
 }
 
 Declaration<A> with_schedule(Declaration<A> declaration) {
@@ -216,7 +242,11 @@ void declare_functions(Module& module) {
       .required("cmd", &A::name, "The command.")
       .optional("identifier", &A::identifier, "What the job is known by.");
   module.function_alias("cron.rm", "cron.rm_job");
-  module.function_alias("cron.rm_special", "cron.rm_job");
+  function("cron.rm_special", &edit_function<drop_job>, "Remove a job such as @daily.",
+           "salt '*' cron.rm_special root backup")
+      .required("cmd", &A::name, "The command.")
+      .optional("identifier", &A::identifier, "What the job is known by.")
+      .optional("special", &A::special, "Only if it runs then.");
   function("cron.set_env", &edit_function<put_variable>, "Set a variable.", "salt '*' cron.set_env root MAILTO ops")
       .required("name", &A::name, "The variable.")
       .optional("value", &A::value, "Its value.");
@@ -243,9 +273,9 @@ void declare_cron(Module& module) {
   state("cron.absent", &edit_state<drop_job, false>, "Remove a job.", "The command.",
         "/usr/local/bin/backup:\n  cron.absent")
       .optional("identifier", &A::identifier, "What the job is known by; its command by default.")
-      .optional("special", &A::special, special_doc)
+      .optional("special", &A::special, "Only if its schedule is this one, such as @daily.")
       .inert({"minute", "hour", "daymonth", "month", "dayweek", "comment", "commented"},
-             "A job is removed whatever its schedule.")
+             "A job is removed whatever these say.")
       .warns_of_unknown();
   state("cron.env_present", &edit_state<put_variable, true>, "Set a variable in a crontab.", "The variable.",
         "MAILTO:\n  cron.env_present:\n    - value: ops")
@@ -258,7 +288,7 @@ void declare_cron(Module& module) {
       .optional("source_hash", &A::source_hash, "The source's digest, when it is downloaded.")
       .optional("source_hash_name", &A::source_hash_name, "The entry to use in a checksum file.")
       .optional("replace", &A::replace, "Replace a crontab that exists.")
-      .unsupported({"backup"})
+      .optional("backup", &A::backup, "`minion` keeps the replaced crontab in the minion's cache.")
       .warns_of_unknown();
 }
 

@@ -4,6 +4,8 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/ini/document.h"
+#include "modules/locale/generation.h"
+#include "modules/shared/confirm.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
 
@@ -18,11 +20,6 @@ struct LocaleArgs {
 
 using A = LocaleArgs;
 
-/// "en_US.UTF-8 UTF-8" and "en_US.utf8" are the same locale.
-std::string canonical(const std::string& name) {
-  return replace_all(to_lower(name.substr(0, name.find(' '))), "-", "");
-}
-
 std::string settings_file(Context& context) {
   return context.grains()["os_family"] == Value("Debian") ? "/etc/default/locale" : "/etc/locale.conf";
 }
@@ -35,8 +32,7 @@ Value list_avail(Context&, const NoArgs&) { return generated(); }
 
 Value avail(Context&, const A& args) {
   const Strings names = generated();
-  return std::any_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return canonical(name) == canonical(args.name); });
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return same_locale(name, args.name); });
 }
 
 Value get_locale(Context& context, const NoArgs&) {
@@ -53,33 +49,21 @@ Value set_locale(Context& context, const A& args) {
   return true;
 }
 
-/// Uncomments the locale in /etc/locale.gen, so that upgrades keep it, or else adds it there.
-void list_for_generation(const std::string& name, const std::string& charset) {
-  TextLines file = TextLines::read(locales_to_generate);
-  const auto line = std::find_if(file.lines.begin(), file.lines.end(), [&](const std::string& text) {
-    return canonical(std::string(lstrip(text, "# "))) == canonical(name) && split_words(lstrip(text, "# ")).size() == 2;
-  });
-  if (line == file.lines.end()) {
-    file.lines.push_back(name + " " + charset);
-  } else {
-    *line = lstrip(*line, "# ");
-  }
-  rewrite_file(locales_to_generate, file.text());
-}
-
 Value gen_locale(Context& context, const A& args) {
   const Strings words = split_words(operand(args.name, "locale"));
   const std::string& name = words.at(0);
   const std::string language = name.substr(0, name.find_first_of(".@"));
   const std::string written_charset = contains(name, ".") ? split(split(name, ".").back(), "@").front() : "ISO-8859-1";
-  const std::string charset = words.size() > 1                       ? words[1]
-                              : canonical(written_charset) == "utf8" ? "UTF-8"
-                                                                     : written_charset;
+  std::string charset = words.size() > 1 ? words[1] : same_locale(written_charset, "utf8") ? "UTF-8" : written_charset;
   if (!os::is_file("/usr/share/i18n/locales/" + language))
     throw Error("The provided locale \"{}\" is not found in /usr/share/i18n/locales", args.name);
-  if (os::exists(locales_to_generate)) list_for_generation(name, charset);
+  TextLines listed = TextLines::read(locales_to_generate);
+  const Strings before = listed.lines;
+  // The list knows the character set of a name that gives none, such as en_IN or de_DE@euro.
+  charset = list_for_generation(listed.lines, name, charset);
   const std::string definition = language + (contains(name, "@") ? name.substr(name.find('@')) : "");
   make_change(context, tool({"localedef", "-i", definition, "-f", charset, name}));
+  if (os::exists(locales_to_generate) && listed.lines != before) rewrite_file(locales_to_generate, listed.text());
   return true;
 }
 
@@ -119,7 +103,7 @@ void declare_locale(Module& module) {
   module.state("locale.system", &system_locale, "Set the system's locale.")
       .required("name", &A::name, name_doc)
       .example("en_GB.UTF-8:\n  locale.system");
-  module.state("locale.present", &present, "Generate a locale.")
+  module.state("locale.present", &confirmed<A, &present>, "Generate a locale.")
       .required("name", &A::name, name_doc)
       .example("en_GB.UTF-8:\n  locale.present");
 }

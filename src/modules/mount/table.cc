@@ -19,12 +19,6 @@ std::string escaped(std::string field) {
   return field;
 }
 
-std::string unescaped(std::string field) {
-  for (auto escape = std::rbegin(escapes); escape != std::rend(escapes); ++escape)
-    field = replace_all(field, escape->second, escape->first);
-  return field;
-}
-
 bool same_point(const std::string& left, const std::string& right) {
   return os::normalize_path(left) == os::normalize_path(right);
 }
@@ -33,20 +27,37 @@ bool agrees(const MountEntry& left, const MountEntry& right, const std::string& 
   if (field == "name") return same_point(left.point, right.point);
   if (field == "device") return left.device == right.device;
   if (field == "fstype") return left.type == right.type;
+  if (field == "opts") return sorted(left.options) == sorted(right.options);
+  if (field == "dump") return left.dump == right.dump;
+  if (field == "pass_num") return left.pass == right.pass;
   // Swap areas all have the same mount point, and anything else is known by its own.
   if (field == "auto")
     return os::is_absolute(right.point) ? same_point(left.point, right.point) : left.device == right.device;
-  throw Error("match_on cannot be '{}'; use auto, name, device or fstype", field);
+  throw Error("match_on cannot be '{}'; use auto, name, device, fstype, opts, dump or pass_num", field);
 }
 
 }  // namespace
 
+std::string unescaped_mount_field(std::string field) {
+  field = replace_all(field, "\\ ", " ");
+  for (auto escape = std::rbegin(escapes); escape != std::rend(escapes); ++escape)
+    field = replace_all(field, escape->second, escape->first);
+  return field;
+}
+
 std::optional<MountEntry> MountEntry::parse(std::string_view line) {
   Strings words = split_words(line);
-  if (words.size() < 4 || words.front().starts_with('#')) return std::nullopt;
+  words.erase(std::find_if(words.begin(), words.end(), [](const std::string& word) { return word.starts_with('#'); }),
+              words.end());
+  if (words.size() < 3) return std::nullopt;
+  if (words.size() == 3) words.emplace_back("defaults");
   words.resize(6, "0");
-  return MountEntry{
-      unescaped(words[0]), unescaped(words[1]), words[2], split(unescaped(words[3]), ","), words[4], words[5]};
+  return MountEntry{unescaped_mount_field(words[0]),
+                    unescaped_mount_field(words[1]),
+                    words[2],
+                    split(unescaped_mount_field(words[3]), ","),
+                    words[4],
+                    words[5]};
 }
 
 std::string MountEntry::line() const {
@@ -71,6 +82,7 @@ std::optional<MountEntry> MountTable::find(const std::string& point) const {
 }
 
 MountTable::Verdict MountTable::set(const MountEntry& entry, const Strings& match_on) {
+  if (match_on.empty()) throw Error("match_on names no field, so it would match any entry");
   for (std::string& line : file_.lines) {
     auto old = MountEntry::parse(line);
     if (!old || !std::all_of(match_on.begin(), match_on.end(),

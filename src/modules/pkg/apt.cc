@@ -56,8 +56,19 @@ class Apt : public PackageManager {
 
   Versions installed() override { return listing().installed; }
   Versions leftovers() override { return listing().leftovers; }
-  Strings held() override { return listing().held; }
+  Versions unfinished() override { return listing().unfinished; }
+  Versions to_be_purged() override { return listing().to_be_purged; }
   bool is_provided(const std::string& name) override { return listing().provided.contains(name); }
+
+  /// Only with a pattern does dpkg-query list a package that is held from being installed.
+  Strings held() override {
+    struct Holds {
+      std::optional<Strings> names;
+    };
+    auto& known = remembered<Holds>(context_).names;
+    if (!known) known = query({"*"}).held;
+    return *known;
+  }
 
   Versions offered(const Strings& names, const PackageOptions&) override {
     Strings argv{"apt-cache", exact_names, "madison"};
@@ -123,6 +134,7 @@ class Apt : public PackageManager {
     Strings argv = apt_get(options);
     if (options.only_upgrade) argv.push_back("--only-upgrade");
     if (options.reinstall) argv.push_back("--reinstall");
+    if (!options.may_remove && !options.dist_upgrade) argv.push_back("--no-remove");
     extend(argv, {"--allow-downgrades", "install"});
     for (const auto& [name, version] : packages) argv.push_back(version.empty() ? name : name + "=" + version);
     transact(unattended(argv));
@@ -156,12 +168,25 @@ class Apt : public PackageManager {
   }
 
  private:
-  std::string architecture() const { return context_.grains()["osarch"].str(); }
+  /// dpkg's own, which is not the kernel's on a 32-bit system with a 64-bit kernel.
+  const std::string& architecture() const {
+    struct Architecture {
+      std::string name;
+    };
+    std::string& name = context_.cache<Architecture>().name;
+    if (name.empty()) name = strip(ask_output(tool({"dpkg", "--print-architecture"})));
+    return name;
+  }
+
+  DpkgListing query(const Strings& patterns) const {
+    Strings argv{"dpkg-query", "--show", "-f", dpkg_query_format};
+    extend(argv, patterns);
+    return parse_dpkg_query(ask_output(tool(argv)), architecture());
+  }
 
   const DpkgListing& listing() {
     auto& known = remembered<std::optional<DpkgListing>>(context_);
-    if (!known)
-      known = parse_dpkg_query(ask_output(tool({"dpkg-query", "--show", "-f", dpkg_query_format})), architecture());
+    if (!known) known = query({});
     return *known;
   }
 };

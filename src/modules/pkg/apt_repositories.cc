@@ -1,12 +1,11 @@
 #include <algorithm>
 
 #include "base/data.h"
-#include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "modules/pkg/apt_keys.h"
 #include "modules/pkg/apt_sources.h"
 #include "modules/pkg/repositories.h"
-#include "modules/shared/source.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
@@ -50,74 +49,87 @@ Dict facts_of(const AptEntry& entry) {
           {"signedby", source.options.contains("signed-by") ? source.options.get("signed-by") : ""}};
 }
 
-/// Those in use come first.
-std::vector<AptEntry> entries_like(const AptSource& source) {
-  std::vector<AptEntry> entries = read_apt_sources();
+bool is_for_same_machines(const AptSource& left, const AptSource& right) {
+  return sorted(comma_list(left.options.get("arch"))) == sorted(comma_list(right.options.get("arch")));
+}
+
+/// Those in use come first, and among them those for the same architectures.
+std::vector<AptEntry> entries_like(const AptSource& source, const std::string& other_file = "") {
+  std::vector<AptEntry> entries = read_apt_sources(other_file);
   std::erase_if(entries, [&](const AptEntry& entry) { return !source.overlaps(entry.source); });
+  std::stable_partition(entries.begin(), entries.end(),
+                        [&](const AptEntry& entry) { return is_for_same_machines(entry.source, source); });
   std::stable_partition(entries.begin(), entries.end(), [](const AptEntry& entry) { return !entry.source.disabled; });
   return entries;
 }
 
-/// Puts `source`, or nothing, in the place of an entry.
-void replace_entry(const AptEntry& entry, const std::optional<AptSource>& source) {
-  if (entry.is_shared)
-    throw Error("{} defines this source together with others; edit it with a file state", entry.file);
-  TextLines file = TextLines::read(entry.file);
-  const auto first = file.lines.begin() + static_cast<long>(entry.first_line);
-  const auto place = file.lines.erase(first, file.lines.begin() + static_cast<long>(entry.end_line));
-  if (source) {
-    const Strings lines = split(is_deb822(entry.file) ? source->paragraph() : source->line(), "\n");
-    file.lines.insert(place, lines.begin(), lines.end());
+/// Empty when apt can read its sources.
+std::string complaint_of_apt() {
+  const std::string said = ask({"apt-get", "--print-uris", "update"}).err;
+  return contains(said, "could not be read") ? to_valid_utf8(strip(said)) : "";
+}
+
+/// One source that apt cannot read stops it altogether, so an edit that brings that about is taken back.
+void save_sources(const std::string& path, const TextLines& file) {
+  const bool was_readable = complaint_of_apt().empty();
+  const auto before = os::read_file_if_exists(path);
+  os::write_file(os::real_path(path), file.text(), {.mode = before ? std::nullopt : std::optional(readable_by_apt)});
+  const std::string complaint = was_readable ? complaint_of_apt() : "";
+  if (complaint.empty()) return;
+  if (before) {
+    rewrite_file(path, *before);
+  } else {
+    os::remove_file(os::real_path(path));
   }
+  throw Error("apt could not read its sources with this one, so {} is left as it was: {}", path, complaint);
+}
+
+void replace_entry(const AptEntry& entry, const std::optional<AptSource>& source) {
+  TextLines file = TextLines::read(entry.file);
+  replace_apt_entry(file.lines, entry, source);
   if (entry.file != main_list && strip(file.text()).empty()) {
     os::remove_file(entry.file);
     return;
   }
-  rewrite_file(entry.file, file.text());
+  save_sources(entry.file, file);
 }
 
-void add_entry(const std::string& path, const AptSource& source, const RepositoryArgs& args) {
-  TextLines file = args.clean_file ? TextLines{} : TextLines::read(path);
+void add_entry(const std::string& path, const AptSource& source, const Strings& comments, bool cleans) {
+  TextLines file = cleans ? TextLines{} : TextLines::read(path);
   if (is_deb822(path) && !file.lines.empty()) file.lines.emplace_back();
-  for (const std::string& comment : args.comments) file.lines.push_back("# " + single_line(comment, "comment"));
+  for (const std::string& comment : comments) file.lines.push_back("# " + single_line(comment, "comment"));
   extend(file.lines, split(is_deb822(path) ? source.paragraph() : source.line(), "\n"));
-  os::write_file(os::real_path(path), file.text(),
-                 {.mode = os::exists(path) ? std::nullopt : std::optional(readable_by_apt)});
+  save_sources(path, file);
 }
 
-/// Empty when no key is given. Without signed-by, the key is trusted for every source, as apt-key would have it.
-std::string keyring_of(const AptSource& source, const RepositoryArgs& args) {
-  const bool origins[] = {!args.key_url.empty(), !args.key_text.empty(), !args.keyid.empty()};
-  const auto count = std::count(std::begin(origins), std::end(origins), true);
-  if (count > 1) throw Error("You may use only one of \"keyid\"/\"keyserver\", \"key_url\" and \"key_text\".");
-  if (count == 0) return "";
-  if (args.key_url.starts_with("http:") && !args.allow_insecure_key) {
-    throw Error("Cannot have 'key_url' using http unless 'allow_insecure_key' is set to True");
+/// A source that names no keyring takes that of the others of its release, except for those that it replaces.
+void inherit_keyring(AptSource& source, const std::function<bool(const AptEntry&)>& is_replaced) {
+  if (source.options.contains("signed-by")) return;
+  for (const AptEntry& entry : read_apt_sources()) {
+    const Value& keyring = entry.source.options.get("signed-by");
+    if (!entry.source.disabled && entry.source.has_release_of(source) && keyring.str().starts_with('/') &&
+        !is_replaced(entry))
+      source.options.set("signed-by", keyring);
   }
-  if (source.options.contains("signed-by")) return source.options.get("signed-by").str();
-  constexpr std::size_t name_digits = 16;
-  return fmt::format("/etc/apt/trusted.gpg.d/brine-{}.gpg",
-                     hex_digest("sha256", args.key_url + args.key_text + join(args.keyid, ",")).substr(0, name_digits));
 }
 
-std::string fetch_key(Context& context, const RepositoryArgs& args) {
-  if (!args.key_text.empty()) return args.key_text;
-  if (!args.key_url.empty())
-    return os::read_file(fetch_source(context, {.url = args.key_url, .saltenv = args.saltenv, .skip_verify = true}));
-  if (args.keyserver.empty()) throw Error("both keyserver and keyid options required.");
-  const os::TemporaryDirectory home;
-  Strings argv{"gpg", "--batch", "--homedir", home.path(), "--keyserver", args.keyserver, "--recv-keys", "--"};
-  extend(argv, args.keyid);
-  make_change(context, tool(argv));
-  return ask_output(tool({"gpg", "--batch", "--homedir", home.path(), "--armor", "--export"}));
-}
-
-void install_key(Context& context, const RepositoryArgs& args, const std::string& keyring) {
-  if (!os::is_absolute(keyring))
-    throw Error("signed-by must name a file for the key to be saved in, not '{}'", keyring);
-  const std::string key = fetch_key(context, args);
-  os::make_directories(os::dir_name(keyring), {.mode = 0755});
-  os::write_file(keyring, keyring.ends_with(".asc") ? key : dearmor(key), {.mode = readable_by_apt});
+/// What `entry` is to become.
+AptSource merged(const AptEntry& entry, AptSource wanted, bool keeps_components) {
+  // Components that the entry has beyond those asked for may be another state's.
+  Strings components = keeps_components ? entry.source.components : Strings{};
+  for (const std::string& name : wanted.components) {
+    if (!contains(components, name)) components.push_back(name);
+  }
+  wanted.components = components;
+  wanted.uri = entry.source.uri;
+  if (is_deb822(entry.file)) {
+    // A line cannot say all that a paragraph can, so the other fields stay.
+    Dict options = entry.source.options;
+    options.update(wanted.options);
+    wanted.options = std::move(options);
+  }
+  if (Value(wanted.options) == Value(entry.source.options)) wanted.options = entry.source.options;
+  return wanted;
 }
 
 Dict differences(const AptEntry& before, const AptEntry& after) {
@@ -129,60 +141,75 @@ Dict differences(const AptEntry& before, const AptEntry& after) {
   return changes;
 }
 
-RepositoryChange configure(Context& context, const RepositoryArgs& args) {
-  AptSource wanted = wanted_source(args);
-  const std::string keyring = keyring_of(wanted, args);
-  const std::string path = args.file.empty() ? main_list : args.file;
-  const bool cleans = args.clean_file && !args.file.empty();
-  std::vector<AptEntry> found = entries_like(wanted);
-  if (cleans) std::erase_if(found, [&](const AptEntry& entry) { return entry.file != path; });
-
-  RepositoryChange change{.changes = {{"repo", args.name}}};
-  std::function<void()> write = [path, wanted, &args] { add_entry(path, wanted, args); };
-  if (!found.empty() && !(cleans && parse_apt_sources(path, TextLines::read(path).lines).size() > 1)) {
-    const AptEntry& entry = found.front();
-    // Components that the line has beyond those asked for may be another state's.
-    Strings components = cleans || args.comps.truthy() ? Strings{} : entry.source.components;
-    for (const std::string& name : wanted.components) {
-      if (!contains(components, name)) components.push_back(name);
-    }
-    wanted.components = components;
-    wanted.uri = entry.source.uri;
-    if (Value(wanted.options) == Value(entry.source.options)) wanted.options = entry.source.options;
-    change.changes = differences(entry, {wanted, entry.file});
-    write = [entry, wanted, needed = !change.changes.empty()] {
-      if (needed) replace_entry(entry, wanted);
-    };
+/// A source is off only when every entry for it is.
+void disable_repeats(const AptSource& source) {
+  for (auto found = entries_like(source); !found.empty() && !found.front().source.disabled;
+       found = entries_like(source)) {
+    if (!is_for_same_machines(found.front().source, source)) return;
+    AptSource off = found.front().source;
+    off.disabled = true;
+    replace_entry(found.front(), off);
   }
-  if (change.changes.empty() && !keyring.empty() && !os::exists(keyring)) change.changes.set("key", keyring);
-  if (change.changes.empty()) return change;
-  change.apply = [&context, &args, keyring, write] {
-    if (!keyring.empty()) install_key(context, args, keyring);
-    write();
+}
+
+RepositoryChange configure_source(AptSource wanted, const RepositoryArgs& args) {
+  const std::string path = args.file.empty() ? main_list : os::normalize_path(args.file);
+  const bool cleans = args.clean_file && !args.file.empty();
+  std::vector<AptEntry> found = entries_like(wanted, path);
+  if (cleans) std::erase_if(found, [&](const AptEntry& entry) { return entry.file != path; });
+  if (cleans && parse_apt_sources(path, TextLines::read(path).lines).size() > 1) found.clear();
+  inherit_keyring(wanted, [&](const AptEntry& entry) {
+    return (cleans && entry.file == path) ||
+           (!found.empty() && entry.file == found.front().file && entry.first_line == found.front().first_line);
+  });
+  if (found.empty())
+    return {{{"repo", args.name}}, [path, wanted, &args, cleans] { add_entry(path, wanted, args.comments, cleans); }};
+
+  const AptEntry& entry = found.front();
+  wanted = merged(entry, wanted, !cleans && !args.comps.truthy());
+  const Dict changes = differences(entry, {wanted, entry.file});
+  if (changes.empty()) return {};
+  return {changes, [entry, wanted] {
+            replace_entry(entry, wanted);
+            if (wanted.disabled) disable_repeats(wanted);
+          }};
+}
+
+RepositoryChange configure(Context& context, const RepositoryArgs& args) {
+  const AptSource wanted = wanted_source(args);
+  RepositoryChange change = configure_apt_key(context, wanted, args);
+  if (args.consolidate) change.warnings.emplace_back("'consolidate' is passed over: repeated entries are not merged");
+  const RepositoryChange of_source = configure_source(wanted, args);
+  if (!of_source.apply) return change;
+  change.changes = of_source.changes;
+  change.apply = [save_key = change.apply, save_source = of_source.apply] {
+    if (save_key) save_key();
+    save_source();
   };
   return change;
 }
 
-/// The file that configure() makes for these ids, and whatever apt-key once added.
-void remove_keys(Context& context, const RepositoryArgs& args) {
-  if (args.keyid.empty()) return;
-  os::remove_file(keyring_of({}, args));
-  if (!os::which("apt-key")) return;
-  for (const std::string& id : args.keyid) make_change(context, tool({"apt-key", "del", operand(id, "key id")}));
+/// A source that names its architectures does not stand for the entries of others.
+std::vector<AptEntry> entries_to_remove(const AptSource& unwanted) {
+  std::vector<AptEntry> found = entries_like(unwanted);
+  std::erase_if(found, [&](const AptEntry& entry) {
+    return unwanted.options.contains("arch") && !is_for_same_machines(entry.source, unwanted);
+  });
+  return found;
 }
 
 RepositoryChange remove(Context& context, const RepositoryArgs& args) {
   const AptSource unwanted = source_named(args.name);
-  if (entries_like(unwanted).empty()) return {};
+  if (entries_to_remove(unwanted).empty()) return {};
   return {{{"repo", args.name}}, [&context, &args, unwanted] {
-            for (auto found = entries_like(unwanted); !found.empty(); found = entries_like(unwanted)) {
+            for (auto found = entries_to_remove(unwanted); !found.empty(); found = entries_to_remove(unwanted)) {
               AptSource rest = found.front().source;
               std::erase_if(rest.components, [&](const std::string& component) {
                 return unwanted.components.empty() || contains(unwanted.components, component);
               });
               replace_entry(found.front(), rest.components.empty() ? std::nullopt : std::optional(rest));
             }
-            remove_keys(context, args);
+            remove_apt_keys(context, args);
           }};
 }
 

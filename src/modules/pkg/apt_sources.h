@@ -21,6 +21,8 @@ struct AptSource {
   static std::optional<AptSource> parse(std::string_view line);
   std::string line() const;
   std::string paragraph() const;
+  /// The same address and suite. apt wants all such sources signed by the same keyring.
+  bool has_release_of(const AptSource& other) const;
   /// The same type, address and suite, and a component in common.
   bool overlaps(const AptSource& other) const;
 };
@@ -31,15 +33,15 @@ struct AptEntry {
   std::string file;
   std::size_t first_line = 0;
   std::size_t end_line = 0;
-  bool is_shared = false;  // its paragraph defines other sources too
 };
 
 bool is_deb822(std::string_view file);
 std::vector<AptEntry> parse_apt_sources(const std::string& file, const Strings& lines);
-/// Of /etc/apt/sources.list and sources.list.d.
-std::vector<AptEntry> read_apt_sources();
+/// Of /etc/apt/sources.list and sources.list.d, and of `other_file` if that is given.
+std::vector<AptEntry> read_apt_sources(const std::string& other_file = "");
 
-/// The bytes inside an ASCII-armoured OpenPGP block; any other key as it is.
-std::string dearmor(const std::string& key);
+/// Puts `source`, or nothing, in the place of an entry. Its comments, and the fields that stay the same, keep their
+/// text. A paragraph that defines other sources too is split, so that those are left as they were.
+void replace_apt_entry(Strings& lines, const AptEntry& entry, const std::optional<AptSource>& source);
 
 }  // namespace brine::modules

@@ -33,17 +33,18 @@ class Dnf : public PackageManager {
   }
 
   Versions offered(const Strings& names, const PackageOptions& options) override {
-    Strings argv = command(options, {"-q", "list", "--showduplicates", is_yum_ ? "available" : "--available"});
-    extend(argv, names);
-    const os::CommandResult result = ask(argv);
-    if (result.status != 0 && !contains(to_lower(result.err), "no matching packages")) {
-      throw Error("{} failed: {}", argv.front(), complaint_of(result));
-    }
-    return parse_yum_list(result.out, architecture());
+    return available({"--showduplicates"}, names, options);
+  }
+
+  /// Left to itself, dnf lists the newest version in the repository that has the best priority.
+  Versions candidates(const Strings& names, const PackageOptions& options) override {
+    Versions found = available({}, names, options);
+    for (auto& [name, versions] : found) versions = {newest_of(scheme(), versions)};
+    return found;
   }
 
   Versions upgrades(const PackageOptions& options) override {
-    const os::CommandResult result = ask(command(options, {"-q", "check-update"}));
+    const os::CommandResult result = ask(upgrading(options, {"-q", "check-update"}));
     if (result.status != 0 && result.status != updates_available)
       throw Error("Failed to get upgrades: {}", complaint_of(result));
     return parse_yum_list(result.out, architecture());
@@ -96,11 +97,11 @@ class Dnf : public PackageManager {
       if (!current.empty() && order == 0 && options.reinstall) action = "reinstall";
       by_action[action].push_back(specification_of(package));
     }
-    for (const auto& [action, specifications] : by_action) change(action, specifications, options);
+    for (const auto& [action, specifications] : by_action) put(action, specifications, options);
   }
 
   void install_files(const Strings& paths, const PackageOptions& options) override {
-    change(options.reinstall ? "reinstall" : "install", paths, options);
+    put(options.reinstall ? "reinstall" : "install", paths, options);
   }
 
   void remove(const Packages& packages, bool /*purge*/) override {
@@ -110,7 +111,10 @@ class Dnf : public PackageManager {
   }
 
   void remove_unneeded(bool /*purge*/) override { transact(tool(command({}, {"autoremove"}))); }
-  void upgrade(const PackageOptions& options) override { change("upgrade", {}, options); }
+  void upgrade(const PackageOptions& options) override {
+    const char* action = is_yum_ && !options.obsoletes ? "update" : "upgrade";
+    change(upgrading(options, {options.minimal ? fmt::format("{}-minimal", action) : action}), options);
+  }
 
   void set_held(const std::string& name, bool held) override {
     transact(
@@ -121,6 +125,19 @@ class Dnf : public PackageManager {
   std::string architecture() const {
     const Value& grains = context_.grains();
     return (grains["osarch"].truthy() ? grains["osarch"] : grains["cpuarch"]).str();
+  }
+
+  Versions available(const Strings& flags, const Strings& names, const PackageOptions& options) const {
+    Strings argv = command(options, {"-q", "list"});
+    extend(argv, flags);
+    argv.emplace_back(is_yum_ ? "available" : "--available");
+    extend(argv, names);
+    const os::CommandResult result = ask(argv);
+    // To dnf an empty list is a failure, of which dnf 5 says nothing when it is quiet.
+    const bool is_empty =
+        result.status == 1 && (strip(result.err).empty() || contains(to_lower(result.err), "no matching packages"));
+    if (result.status != 0 && !is_empty) throw Error("{} failed: {}", argv.front(), complaint_of(result));
+    return parse_yum_list(result.out, architecture());
   }
 
   /// NAME-VERSION.ARCH
@@ -142,17 +159,30 @@ class Dnf : public PackageManager {
     }
     if (!options.disableexcludes.empty()) argv.push_back("--disableexcludes=" + options.disableexcludes);
     for (const std::string& setting : options.setopt) argv.push_back("--setopt=" + setting);
+    for (const std::string& name : comma_list(options.exclude)) argv.push_back("--exclude=" + name);
     extend(argv, words);
     return argv;
   }
 
-  void change(const std::string& action, const Strings& specifications, const PackageOptions& options) {
+  Strings upgrading(const PackageOptions& options, const Strings& words) const {
+    Strings argv = command(options, words);
+    if (options.security) argv.push_back("--security");
+    if (!options.obsoletes) argv.push_back("--setopt=obsoletes=False");
+    return argv;
+  }
+
+  void put(const std::string& action, const Strings& specifications, const PackageOptions& options) {
     Strings argv = command(options, {action});
-    if (!is_yum_) extend(argv, {"--best", "--allowerasing"});
+    if (!is_yum_) argv.push_back("--best");
+    if (!is_yum_ && options.may_remove) argv.push_back("--allowerasing");
+    extend(argv, specifications);
+    change(std::move(argv), options);
+  }
+
+  void change(Strings argv, const PackageOptions& options) {
     if (options.skip_verify) argv.push_back("--nogpgcheck");
     if (options.downloadonly) argv.push_back("--downloadonly");
     if (!options.install_recommends) argv.push_back("--setopt=install_weak_deps=False");
-    extend(argv, specifications);
     transact(tool(argv));
   }
 

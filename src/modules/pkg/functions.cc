@@ -14,6 +14,7 @@ struct QueryArgs : PackageOptions {
   bool refresh = true;
   bool versions_as_list = false;
   bool removed = false;
+  bool purge_desired = false;
   bool failhard = false;
 };
 
@@ -53,6 +54,7 @@ Dict to_dict(const Versions& packages, bool as_lists) {
 
 Value list_pkgs(Context& context, const QueryArgs& args) {
   const PackageSystem system(context);
+  if (args.purge_desired && !args.removed) return to_dict(system.manager().to_be_purged(), args.versions_as_list);
   return to_dict(args.removed ? system.manager().leftovers() : system.installed(), args.versions_as_list);
 }
 
@@ -166,18 +168,16 @@ Value install(Context& context, const PackageArgs& given) {
 template <bool purge>
 Value remove_packages(Context& context, const PackageArgs& args) {
   const PackageSystem system(context);
-  const Versions leftovers = purge ? system.manager().leftovers() : Versions{};
   Packages packages = system.requested(args);
-  std::erase_if(packages, [&](const Package& package) {
-    return !system.has_version(package, args) && !leftovers.contains(package.name);
-  });
+  std::erase_if(packages, [&](const Package& package) { return !system.is_removable(package, args, purge); });
   Dict changes;
-  if (!packages.empty()) system.remove(changes, packages, purge);
+  if (!packages.empty()) system.remove(changes, packages, args, purge);
   return changes;
 }
 
 Value upgrade(Context& context, const PackageArgs& args) {
   const PackageSystem system(context);
+  system.check_limits(args);
   system.refresh_if_due(args.refresh.value_or(true), args);
   Dict changes;
   system.track(changes, [&] {
@@ -186,7 +186,7 @@ Value upgrade(Context& context, const PackageArgs& args) {
     for (const auto& [name, newest] : system.newer_versions(names_of(system.requested(args)), args)) {
       if (system.installed().contains(name.str())) outdated.push_back({name.str(), newest.str()});
     }
-    if (!outdated.empty()) system.install(outdated, args);
+    if (!outdated.empty()) system.upgrade(outdated, args);
   });
   return changes;
 }
@@ -219,7 +219,8 @@ void declare_queries(Module& module) {
   module.function("pkg.list_pkgs", &list_pkgs, "Return the installed packages and their versions.")
       .optional("versions_as_list", &A::versions_as_list, "Give each package a list of versions.")
       .optional("removed", &A::removed, "List removed packages whose configuration is left.")
-      .unsupported({"purge_desired", "attr"})
+      .optional("purge_desired", &A::purge_desired, "apt: list the packages that are selected for purging.")
+      .unsupported({"attr"})
       .inert({"use_context"}, "The listing is never stale.")
       .example("salt '*' pkg.list_pkgs");
   about("pkg.version", &version, "Return installed versions; empty for what is not installed.",

@@ -57,20 +57,14 @@ class Installation {
  private:
   void sort_files(Context& context) {
     for (const Package& file : system_.requested_files(args_)) {
-      // A download is spared when its file name already shows the installed version.
-      const std::string current(without_epoch(system_.installed_version(file.name)));
-      const SourceFile source{.url = file.version, .saltenv = args_.saltenv, .skip_verify = true};
-      const bool is_named =
-          !current.empty() && (contains(source.url, "_" + current + "_") || contains(source.url, "-" + current + "."));
-      if (source.is_remote() && is_named && !args_.reinstall) {
-        present_.push_back({file.name});
-        continue;
-      }
-      const std::string path = fetch_source(context, source);
-      const bool is_present =
-          !args_.reinstall && system_.has_version({file.name, system_.manager().inspect_file(path).version}, args_);
+      const std::string path =
+          fetch_source(context, {.url = file.version, .saltenv = args_.saltenv, .skip_verify = true});
+      const std::string version = system_.manager().inspect_file(path).version;
+      const bool is_present = !args_.reinstall && system_.has_version({file.name, version}, args_);
       (is_present ? present_ : missing_).push_back({file.name});
-      if (!is_present) paths_.push_back(path);
+      if (is_present) continue;
+      paths_.push_back(path);
+      versions_in_files_[file.name] = version;
     }
   }
 
@@ -98,6 +92,8 @@ class Installation {
   }
 
   bool is_satisfied(const Package& package) const {
+    if (const auto file = versions_in_files_.find(package.name); file != versions_in_files_.end())
+      return system_.has_version({package.name, file->second}, args_);
     if (system_.has_version(package, args_)) return true;
     return package.version.empty() && system_.has_virtual(package.name, args_);
   }
@@ -164,6 +160,7 @@ class Installation {
   Packages missing_;
   Packages present_;
   Strings paths_;
+  std::map<std::string, std::string> versions_in_files_;
   bool has_refreshed_ = false;
 };
 

@@ -19,10 +19,14 @@ DpkgListing parse_dpkg_query(std::string_view text, std::string_view native_arch
   for (const std::string& line : split_lines(text)) {
     const Strings fields = split(line, "\t");
     if (fields.size() != field_count) continue;
-    const bool is_native = fields[architecture] == "all" || fields[architecture] == native_architecture;
+    const bool is_native =
+        fields[architecture].empty() || fields[architecture] == "all" || fields[architecture] == native_architecture;
     const std::string name = is_native ? fields[package] : fields[package] + ":" + fields[architecture];
     if (fields[status].starts_with("hold ")) listing.held.push_back(name);
     if (fields[status].ends_with(" config-files")) add_version(listing.leftovers, name, fields[version]);
+    if (fields[status].ends_with(" unpacked") || contains(fields[status], " half-"))
+      add_version(listing.unfinished, name, fields[version]);
+    if (fields[status] == "purge ok installed") add_version(listing.to_be_purged, name, fields[version]);
     if (!fields[status].ends_with(" installed") && !contains(fields[status], " triggers-")) continue;
     add_version(listing.installed, name, fields[version]);
     for (const std::string& item : split(fields[provides], ", "))
@@ -86,6 +90,12 @@ Strings parse_version_locks(std::string_view text) {
   Strings names;
   for (const RegexMatch& match : row.find_all(text)) names.emplace_back(match[1].empty() ? match[2] : match[1]);
   return names;
+}
+
+Versions parse_pacman_upgrades(std::string_view text, bool ignored) {
+  Strings rows = split_lines(text);
+  std::erase_if(rows, [&](const std::string& row) { return row.ends_with(" [ignored]") != ignored; });
+  return parse_columns(join(rows, "\n"), 0, 3);
 }
 
 Dict parse_fields(std::string_view text) {

@@ -12,7 +12,9 @@ inline constexpr const char* dpkg_query_format =
 
 struct DpkgListing {
   Versions installed;
+  Versions unfinished;  // unpacked, half-installed or half-configured
   Versions leftovers;
+  Versions to_be_purged;
   Strings held;
   std::set<std::string> provided;
 };
@@ -31,6 +33,9 @@ Dict parse_apt_update(std::string_view text);
 Versions parse_yum_list(std::string_view text, std::string_view native_architecture);
 /// The package names in `dnf versionlock list`.
 Strings parse_version_locks(std::string_view text);
+
+/// The rows of `pacman -Qu`: those that IgnorePkg or IgnoreGroup keeps back, or else the others.
+Versions parse_pacman_upgrades(std::string_view text, bool ignored);
 
 /// Lines of "Name: value", with the names in lower case and underscores for their spaces.
 Dict parse_fields(std::string_view text);

@@ -23,12 +23,6 @@ bool found_lock_taken(const os::CommandResult& result) {
 
 }  // namespace
 
-Versions PackageManager::candidates(const Strings& names, const PackageOptions& options) {
-  Versions found = offered(names, options);
-  for (auto& [name, versions] : found) versions = {newest_of(scheme(), versions)};
-  return found;
-}
-
 os::CommandResult PackageManager::transact(os::Command command) {
   const std::string program = command.argv.front();
   command.argv = outside_own_unit(context_, std::move(command.argv));

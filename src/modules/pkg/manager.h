@@ -39,6 +39,12 @@ struct PackageOptions {
   Value disablerepo;
   std::string disableexcludes;
   Strings setopt;
+  Value exclude;
+  bool security = false;
+  bool minimal = false;
+  bool obsoletes = true;
+  /// Whether a package that is in the way may be removed. An upgrade never allows it.
+  bool may_remove = true;
 };
 
 /// One package manager, driven through its own commands. Policy is in pkg/packages.h.
@@ -54,12 +60,16 @@ class PackageManager {
   virtual Versions installed() = 0;
   /// Removed packages whose configuration is still there.
   virtual Versions leftovers() { return {}; }
+  /// Packages whose installation broke off: their files are there, but they do not count as installed.
+  virtual Versions unfinished() { return {}; }
+  /// Installed packages that dpkg has selected for purging.
+  virtual Versions to_be_purged() { return {}; }
   /// Whether an installed package provides this name.
   virtual bool is_provided(const std::string& name) = 0;
   /// Every version that the repositories offer; of all packages without `names`.
   virtual Versions offered(const Strings& names, const PackageOptions& options) = 0;
   /// The one version of each that would be installed.
-  virtual Versions candidates(const Strings& names, const PackageOptions& options);
+  virtual Versions candidates(const Strings& names, const PackageOptions& options) = 0;
   virtual Versions upgrades(const PackageOptions& options) = 0;
   virtual Package inspect_file(const std::string& path) = 0;
   /// Empty when no package owns the path.

@@ -106,6 +106,11 @@ bool PackageSystem::has_virtual(const std::string& name, const PackageArgs& args
          !manager_->candidates({name}, args).contains(name);
 }
 
+void PackageSystem::check_limits(const PackageOptions& options) const {
+  if (manager_->scheme() != VersionScheme::rpm && (options.security || options.minimal || options.exclude.truthy()))
+    throw Error("Only dnf and yum know 'security', 'minimal' and 'exclude'; here every package would be upgraded");
+}
+
 Value PackageSystem::refresh(const PackageOptions& options) const {
   const os::WriteAccess filling_cache(os::WriteAccess::allowed);
   Value report = manager_->refresh(options);
@@ -180,6 +185,17 @@ void PackageSystem::install(const Packages& packages, const PackageArgs& args) c
   set_holds(true);
 }
 
+void PackageSystem::upgrade(const Packages& packages, PackageArgs args) const {
+  args.may_remove = false;
+  install(packages, args);
+}
+
+bool PackageSystem::is_removable(const Package& package, const PackageArgs& args, bool purge) const {
+  if (has_version(package, args) || (purge && manager_->leftovers().contains(package.name))) return true;
+  const std::string unfinished = joined(manager_->unfinished(), package.name);
+  return !unfinished.empty() && rule_of(package, args).accepts(unfinished);
+}
+
 void PackageSystem::track(Dict& changes, const std::function<void()>& work) const {
   const Versions before = installed();
   try {
@@ -191,9 +207,24 @@ void PackageSystem::track(Dict& changes, const std::function<void()>& work) cons
   changes.update(differences(before, installed()));
 }
 
-void PackageSystem::remove(Dict& changes, const Packages& packages, bool purge) const {
+void PackageSystem::remove(Dict& changes, const Packages& packages, const PackageArgs& args, bool purge) const {
+  Packages exact;
+  for (const Package& package : packages) {
+    if (package.version.empty() || !has_version(package, args)) {
+      exact.push_back({package.name});
+      continue;
+    }
+    // A kernel is installed in several versions, and the rule may spare some.
+    for (const std::string& version : installed().at(package.name)) {
+      if (rule_of(package, args).accepts(version)) exact.push_back({package.name, version});
+    }
+  }
   const Versions leftovers = manager_->leftovers();
-  track(changes, [&] { manager_->remove(packages, purge); });
+  const Versions unfinished = manager_->unfinished();
+  track(changes, [&] { manager_->remove(exact, purge); });
+  for (const auto& [name, change] : differences(unfinished, manager_->unfinished())) {
+    if (!changes.contains(name.str())) changes.set(name, change);
+  }
   if (purge && manager_->scheme() == VersionScheme::debian) {
     changes = Dict{{"installed", changes}, {"removed", differences(leftovers, manager_->leftovers())}};
   }
@@ -210,6 +241,8 @@ Dict PackageSystem::set_held(const std::string& name, bool held, bool dry) const
     say(held ? "is set to be held" : is_debian ? "is set not to be held" : "is set to be unheld");
   } else {
     manager_->set_held(name, held);
+    if (contains(manager_->held(), name) != held)
+      throw Error("Package {} could not be {}", name, held ? "held" : "unheld");
     const char* released = is_debian ? "install" : "";
     report.set("changes", Dict{{"old", held ? released : "hold"}, {"new", held ? "hold" : released}});
     say(held ? "is now being held" : is_debian ? "is no longer being held" : "is no longer held");

@@ -42,6 +42,9 @@ class PackageSystem {
   /// Whether no repository has a package of that name, and an installed one provides it.
   bool has_virtual(const std::string& name, const PackageArgs& args) const;
 
+  /// Throws for an option that narrows an upgrade and that this manager does not know.
+  void check_limits(const PackageOptions& options) const;
+
   /// When `refresh` is true, or when it is left out and this run has not yet renewed the index.
   void refresh_if_due(std::optional<bool> refresh, const PackageOptions& options) const;
   Value refresh(const PackageOptions& options) const;
@@ -51,10 +54,14 @@ class PackageSystem {
   Packages resolve(Packages packages, const PackageArgs& args) const;
 
   void install(const Packages& packages, const PackageArgs& args) const;
+  /// Installs these newer versions, but removes nothing for them.
+  void upgrade(const Packages& packages, PackageArgs args) const;
+  /// Whether a removal would find anything of the package, be it only what a broken installation left.
+  bool is_removable(const Package& package, const PackageArgs& args, bool purge) const;
   /// Runs `work` and adds to `changes` the old and new version of every package that changed, also when it throws.
   void track(Dict& changes, const std::function<void()>& work) const;
-  /// Like track(), in the form that a purge reports.
-  void remove(Dict& changes, const Packages& packages, bool purge) const;
+  /// Removes only the versions that meet each rule. Like track(), in the form that a purge reports.
+  void remove(Dict& changes, const Packages& packages, const PackageArgs& args, bool purge) const;
   /// Salt's report on one package, with name, changes, result and comment. With `dry`, nothing is changed.
   Dict set_held(const std::string& name, bool held, bool dry) const;
 
@@ -70,10 +77,12 @@ Strings names_of(const Packages& packages);
 template <class A>
 Declaration<A>& declare_repository_options(Declaration<A>& declaration) {
   return declaration.optional("fromrepo", &A::fromrepo, "The release (apt) or the repository to take packages from.")
+      .optional("repo", &A::fromrepo, "The older name of `fromrepo`.")
       .optional("cache_valid_time", &A::cache_valid_time, "apt: seconds for which the index counts as fresh.")
       .optional("enablerepo", &A::enablerepo, "dnf: repositories to enable.")
       .optional("disablerepo", &A::disablerepo, "dnf: repositories to disable.")
       .optional("disableexcludes", &A::disableexcludes, "dnf: excludes to disregard.")
+      .optional("exclude", &A::exclude, "dnf: packages to leave out.")
       .optional("setopt", &A::setopt, "dnf: settings, each as NAME=VALUE.")
       .warns_of_unknown();
 }
@@ -94,9 +103,12 @@ Declaration<A>& declare_install_options(Declaration<A>& declaration) {
       .optional("update_holds", &A::update_holds, "Change held packages too, and hold them again.")
       .optional("debconf", &A::debconf, "apt: a file of debconf answers.")
       .optional("saltenv", &A::saltenv, "The environment of salt:// files.")
+      .optional("security", &A::security, "dnf: upgrade only what has a security advisory.")
+      .optional("minimal", &A::minimal, "dnf: upgrade only as far as an advisory asks.")
+      .optional("obsoletes", &A::obsoletes, "dnf: let an upgrade replace obsolete packages.")
       .inert({"skip_suggestions", "resolve_capabilities"}, "Names that another package provides are always resolved.")
       .inert({"watch_flags", "report_reboot_exit_codes", "extra_install_flags"}, "Only other systems use it.")
-      .unsupported({"pkg_verify", "diff_attr", "security", "minimal", "exclude", "branch"});
+      .unsupported({"pkg_verify", "diff_attr", "branch"});
 }
 
 }  // namespace brine::modules

@@ -6,22 +6,30 @@
 namespace brine::modules {
 namespace {
 
+/// pacman also fails when a list is merely empty, so only its words tell a real failure.
+std::string listing_of(Strings argv) {
+  os::CommandResult result = ask(std::move(argv));
+  if (result.status != 0 && contains(result.err, "error:")) throw Error("pacman failed: {}", complaint_of(result));
+  return std::move(result.out);
+}
+
+Versions waiting_upgrades(bool ignored) { return parse_pacman_upgrades(listing_of({"pacman", "-Qu"}), ignored); }
+
 class Pacman : public PackageManager {
  public:
   using PackageManager::PackageManager;
 
   VersionScheme scheme() const override { return VersionScheme::pacman; }
 
-  // pacman also fails when a list is merely empty, so its status says nothing here.
-  Versions installed() override { return parse_columns(ask({"pacman", "-Q"}).out, 0, 1); }
-  Versions upgrades(const PackageOptions&) override { return parse_columns(ask({"pacman", "-Qu"}).out, 0, 3); }
-  Strings unneeded() override { return split_words(ask({"pacman", "-Qdtq"}).out); }
+  Versions installed() override { return parse_columns(listing_of({"pacman", "-Q"}), 0, 1); }
+  Versions upgrades(const PackageOptions&) override { return waiting_upgrades(false); }
+  Strings unneeded() override { return split_words(listing_of({"pacman", "-Qdtq"})); }
   bool is_provided(const std::string& name) override { return ask({"pacman", "-T", name}).status == 0; }
   std::string owner(const std::string& path) override {
     return std::string(strip(ask({"pacman", "-Qqo", "--", path}).out));
   }
   Strings files(const std::string& name) override { return split_lines(ask_output(tool({"pacman", "-Qlq", name}))); }
-  Strings held() override { return {}; }
+  Strings held() override { return split_words(ask_output(tool({"pacman-conf", "IgnorePkg"}))); }
   Dict describe(const std::string& name) override { return parse_fields(ask_output(tool({"pacman", "-Qi", name}))); }
 
   Versions offered(const Strings& names, const PackageOptions& options) override {
@@ -32,10 +40,12 @@ class Pacman : public PackageManager {
     return all;
   }
 
-  /// The first repository that has a package wins, whatever later ones offer.
+  /// The first repository that has a package wins, whatever later ones offer. An upgrade that IgnorePkg keeps back
+  /// is left out: asked for by name, pacman would install it anyway.
   Versions candidates(const Strings& names, const PackageOptions& options) override {
     Versions found = offered(names, options);
     for (auto& entry : found) entry.second.resize(1);
+    for (const auto& ignored : waiting_upgrades(true)) found.erase(ignored.first);
     return found;
   }
 
@@ -74,7 +84,7 @@ class Pacman : public PackageManager {
   }
 
   void set_held(const std::string&, bool) override {
-    throw Error("Holding packages is not supported with pacman; list them under IgnorePkg in /etc/pacman.conf");
+    throw Error("Holding and releasing packages is not supported with pacman; edit IgnorePkg in /etc/pacman.conf");
   }
 
  private:

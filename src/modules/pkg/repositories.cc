@@ -1,9 +1,11 @@
 #include "modules/pkg/repositories.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/pkg/packages.h"
+#include "modules/shared/confirm.h"
 
 namespace brine::modules {
 namespace {
@@ -33,16 +35,20 @@ Plan managed(Context& context, const A& args) {
   if (!change.apply) {
     const std::string unchanged = fmt::format("Package repo '{}' already configured", args.name);
     // Salt writes a source with the option `trusted` anew on every run, and has these words for that.
-    return {unchanged, contains(args.name, "trusted=") ? configured : unchanged};
+    return {.would = unchanged,
+            .did = contains(args.name, "trusted=") ? configured : unchanged,
+            .warnings = change.warnings};
   }
-  return Plan::of(fmt::format("Package repo '{}' would be configured. {}", args.name, dry_run_note), configured,
-                  {.forecast = change.changes, .apply = [&context, &args, change](Outcome& outcome) {
-                     try {
-                       apply_change(context, args, change, outcome.changes);
-                     } catch (const Error& error) {
-                       throw Error("Failed to configure repo '{}': {}", args.name, error.message());
-                     }
-                   }});
+  Plan plan = Plan::of(fmt::format("Package repo '{}' would be configured. {}", args.name, dry_run_note), configured,
+                       {.forecast = change.changes, .apply = [&context, &args, change](Outcome& outcome) {
+                          try {
+                            apply_change(context, args, change, outcome.changes);
+                          } catch (const Error& error) {
+                            throw Error("Failed to configure repo '{}': {}", args.name, error.message());
+                          }
+                        }});
+  plan.warnings = change.warnings;
+  return plan;
 }
 
 Plan absent(Context& context, const A& args) {
@@ -57,10 +63,13 @@ Plan absent(Context& context, const A& args) {
 Value list_repos(Context& context, const NoArgs&) { return format_of(context).list(); }
 Value get_repo(Context& context, const A& args) { return format_of(context).find(args.name); }
 
-Value mod_repo(Context& context, const A& args) {
+Value mod_repo(Context& context, const A& given) {
+  A args = given;
+  args.enables_by_default = false;
+  const RepositoryChange change = format_of(context).configure(context, args);
+  for (const std::string& warning : change.warnings) log::warning("{}", warning);
   Dict changes;
-  if (const RepositoryChange change = format_of(context).configure(context, args); change.apply)
-    apply_change(context, args, change, changes);
+  if (change.apply) apply_change(context, args, change, changes);
   return Dict{{args.name, get_repo(context, args)}};
 }
 
@@ -97,7 +106,8 @@ void with_settings(Declaration<A> declaration) {
       .optional("allow_insecure_key", &A::allow_insecure_key, "apt: accept a `key_url` over plain http.")
       .optional("saltenv", &A::saltenv, "The environment of a salt:// key.")
       .inert({"aptkey"}, "Keys are always saved as files, never through apt-key.")
-      .unsupported({"ppa", "ppa_auth", "copr", "consolidate"})
+      .optional("consolidate", &A::consolidate, "apt: gets a warning; entries that repeat each other are not merged.")
+      .unsupported({"ppa", "ppa_auth", "copr"})
       .keywords("kwargs", &A::settings, "dnf: any other setting, such as baseurl, gpgcheck and gpgkey.");
 }
 
@@ -113,7 +123,8 @@ void declare_pkgrepo(Module& module) {
       named(module.state("pkgrepo.managed", &managed, "Configure a package repository."), "name",
             "deb [signed-by=/etc/apt/keyrings/vendor.gpg] https://apt.example.com stable main:\n  pkgrepo.managed:\n"
             "    - file: /etc/apt/sources.list.d/vendor.list\n    - key_url: salt://vendor.asc"));
-  named(module.state("pkgrepo.absent", &absent, "Remove a package repository."), "name", "vendor:\n  pkgrepo.absent")
+  named(module.state("pkgrepo.absent", &confirmed<A, &absent>, "Remove a package repository."), "name",
+        "vendor:\n  pkgrepo.absent")
       .optional("refresh", &A::refresh, "apt: renew the package index afterwards.")
       .optional("keyid", &A::keyid, "apt: keys to stop trusting with it.")
       .unsupported({"ppa", "copr", "keyid_ppa"})

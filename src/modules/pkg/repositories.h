@@ -26,7 +26,10 @@ struct RepositoryArgs {
   std::string keyserver;
   bool allow_insecure_key = false;
   std::string saltenv;
+  bool consolidate = false;
   Dict settings;
+  /// A state enables what it does not disable; pkg.mod_repo changes only what it is given.
+  bool enables_by_default = true;
 
   /// Nothing when neither `enabled` nor `disabled` is given.
   std::optional<bool> wants_enabled() const;
@@ -35,6 +38,7 @@ struct RepositoryArgs {
 struct RepositoryChange {
   Dict changes{};
   std::function<void()> apply{};  // empty when there is nothing to do
+  Strings warnings{};
 };
 
 /// How one family of package managers keeps its repositories.

@@ -11,15 +11,13 @@ using A = PackageStateArgs;
 Plan plan_removal(Context& context, const A& args, bool purge) {
   if (asks_for_nothing(args)) return Plan::nothing("All specified packages are already absent");
   const PackageSystem system(context);
-  const Versions leftovers = purge ? system.manager().leftovers() : Versions{};
   Packages targets;
   Strings absent;
   bool has_rules = false;
   for (const Package& package : system.requested(args)) {
     has_rules = has_rules || !package.version.empty();
-    if (system.has_version(package, args) || leftovers.contains(package.name)) {
-      targets.push_back(
-          {package.name, package.version.find_first_of("<>=!,") == std::string::npos ? package.version : ""});
+    if (system.is_removable(package, args, purge)) {
+      targets.push_back(package);
     } else {
       absent.push_back(package.name);
     }
@@ -34,9 +32,9 @@ Plan plan_removal(Context& context, const A& args, bool purge) {
   Step step{.forecast = Dict{}};
   for (const Package& package : targets) step.forecast->set(package.name, Dict{{"old", ""}, {"new", action + "d"}});
   step.apply = [system, &args, targets, purge, action](Outcome& outcome) {
-    system.remove(outcome.changes, targets, purge);
+    system.remove(outcome.changes, targets, args, purge);
     Packages left = targets;
-    std::erase_if(left, [&](const Package& package) { return !system.has_version(package, args); });
+    std::erase_if(left, [&](const Package& package) { return !system.is_removable(package, args, purge); });
     if (!left.empty()) throw Error("The following packages failed to {}: {}.", action, join(names_of(left), ", "));
   };
   return Plan::of(
@@ -50,8 +48,24 @@ Plan plan_removal(Context& context, const A& args, bool purge) {
 Plan removed(Context& context, const A& args) { return plan_removal(context, args, false); }
 Plan purged(Context& context, const A& args) { return plan_removal(context, args, true); }
 
+/// A manager may pass over what it cannot resolve, and still succeed.
+void upgrade_system(const PackageSystem& system, const A& args, Packages outdated, Outcome& outcome) {
+  system.track(outcome.changes, [&] {
+    if (args.pkgs.truthy()) return system.upgrade(outdated, args);
+    system.manager().upgrade(args);
+  });
+  if (args.downloadonly || args.minimal) return;
+  const Versions waiting = system.manager().upgrades(args);
+  std::erase_if(outdated, [&](const Package& package) {
+    return outcome.changes.contains(package.name) || !waiting.contains(package.name);
+  });
+  if (!outdated.empty()) throw Error("The following package(s) failed to update: {}", join(names_of(outdated), ", "));
+}
+
 Plan uptodate(Context& context, const A& args) {
+  if (asks_for_nothing(args)) return Plan::nothing("System is already up-to-date");
   const PackageSystem system(context);
+  system.check_limits(args);
   system.refresh_if_due(args.refresh.value_or(false), args);
   const Strings only = args.pkgs.truthy() ? names_of(system.requested(args)) : Strings{};
   Packages outdated;
@@ -64,10 +78,7 @@ Plan uptodate(Context& context, const A& args) {
   if (outdated.empty()) return Plan::nothing("System is already up-to-date");
   return Plan::of("System update will be performed", "Upgrade ran successfully",
                   {.forecast = forecast, .apply = [system, &args, outdated](Outcome& outcome) {
-                     system.track(outcome.changes, [&] {
-                       if (args.pkgs.truthy()) return system.install(outdated, args);
-                       system.manager().upgrade(args);
-                     });
+                     upgrade_system(system, args, outdated, outcome);
                    }});
 }
 

@@ -38,7 +38,8 @@ Dict wanted_settings(const RepositoryArgs& args, const Dict& current) {
   Dict wanted;
   if (!args.humanname.empty() || !current.contains("name"))
     wanted.set("name", args.humanname.empty() ? args.name : args.humanname);
-  wanted.set("enabled", args.wants_enabled().value_or(true) ? "1" : "0");
+  if (args.wants_enabled() || args.enables_by_default || current.empty())
+    wanted.set("enabled", args.wants_enabled().value_or(true) ? "1" : "0");
   for (const auto& [key, value] : args.settings) wanted.set(key, setting_text(value));
   if (wanted.get("baseurl").truthy() && wanted.get("mirrorlist").truthy())
     throw Error("Only one of 'mirrorlist' and 'baseurl' can be specified");
@@ -77,22 +78,29 @@ RepositoryChange configure(Context&, const RepositoryArgs& args) {
   std::string text = document.text();
   if (current.empty()) {
     change.changes = {{"repo", args.name}};
-    for (const std::string& comment : args.comments) text += "# " + single_line(comment, "comment") + "\n";
-    text += "\n";
+    TextLines lines = TextLines::parse(text);
+    for (const std::string& comment : args.comments) lines.lines.push_back("# " + single_line(comment, "comment"));
+    lines.lines.emplace_back();
+    text = lines.text();
   }
   change.apply = [file, text] { rewrite_file(file, text); };
   return change;
 }
 
+void remove_from(const std::string& file, const std::string& name) {
+  IniDocument document = read_document(file);
+  document.remove_section(name);
+  if (!document.sections().empty()) return rewrite_file(file, document.text());
+  os::remove_file(file);
+}
+
 RepositoryChange remove(Context&, const RepositoryArgs& args) {
-  const std::string& name = args.name;
-  const Dict current = find(name);
-  if (current.empty()) return {};
-  return {{{"repo", name}}, [name, file = current.get("file").str()] {
-            IniDocument document = read_document(file);
-            document.remove_section(name);
-            if (!document.sections().empty()) return rewrite_file(file, document.text());
-            os::remove_file(file);
+  const std::string& name = operand(args.name, "repository name");
+  if (find(name).empty()) return {};
+  return {{{"repo", name}}, [name] {
+            // Several files may define it.
+            for (Dict current = find(name); !current.empty(); current = find(name))
+              remove_from(current.get("file").str(), name);
           }};
 }
 

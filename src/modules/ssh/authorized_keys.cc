@@ -41,26 +41,24 @@ Strings options_of(const A& args) {
   return options;
 }
 
+/// What is written must read back as one key, or a value could add a key of its own.
+AuthorizedKey as_read_back(const AuthorizedKey& key) {
+  const auto read_back = AuthorizedKey::parse(single_line(key.line(), "ssh key"));
+  if (!read_back || read_back->key != key.key)
+    throw Error("Invalid public ssh key, most likely has spaces or invalid syntax");
+  return *read_back;
+}
+
 /// `written` is a whole line, or the bare key and perhaps a comment.
 AuthorizedKey key_of(const std::string& written, const A& args) {
   auto key = AuthorizedKey::parse(written);
   if (!key) {
     const Strings parts = split(strip(written), " ", 1);
-    key = {{}, args.type, parts.front(), parts.size() == 2 ? parts.back() : ""};
-    const Dict short_types{{"rsa", "ssh-rsa"},
-                           {"dss", "ssh-dss"},
-                           {"dsa", "ssh-dss"},
-                           {"ed25519", "ssh-ed25519"},
-                           {"ecdsa", "ecdsa-sha2-nistp256"}};
-    if (short_types.contains(args.type)) key->type = short_types.get(args.type).str();
+    key = {{}, full_key_type(args.type), parts.front(), parts.size() == 2 ? parts.back() : ""};
   }
   if (key->options.empty()) key->options = options_of(args);
   if (key->comment.empty()) key->comment = args.comment;
-  // What is written must read back as one key, or a value could add a key of its own.
-  const auto read_back = AuthorizedKey::parse(single_line(key->line(), "ssh key"));
-  if (!read_back || read_back->key != key->key)
-    throw Error("Invalid public ssh key, most likely has spaces or invalid syntax");
-  return *read_back;
+  return as_read_back(*key);
 }
 
 Keys keys_of(Context& context, const A& args) {
@@ -69,31 +67,15 @@ Keys keys_of(Context& context, const A& args) {
   if (!path) throw Error("Failed to add the ssh key. Source file {} is missing", args.source);
   Keys keys;
   for (const std::string& line : TextLines::read(*path).lines) {
-    if (auto key = AuthorizedKey::parse(line)) keys.push_back(std::move(*key));
-    if (!keys.empty() && args.options.truthy()) keys.back().options = options_of(args);
+    auto key = AuthorizedKey::parse(line);
+    if (!key) continue;
+    if (args.options.truthy()) key->options = options_of(args);
+    // Of a key that is listed twice, the last line counts.
+    std::erase_if(keys, [&](const AuthorizedKey& earlier) { return earlier.key == key->key; });
+    keys.push_back(as_read_back(*key));
   }
   if (keys.empty()) throw Error("Failed to add the ssh key. {} holds no key", args.source);
   return keys;
-}
-
-/// Returns "add", "update" or "exists".
-std::string put_key(KeyFile& file, const AuthorizedKey& key) {
-  if (!base64_decode(key.key)) throw Error("Invalid public ssh key, most likely has spaces or invalid syntax");
-  for (std::string& line : file.text.lines) {
-    const auto present = AuthorizedKey::parse(line);
-    if (!present || present->key != key.key) continue;
-    if (*present == key) return "exists";
-    line = key.line();
-    return "update";
-  }
-  file.text.lines.push_back(key.line());
-  return "add";
-}
-
-bool drop_key(KeyFile& file, const std::string& key) {
-  return std::erase_if(file.text.lines, [&](const std::string& line) {
-           return AuthorizedKey::parse(line).value_or(AuthorizedKey{}).key == key;
-         }) > 0;
 }
 
 Step saving(const KeyFile& file, Dict changes) {
@@ -106,7 +88,7 @@ Plan present(Context& context, const A& args) {
   const std::string name = args.source.empty() ? keys.front().key : args.name;
   std::string listing;
   for (const AuthorizedKey& key : keys) {
-    if (const std::string verdict = put_key(file, key); verdict != "exists")
+    if (const std::string verdict = put_authorized_key(file.text.lines, key); verdict != "exists")
       listing += fmt::format("Set to {}: {}\n", verdict, key.key);
   }
   if (listing.empty())
@@ -125,7 +107,7 @@ Plan absent(Context& context, const A& args) {
   const std::string name = args.source.empty() ? keys.front().key : args.name;
   std::string listing;
   for (const AuthorizedKey& key : keys)
-    listing += drop_key(file, key.key) ? fmt::format("Set to remove: {}\n", key.key) : "";
+    listing += drop_authorized_key(file.text.lines, key.key) ? fmt::format("Set to remove: {}\n", key.key) : "";
   if (listing.empty()) return {"Key is already absent", "Key not present"};
   return Plan::of(args.source.empty() ? fmt::format("Key {} for user {} is set for removal", name, args.user) : listing,
                   "Key removed", saving(file, {{name, "Removed"}}));
@@ -139,11 +121,11 @@ Plan manage(Context& context, const A& args) {
   for (const std::string& line : Strings(file.text.lines)) {
     const auto old = AuthorizedKey::parse(line);
     const auto is_same = [&](const AuthorizedKey& key) { return key.key == old->key; };
-    if (old && std::none_of(keys.begin(), keys.end(), is_same) && drop_key(file, old->key))
+    if (old && std::none_of(keys.begin(), keys.end(), is_same) && drop_authorized_key(file.text.lines, old->key))
       changes.set(old->key, "Removed");
   }
   for (const AuthorizedKey& key : keys) {
-    if (const std::string verdict = put_key(file, key); verdict != "exists")
+    if (const std::string verdict = put_authorized_key(file.text.lines, key); verdict != "exists")
       changes.set(key.key, verdict == "add" ? "New" : "Updated");
   }
   if (changes.empty())
@@ -157,9 +139,9 @@ Plan manage(Context& context, const A& args) {
 Value auth_keys(Context&, const A& args) {
   Dict keys;
   for (const std::string& line : KeyFile(args.user, args.config).text.lines) {
-    if (const auto key = AuthorizedKey::parse(line)) {
+    if (const auto key = AuthorizedKey::parse(to_valid_utf8(line))) {
       keys.set(key->key, Dict{{"enc", key->type},
-                              {"comment", to_valid_utf8(key->comment)},
+                              {"comment", key->comment},
                               {"options", key->options},
                               {"fingerprint", fingerprint_of(key->key, args.hash_type)}});
     }
@@ -169,7 +151,7 @@ Value auth_keys(Context&, const A& args) {
 
 Value set_auth_key(Context&, const A& args) {
   KeyFile file(args.user, args.config);
-  const std::string verdict = put_key(file, key_of(args.name, args));
+  const std::string verdict = put_authorized_key(file.text.lines, key_of(args.name, args));
   if (verdict == "exists") return "no change";
   file.save(private_mode);
   return verdict == "add" ? "new" : "replace";
@@ -177,7 +159,7 @@ Value set_auth_key(Context&, const A& args) {
 
 Value rm_auth_key(Context&, const A& args) {
   KeyFile file(args.user, args.config);
-  if (!drop_key(file, key_of(args.name, args).key)) return "Key not present";
+  if (!drop_authorized_key(file.text.lines, key_of(args.name, args).key)) return "Key not present";
   file.save(private_mode);
   return "Key removed";
 }

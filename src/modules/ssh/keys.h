@@ -21,6 +21,13 @@ struct AuthorizedKey {
   bool operator==(const AuthorizedKey&) const = default;
 };
 
+/// Returns "add", "update" or "exists". Every line of the key is changed, or one of them would evade its options.
+std::string put_authorized_key(Strings& lines, const AuthorizedKey& key);
+/// Returns whether the key was there.
+bool drop_authorized_key(Strings& lines, const std::string& key);
+
+/// "ssh-ed25519" for "ed25519", and the like; any other type as it is.
+std::string full_key_type(const std::string& type);
 /// The hash of a base64 key, as pairs of hexadecimal digits joined by colons.
 std::string fingerprint_of(const std::string& key, const std::string& algorithm);
 

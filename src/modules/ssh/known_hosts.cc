@@ -5,6 +5,7 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/shared/tool.h"
+#include "modules/ssh/host_keys.h"
 #include "modules/ssh/keys.h"
 
 namespace brine::modules {
@@ -25,6 +26,8 @@ struct KnownHostArgs {
   std::string hash_type;
 
   std::string host() const { return port == usual_port ? name : fmt::format("[{}]:{}", name, port); }
+  /// Without the comment or line end that may have been pasted with it.
+  std::string bare_key() const { return strip(key).empty() ? "" : split_words(key).front(); }
   unsigned mode() const { return user.empty() ? 0644 : 0600; }
   std::string file() const {
     return !config.empty() ? config : user.empty() ? "/etc/ssh/ssh_known_hosts" : ".ssh/known_hosts";
@@ -33,40 +36,9 @@ struct KnownHostArgs {
 
 using A = KnownHostArgs;
 
-struct HostKey {
-  std::string hosts;
-  std::string type;
-  std::string key;
-};
-
-using HostKeys = std::vector<HostKey>;
-
-std::string hashed(const std::string& host, const std::string& salt) {
-  return fmt::format("|1|{}|{}", base64_encode(salt), base64_encode(hmac("sha1", salt, host)));
-}
-
-/// Nothing unless the line gives a key for `host`, by its name or the hash of it.
-std::optional<HostKey> key_for(const std::string& host, const std::string& line) {
-  const Strings words = split_words(line);
-  if (words.size() < 3 || words[0].starts_with('#')) return std::nullopt;
-  const Strings parts = split(words[0], "|");
-  const bool matches = parts.size() == 4 ? hashed(host, base64_decode(parts[2]).value_or("")) == words[0]
-                                         : contains(split(words[0], ","), host);
-  if (!matches) return std::nullopt;
-  return HostKey{words[0], words[1], words[2]};
-}
-
-HostKeys keys_in(const Strings& lines, const A& args) {
-  HostKeys keys;
-  for (const std::string& line : lines) {
-    if (auto key = key_for(args.host(), line)) keys.push_back(std::move(*key));
-  }
-  return keys;
-}
-
 /// The fingerprint may also be as ssh-keygen shows it: "SHA256:" and base64.
 bool is_wanted(const HostKey& key, const A& args) {
-  if (!args.key.empty()) return key.key == args.key;
+  if (!args.key.empty()) return key.key == args.bare_key();
   if (!args.type.empty() && !contains(key.type, args.type)) return false;
   constexpr std::string_view openssh_prefix = "SHA256:";
   if (!args.fingerprint.starts_with(openssh_prefix))
@@ -80,18 +52,18 @@ Value report_on(const HostKeys& keys, const A& args) {
   List entries;
   for (const HostKey& key : keys) {
     Dict entry{{"hostname", key.hosts}, {"enc", key.type}, {"key", key.key}};
-    if (key.key != args.key) entry.set("fingerprint", fingerprint_of(key.key, args.hash_type));
+    if (key.key != args.bare_key()) entry.set("fingerprint", fingerprint_of(key.key, args.hash_type));
     entries.emplace_back(entry);
   }
   return entries.empty() ? Value() : Value(entries);
 }
 
 HostKeys keys_to_save(const A& args) {
-  if (!args.key.empty()) return {{args.host(), args.type, args.key}};
+  if (!args.key.empty()) return {{args.host(), full_key_type(args.type), args.bare_key()}};
   Strings argv{"ssh-keyscan", "-p", std::to_string(args.port), "-T", std::to_string(args.timeout)};
   if (!args.type.empty()) extend(argv, {"-t", args.type});
   argv.push_back(args.name);
-  HostKeys keys = keys_in(split_lines(ask(argv).out), args);
+  HostKeys keys = host_keys_in(split_lines(ask(argv).out), args.host());
   if (keys.empty()) throw Error("Unable to receive remote host keys");
   std::erase_if(keys, [&](const HostKey& key) { return !is_wanted(key, args); });
   if (keys.empty())
@@ -99,34 +71,14 @@ HostKeys keys_to_save(const A& args) {
   return keys;
 }
 
-/// Takes the host out of the lines that `doomed` picks; other names on such a line keep their key.
-template <class Picks>
-HostKeys remove_keys(KeyFile& file, const A& args, Picks doomed) {
-  HostKeys removed;
-  Strings kept;
-  for (const std::string& line : file.text.lines) {
-    const auto key = key_for(args.host(), line);
-    if (!key || !doomed(*key)) {
-      kept.push_back(line);
-      continue;
-    }
-    removed.push_back(*key);
-    Strings others = split(key->hosts, ",");
-    if (std::erase(others, args.host()) > 0 && !others.empty())
-      kept.push_back(fmt::format("{} {} {}", join(others, ","), key->type, key->key));
-  }
-  file.text.lines = kept;
-  return removed;
-}
-
 void save_keys(KeyFile file, const A& args, Outcome& outcome) {
   constexpr std::size_t salt_bytes = 20;
   HostKeys keys = keys_to_save(args);
-  const HostKeys replaced = remove_keys(file, args, [&](const HostKey& old) {
+  const HostKeys replaced = remove_host_keys(file.text.lines, args.host(), [&](const HostKey& old) {
     return std::any_of(keys.begin(), keys.end(), [&](const HostKey& key) { return key.type == old.type; });
   });
   for (HostKey& key : keys) {
-    if (args.hash_known_hosts) key.hosts = hashed(args.host(), random_bytes(salt_bytes));
+    if (args.hash_known_hosts) key.hosts = hashed_host(args.host(), random_bytes(salt_bytes));
     file.text.lines.push_back(single_line(fmt::format("{} {} {}", key.hosts, key.type, key.key), "host key"));
   }
   file.save(args.mode());
@@ -134,12 +86,14 @@ void save_keys(KeyFile file, const A& args, Outcome& outcome) {
 }
 
 Plan present(Context&, const A& args) {
-  operand(args.name, "host name");
+  if (split_words(operand(args.name, "host name")).size() != 1) throw Error("'{}' is not a host name", args.name);
+  if (!args.key.empty() && (args.bare_key().empty() || !base64_decode(args.bare_key())))
+    throw Error("The key of {} is not in base64; its type belongs in 'enc'", args.name);
   if (!args.key.empty() && !args.fingerprint.empty())
     throw Error("Specify either \"key\" or \"fingerprint\", not both.");
   if (!args.key.empty() && args.type.empty()) throw Error("Required argument \"enc\" if using \"key\" argument.");
   const KeyFile file(args.user, args.file());
-  const HostKeys known = keys_in(file.text.lines, args);
+  const HostKeys known = host_keys_in(file.text.lines, args.host());
   if (std::any_of(known.begin(), known.end(), [&](const HostKey& key) { return is_wanted(key, args); })) {
     return {fmt::format("Host {} is already in {}", args.name, args.file()),
             fmt::format("{} already exists in {}", args.name, args.file())};
@@ -155,7 +109,7 @@ Plan present(Context&, const A& args) {
 
 Plan absent(Context&, const A& args) {
   KeyFile file(args.user, args.file());
-  const HostKeys removed = remove_keys(file, args, [](const HostKey&) { return true; });
+  const HostKeys removed = remove_host_keys(file.text.lines, args.host(), [](const HostKey&) { return true; });
   if (removed.empty()) return Plan::nothing("Host is already absent");
   return Plan::of(fmt::format("Key for {} is set to be removed from {}", args.name, args.file()),
                   fmt::format("Key for {} was removed from {}", args.name, args.file()),

@@ -1,8 +1,9 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
-#include "modules/ini/document.h"
+#include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
+#include "modules/sysctl/settings.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -17,39 +18,48 @@ struct SysctlArgs {
 
 using A = SysctlArgs;
 
-/// The kernel separates numbers with tabs, and people with spaces.
-std::string tidy(std::string_view value) { return join(split_words(value), " "); }
-
-/// In a dotted name, a slash stands for a dot within a part, as in net.ipv4.conf.eth0/100.forwarding.
-std::string path_of(std::string name) {
-  const std::size_t first = name.find_first_of("./");
-  if (first != std::string::npos && name[first] == '.') {
-    for (char& c : name) c = c == '.' ? '/' : c == '/' ? '.' : c;
-  }
-  const std::string path = os::normalize_path("/proc/sys/" + name);
-  if (!os::is_within("/proc/sys", path) || !os::is_file(path)) throw Error("sysctl {} does not exist", name);
+std::string path_of(const std::string& name) {
+  const std::string path = os::normalize_path("/proc/sys/" + sysctl_path(name));
+  if (!os::is_within("/proc/sys", path) || !os::is_file(path))
+    throw Error("sysctl {} does not exist", sysctl_path(name));
   return path;
 }
 
-std::string running_value(const std::string& name) { return tidy(os::read_file(path_of(name))); }
+/// Nothing for a setting that can only be written, or that appears once an earlier state has loaded its module.
+std::optional<std::string> running_value(const std::string& name) {
+  try {
+    return tidy_sysctl_value(os::read_file(path_of(name)));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 std::string default_file() {
   return os::is_directory("/etc/sysctl.d") ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
 }
 std::string file_of(const A& args) { return args.config.empty() ? default_file() : args.config; }
-IniDocument read_settings(const std::string& file) { return {os::read_file_if_exists(file).value_or(""), "=", true}; }
 
 bool is_saved(const A& args) {
-  const Value saved = read_settings(file_of(args)).options("").get(args.name);
-  return !saved.is_none() && tidy(saved.str()) == tidy(args.value);
+  Strings lines = TextLines::read(file_of(args)).lines;
+  return !put_sysctl_setting(lines, args.name, args.value);
 }
 
-/// A setting may appear only once an earlier state has loaded its module.
+bool is_number_list(std::string_view value) { return !value.empty() && strip(value, "-0123456789 ").empty(); }
+
+/// Of a list of numbers, the kernel keeps those that are not given.
 bool is_in_force(const A& args) {
-  try {
-    return running_value(args.name) == tidy(args.value);
-  } catch (const Error&) {
-    return false;
-  }
+  const std::string wanted = tidy_sysctl_value(args.value);
+  const auto running = running_value(args.name);
+  return running && (*running == wanted || (is_number_list(*running) && running->starts_with(wanted + " ")));
+}
+
+/// The kernel may take a number and settle for another, as it does with huge pages. Other values it may only reword.
+void check_in_force(const A& args, Outcome& outcome) {
+  const auto running = running_value(args.name);
+  if (!running || is_in_force(args)) return;
+  const std::string finding = fmt::format("{} was set to {}, but the kernel has {}", args.name, args.value, *running);
+  if (is_number_list(*running) && is_number_list(tidy_sysctl_value(args.value))) throw Error("{}", finding);
+  outcome.warnings.push_back(finding);
 }
 
 Value get(Context&, const A& args) { return rstrip(os::read_file(path_of(args.name))); }
@@ -65,8 +75,8 @@ Value persist(Context& context, const A& args) {
   const bool in_force = is_in_force(args);
   if (!in_force) assign(context, args);  // first, so that a value which the kernel refuses is not saved
   if (!saved) {
-    IniDocument settings = read_settings(file_of(args));
-    settings.set("", args.name, tidy(args.value));
+    TextLines settings = TextLines::read(file_of(args));
+    put_sysctl_setting(settings.lines, args.name, args.value);
     os::make_directories(os::dir_name(file_of(args)));
     rewrite_file(file_of(args), settings.text());
   }
@@ -74,8 +84,8 @@ Value persist(Context& context, const A& args) {
 }
 
 Value show(Context&, const A& args) {
-  if (!args.config.empty()) return read_settings(args.config).options("");
-  return IniDocument(to_valid_utf8(ask({"sysctl", "-a"}).out), "=", true).options("");
+  if (!args.config.empty()) return sysctl_settings(TextLines::read(args.config).lines);
+  return sysctl_settings(split_lines(ask({"sysctl", "-a"}).out));
 }
 
 Plan present(Context& context, const A& args) {
@@ -87,10 +97,12 @@ Plan present(Context& context, const A& args) {
   if (in_force)
     would =
         "Sysctl value is currently set on the running system but not in a config file. " + would + " in config file.";
-  return Plan::of(would, fmt::format("Updated sysctl value {} = {}", args.name, args.value),
-                  {.changes = {{args.name, args.value}}, .forecast = Dict{}, .apply = [&context, &args](Outcome&) {
-                     persist(context, args);
-                   }});
+  return Plan::of(
+      would, fmt::format("Updated sysctl value {} = {}", args.name, args.value),
+      {.changes = {{args.name, args.value}}, .forecast = Dict{}, .apply = [&context, &args](Outcome& outcome) {
+         persist(context, args);
+         check_in_force(args, outcome);
+       }});
 }
 
 Declaration<A> with_value(Declaration<A> declaration, std::string_view example) {
