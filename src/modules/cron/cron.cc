@@ -10,6 +10,7 @@
 #include "modules/shared/tool.h"
 #include "os/accounts.h"
 #include "os/clock.h"
+#include "os/files.h"
 #include "os/path.h"
 
 namespace brine::modules {
@@ -53,13 +54,24 @@ os::Command crontab_command(const std::string& user, const char* last_word) {
   return tool({"crontab", "-u", user, last_word});
 }
 
+/// Debian's `crontab -l` shows a carriage return as \r, just as it shows those two characters, so the spool must tell.
+std::string with_carriage_returns(const std::string& user, const std::string& listing) {
+  const std::string spool = "/var/spool/cron/crontabs/" + user;
+  if (!contains(listing, "\\r") || !os::is_file(spool)) return listing;
+  // The listing leaves out a heading.
+  for (Strings lines = split_lines(os::read_file(spool), true); !lines.empty(); lines.erase(lines.begin())) {
+    if (std::string text = join(lines, ""); replace_all(text, "\r", "\\r") == listing) return text;
+  }
+  return listing;
+}
+
 std::string read_crontab(const std::string& user) {
   if (!os::find_user(user)) return "";  // an earlier state may be about to make the user
   const os::CommandResult result = os::run(crontab_command(user, "-l"));
   if (result.status != 0 && !contains(result.err, "no crontab") && !contains(result.err, "No such file")) {
     throw Error("Cannot read the crontab of {}: {}", user, complaint_of(result));
   }
-  return result.out;
+  return with_carriage_returns(user, result.out);
 }
 
 void write_crontab(Context& context, const std::string& user, const std::string& text) {
@@ -175,7 +187,8 @@ Plan file(Context& context, const A& args) {
           ? os::read_file(path)
           : render_source(context, args.template_name, source, path, template_variables(args.defaults, args.variables));
   // cron would take a carriage return for part of a command, and refuses a last line without an end.
-  const std::string wanted = given.empty() ? "" : join(TextLines::parse(given).lines, "\n") + "\n";
+  std::string wanted;
+  for (const std::string& line : TextLines::parse(given).lines) wanted.append(rstrip(line, "\r")).append("\n");
   if (wanted == current) return Plan::nothing(fmt::format("Crontab for user {} is in the correct state", args.user));
   return Plan::of(
       fmt::format("Crontab for user {} is set to be updated", args.user),
