@@ -1,11 +1,7 @@
 #include "jinja/limits.h"
 
-#include <unistd.h>
-
 #include <cstdint>
-#include <cstdio>
 #include <limits>
-#include <memory>
 #include <utility>
 
 #include "base/error.h"
@@ -18,20 +14,13 @@ constexpr int max_nesting = 2000;
 constexpr std::uintptr_t max_stack_bytes = std::uintptr_t{4} << 20U;
 constexpr unsigned steps_between_checks = 64;
 constexpr std::size_t large_allocation = std::size_t{4} << 20U;
-constexpr std::chrono::milliseconds time_between_memory_checks{100};
+/// Counting slows allocation, so an ordinary render, which is shorter and makes nothing large, is not counted.
+constexpr std::chrono::milliseconds time_before_metering{50};
 constexpr Limits default_limits;
 
 thread_local Budget* current = nullptr;
 thread_local int nesting = 0;
 thread_local std::uintptr_t stack_start = 0;
-
-/// The kernel is asked because the programs do not all have the same allocator.
-std::optional<std::size_t> memory_in_use() {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> figures(std::fopen("/proc/self/statm", "re"), &std::fclose);
-  std::size_t resident_pages = 0;
-  if (!figures || std::fscanf(figures.get(), "%*u %zu", &resident_pages) != 1) return std::nullopt;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 }  // namespace
 
@@ -39,20 +28,15 @@ Budget::Budget(const Limits& limits)
     : limits_(limits),
       outer_(std::exchange(current, this)),
       deadline_(Clock::now() + limits.time),
-      next_memory_check_(Clock::now() + time_between_memory_checks) {}
+      metered_from_(Clock::now() + time_before_metering) {}
 
 Budget::~Budget() { current = outer_; }
 
-void Budget::check() {
+void Budget::check(bool must_meter) {
   const Clock::time_point now = Clock::now();
   if (now > deadline_) throw Error("the template ran for more than {} seconds", limits_.time.count() / 1000.0);
-  // Asking is slow, so an ordinary render never does.
-  if (now < next_memory_check_) return;
-  next_memory_check_ = now + time_between_memory_checks;
-  const auto in_use = memory_in_use();
-  if (!in_use) return;
-  if (!memory_at_start_) memory_at_start_ = in_use;
-  if (*in_use > *memory_at_start_ + limits_.memory_bytes) {
+  if (!heap_ && (must_meter || now >= metered_from_)) heap_.emplace();
+  if (heap_ && heap_->bytes() > limits_.memory_bytes) {
     throw Error("the template took more than {} MiB of memory", limits_.memory_bytes >> 20U);
   }
 }
@@ -74,13 +58,13 @@ Nesting::Nesting() {
 Nesting::~Nesting() { --nesting; }
 
 void spend_step() {
-  if (current && ++current->steps_ % steps_between_checks == 0) current->check();
+  if (current && ++current->steps_ % steps_between_checks == 0) current->check(false);
 }
 
 void check_text_size(std::size_t bytes) {
   const std::size_t limit = (current ? current->limits_ : default_limits).text_bytes;
   if (bytes > limit) throw Error("the template makes a text of more than {} MiB", limit >> 20U);
-  if (current && bytes > large_allocation) current->check();
+  if (current && bytes > large_allocation) current->check(true);
 }
 
 void check_list_size(std::size_t items) {

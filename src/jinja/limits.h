@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "jinja/heap_meter.h"
+
 namespace brine::jinja {
 
 struct Limits {
@@ -28,13 +30,13 @@ class Budget {
   friend void check_text_size(std::size_t bytes);
   friend void check_list_size(std::size_t items);
 
-  void check();
+  void check(bool must_meter);
 
   Limits limits_;
   Budget* outer_;
   Clock::time_point deadline_;
-  Clock::time_point next_memory_check_;
-  std::optional<std::size_t> memory_at_start_;
+  Clock::time_point metered_from_;
+  std::optional<HeapMeter> heap_;
   unsigned steps_ = 0;
 };
 

@@ -1,0 +1,52 @@
+// No allocator that the programs use keeps figures by thread, so this file replaces `new` and `delete` to count. They
+// stay out of line, because the compiler would otherwise take their malloc() and free() for a mismatch.
+
+#include "jinja/heap_meter.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+namespace brine::jinja {
+namespace {
+
+thread_local int meters = 0;
+thread_local std::ptrdiff_t balance = 0;
+
+std::ptrdiff_t size_of(void* block) { return static_cast<std::ptrdiff_t>(malloc_usable_size(block)); }
+
+void* take(std::size_t bytes) {
+  void* block = std::malloc(std::max<std::size_t>(bytes, 1));
+  if (meters > 0) balance += size_of(block);
+  return block;
+}
+
+void give_back(void* block) {
+  if (meters > 0) balance -= size_of(block);
+  std::free(block);
+}
+
+}  // namespace
+
+HeapMeter::HeapMeter() : start_(balance) { ++meters; }
+HeapMeter::~HeapMeter() { --meters; }
+std::size_t HeapMeter::bytes() const { return std::max<std::ptrdiff_t>(balance - start_, 0); }
+
+}  // namespace brine::jinja
+
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  void* block = brine::jinja::take(bytes);
+  if (!block) throw std::bad_alloc();
+  return block;
+}
+
+[[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return brine::jinja::take(bytes);
+}
+[[gnu::noinline]] void operator delete(void* block) noexcept { brine::jinja::give_back(block); }
+[[gnu::noinline]] void operator delete(void* block, std::size_t /*bytes*/) noexcept { brine::jinja::give_back(block); }
+[[gnu::noinline]] void operator delete(void* block, const std::nothrow_t& /*tag*/) noexcept {
+  brine::jinja::give_back(block);
+}
