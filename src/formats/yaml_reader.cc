@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "formats/yaml.h"
 #include "formats/yaml_scalar.h"
+#include "formats/yaml_spaces.h"
 #include "formats/yaml_watch.h"
 
 namespace brine::formats {
@@ -27,6 +28,14 @@ std::string_view view(const yaml_char_t* text) { return text ? reinterpret_cast<
 std::string_view tag_name(const yaml_char_t* tag) {
   const std::string_view name = view(tag);
   return name.starts_with(standard_tags) ? name.substr(standard_tags.size()) : name;
+}
+
+/// "id" for a text that starts with "id:web1".
+std::string_view key_without_space(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(ascii_whitespace));
+  const std::size_t colon = word.find(':');
+  const bool is_quoted = word.find_first_of("'\"[{") < colon;
+  return colon == std::string_view::npos || word.ends_with(':') || is_quoted ? "" : word.substr(0, colon);
 }
 
 /// A state file says the same few words again and again, so they are made only once.
@@ -81,6 +90,8 @@ class Reader {
   };
 
   yaml_event_type_t advance() {
+    began_at_ = event_.start_mark.index;
+    read_up_to_ = event_.end_mark.index;
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) == 0) fail();
     return event_.type;
@@ -107,6 +118,7 @@ class Reader {
       throw Error(origin_.origin_of(parser_.problem_offset), "invalid YAML: {}", problem);
     }
     const std::size_t offset = byte_offset(parser_.problem_mark.index);
+    if (!ascii_) refuse(false_space_in_lines(text_, std::min(byte_offset(read_up_to_), offset), offset));
     const Pos context = parser_.context ? position(parser_.context_mark) : Pos{};
     const bool at_end = strip(text_.substr(offset)).empty() && parser_.context;
     Pos pos = origin_.origin_of(offset);
@@ -115,19 +127,31 @@ class Reader {
     if (text_.substr(offset).starts_with('\t')) message += "; indent with spaces, not tabs";
     const std::string_view line = line_around(offset);
     if (find_typographic_quote(line)) message += "; a typographic quote on this line does not quote as ' and \" do";
-    if (text_.rfind(":\u00a0", offset) != std::string_view::npos) {
-      message += "; a no-break space (U+00A0) after a colon, here or above, does not count as a space";
+    if (lstrip(line).starts_with("```") || lstrip(text_).starts_with("```")) {
+      message += "; ``` is a code fence of Markdown, and does not belong in the file";
     }
     if (!pos)
       message += fmt::format(" (line {}, column {})", parser_.problem_mark.line + 1, parser_.problem_mark.column + 1);
     if (at_end) pos = context;
     Error error(pos, "{}", message);
     if (context && context != pos) error.note(context, "{} that starts here", parser_.context);
+    // Such a key is read as the start of a long string, which the next line's colon then spoils.
+    const std::size_t suspect = byte_offset(parser_.context ? parser_.context_mark.index : began_at_);
+    if (const std::string_view key = key_without_space(text_.substr(suspect)); !key.empty()) {
+      error.note(origin_.origin_of(suspect), "if '{}' is a key, its colon needs a space after it", key);
+    }
     if (const auto written = locate(pos); written && !at_end && strip(written->line_text) != strip(line)) {
       constexpr std::size_t longest_shown = 200;
       error.note({}, "the line was rendered as: {}", to_valid_utf8(line.substr(0, longest_shown)));
     }
     throw error;
+  }
+
+  /// Only one that the author wrote: in what a template printed, or in a command's argument, it is data.
+  void refuse(const std::optional<FalseSpace>& space) const {
+    const Pos pos = space ? origin_.origin_of(space->offset) : Pos();
+    const auto written = pos ? locate(pos) : std::nullopt;
+    if (written && contains(written->line_text, space->character)) throw Error(pos, "invalid YAML: {}", space->problem);
   }
 
   std::string_view line_around(std::size_t offset) const {
@@ -198,6 +222,10 @@ class Reader {
     const std::string_view text = scalar_text();
     weight_ += text.size() / bytes_per_weight;
     if (event_.data.scalar.plain_implicit) {
+      if (!ascii_ && !is_ascii(text)) {
+        const std::size_t start = byte_offset(event_.start_mark.index);
+        refuse(false_space_in_scalar(text_, start, byte_offset(event_.end_mark.index)));
+      }
       auto typed = typed_yaml_scalar(text);
       if (!typed) return recent_.share(text);
       typed->set_pos(pos);
@@ -332,6 +360,9 @@ class Reader {
   const TypingWatcher& watcher_;
   bool ascii_;
   std::size_t origin_hint_ = 0;
+  // The characters at which the last event began and ended.
+  std::size_t began_at_ = 0;
+  std::size_t read_up_to_ = 0;
   RecentTexts recent_;
   std::size_t cursor_character_ = 0;
   std::size_t cursor_byte_ = 0;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/json.h"
+#include "tests/support/errors.h"
 
 namespace brine::formats {
 namespace {
@@ -42,6 +43,9 @@ TEST(Yaml, RefusesWithTheCause) {
       {"a: 1\na: 2", "f.sls:1:1: first given here"},
       {"a:\n\tb: 1", "not tabs"},
       {"a:\u00a0x\nb: 1", "no-break space"},
+      {"```yaml\na: 1\n```", "code fence of Markdown"},
+      {"id:web1\nmaster: m", "f.sls:1:1: if 'id' is a key, its colon needs a space"},
+      {"master: m\nid:web1\nb: 1", "f.sls:2:1: if 'id' is a key, its colon needs a space"},
       {"a: &a [*a]", "inside the value"},
       {"a: {{ b }}", "Jinja did not render"},
       {"a: !vault x", "tag '!vault' is not supported"},
@@ -51,11 +55,41 @@ TEST(Yaml, RefusesWithTheCause) {
   for (const auto& [yaml, cause] : examples) EXPECT_TRUE(contains(failure(yaml), cause)) << failure(yaml);
 }
 
+TEST(Yaml, NamesASpaceThatIsNone) {
+  const std::pair<std::string, std::string> examples[] = {
+      {"a:\n\u00a0\u00a0b: 1", "f.sls:2:1: error: invalid YAML: a no-break space (U+00A0) in the indentation"},
+      {"a:\n  - pkgs:\n  \u00a0 - vim", "f.sls:3:3: error: invalid YAML: a no-break space (U+00A0) in the indentation"},
+      {"a:\n  - name:\u00a0/x", "f.sls:2:10: error: invalid YAML: a no-break space (U+00A0) after a colon"},
+      {"a: \u00a0x", "f.sls:1:4: error: invalid YAML: a no-break space (U+00A0) after a colon"},
+      {"'*':\u00a0[a]", "(U+00A0) after a colon"},
+      {"install vim:\u00a0\n  pkg.installed", "(U+00A0) after a colon"},
+      {"a:\n  -\u00a0vim", "(U+00A0) after a dash"},
+      {"a: b\n  \u00a0\nc: d", "f.sls:2:3"},
+      {"a: |\u00a0\n  b", "(U+00A0) here"},
+      {"a: [b,\u2009c]", "a typographic space (U+2009)"},
+      {"a:\n\u3000b: 1", "an ideographic space (U+3000)"},
+      {"a: 1\n\u200bb: 1", "a zero-width space (U+200B)"},
+  };
+  for (const auto& [yaml, cause] : examples) EXPECT_TRUE(mentions(failure(yaml), cause));
+}
+
+TEST(Yaml, KeepsSuchASpaceInsideAValue) {
+  const Value data = parse_yaml_file(
+      "a: 10\u00a0km\nb: Note:\u00a0this\nc: '\u00a0x'\nd: |\n  \u00a0e:\u00a0f\ne:\n  - il dit\u00a0:\u00a0oui et "
+      "non\n# f:\u00a0g\n",
+      "f.sls");
+  EXPECT_EQ(data, Value(Dict{{"a", "10\u00a0km"},
+                             {"b", "Note:\u00a0this"},
+                             {"c", "\u00a0x"},
+                             {"d", "\u00a0e:\u00a0f\n"},
+                             {"e", List{"il dit\u00a0:\u00a0oui et non"}}}));
+}
+
 TEST(Json, PlacesValuesAndRefusesDepth) {
   const auto source = register_source("f.json", "{\"a\": [1,\n  {\"b\": null}]}");
   const Value data = parse_json(source->text, SourceMap::identity(*source));
   EXPECT_EQ(to_string(data["a"].as_list()[1]["b"].pos()), "f.json:2:9");
-  EXPECT_THROW(parse_json(std::string(100000, '[')), Error);
+  EXPECT_TRUE(mentions(error_of([] { parse_json(std::string(100000, '[')); }), "JSON is nested more than"));
 }
 
 }  // namespace
