@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "function/registry.h"
+#include "function/salt_names.h"
 #include "function/sources.h"
 
 namespace brine {
@@ -54,7 +55,10 @@ void Context::set_pillar(Value pillar) { pillar_ = std::move(pillar); }
 
 Value Context::call(std::string_view function, Args args) {
   const Function* found = registry().find_function(function);
-  if (!found) throw Error("'{}' is not available", function).suggest(function, registry().function_names());
+  if (!found) {
+    throw Error("{}", with_hint(fmt::format("'{}' is not available", function), NameKind::function, function,
+                                registry().function_names()));
+  }
   const BoundArguments arguments(found->signature, args);
   log_unknown_arguments(found->signature, arguments);
   // As when a state run starts itself.

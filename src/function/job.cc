@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
+#include "function/salt_names.h"
 
 namespace brine {
 namespace {
@@ -15,10 +16,12 @@ JobResult failure(std::string message) {
   return {.value = std::move(message), .retcode = 1, .threw = true, .outputter = "nested"};
 }
 
-JobResult unavailable(const Registry& registry, std::string_view function) {
+JobResult unavailable(const Context& context, std::string_view function) {
   JobResult result = failure(fmt::format("'{}' is not available.", function));
-  if (const auto nearest = nearest_name(function, registry.function_names())) {
-    result.value = fmt::format("{} Did you mean '{}'?", result.value, *nearest);
+  const NameKind kind = context.config().role() == config::Role::master ? NameKind::runner : NameKind::function;
+  if (const std::string hint = hint_for_missing(kind, function, context.registry().function_names()); !hint.empty()) {
+    result.value = fmt::format("{} {}{}{}", result.value, to_upper(hint.substr(0, 1)), hint.substr(1),
+                               hint.ends_with('?') ? "" : ".");
   }
   result.retcode = unavailable_retcode;
   result.available = false;
@@ -37,7 +40,7 @@ bool reports_failure(const Value& value) {
 
 JobResult run_function(Context& context, std::string_view function, const List& job_arguments) {
   const Function* found = context.registry().find_function(function);
-  if (!found) return unavailable(context.registry(), function);
+  if (!found) return unavailable(context, function);
 
   std::optional<BoundArguments> arguments;
   try {

@@ -9,10 +9,9 @@ namespace {
 Error missing_member(const Value& owner, const Value& key) {
   const std::string type = owner.is_none() ? "None" : fmt::format("{} object", owner.type_name());
   auto* object = object_cast<TemplateObject>(owner);
-  std::string message = object ? object->explain_missing(key) : "";
-  if (message.empty())
-    message = fmt::format("'{}' has no {} {}", type, key.is_string() ? "attribute" : "element", to_repr(key));
-  Error error("{}", message);
+  if (const std::string reason = object ? object->explain_missing(key) : ""; !reason.empty())
+    return Error("{}", reason);
+  Error error("'{}' has no {} {}", type, key.is_string() ? "attribute" : "element", to_repr(key));
   if (!key.is_string()) return error;
   Strings known = object ? object->attribute_names() : owner.is_dict() ? owner.as_dict().key_names() : Strings();
   if (const NativeTable* methods = methods_of(owner)) {

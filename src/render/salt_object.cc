@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "function/registry.h"
+#include "function/salt_names.h"
 #include "function/sources.h"
 #include "jinja/objects.h"
 #include "jinja/operators.h"
@@ -60,7 +61,8 @@ class Functions final : public jinja::TemplateObject {
       if (!services_.files || !services_.files->fetch(saltenv_, path)) continue;
       return fmt::format("'{}' comes from the tree's own {}; custom modules in Python are not supported", name, path);
     }
-    return fmt::format("the function '{}' is not available", name);
+    return with_hint(fmt::format("the function '{}' is not available", name), NameKind::function, name,
+                     services_.registry->function_names());
   }
 
  private:
