@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "os/accounts.h"
 #include "os/descriptor.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -33,13 +34,34 @@ ConfigFlags::ConfigFlags(CommandLine& line, bool takes_dash_l) {
   line.option("--log-file-level", "LEVEL", log_file_level_, "What to log there");
 }
 
+std::string ConfigFlags::folder() const { return first_given(folder_, config::default_folder()); }
+
+void ConfigFlags::log_to(const std::string& file, const config::Config& config) const {
+  if (contains(file, "/")) os::make_directories(os::dir_name(file));
+  const std::string file_level = first_given(log_file_level_, config.text("log_level_logfile"));
+  log::set_file(file, log::parse_level(first_given(file_level, config.text("log_level"))));
+}
+
+void ConfigFlags::share_log_of_daemon(const config::Config& config) const {
+  const std::string file = config.text("log_file");
+  if (!log_file_.empty() || file.empty() || contains(file, "://")) return;
+  // Root must not leave a daemon that runs as another user with a log that it cannot open.
+  const auto owner = config.text("user") == "root" ? std::nullopt : os::find_user(config.text("user"));
+  if (owner && owner->uid != os::current_uid()) return;
+  try {
+    log_to(file, config);
+  } catch (const Error& error) {
+    log::debug("{}", error.message());
+  }
+}
+
 config::Config ConfigFlags::load(config::Role role, const Dict& overrides, bool daemon) const {
   if (!folder_.empty() && !os::is_directory(folder_))
     throw Error("The configuration folder {} does not exist", folder_);
   if (!log_level_.empty()) log::set_console_level(log::parse_level(log_level_));
   Dict settings = overrides;
   settings.set("__cli", program_invocation_short_name);  // formulas read it
-  config::Config config = config::Config::load(role, first_given(folder_, config::default_folder()), settings);
+  config::Config config = config::Config::load(role, folder(), settings);
 
   const std::string level = first_given(log_level_, config.text("log_level"));
   log::set_console_level(log::parse_level(level));
@@ -47,9 +69,7 @@ config::Config ConfigFlags::load(config::Role role, const Dict& overrides, bool 
   if (contains(file, "://")) {
     log::warning("Brine does not support logging to {}; standard error is the only log", file);
   } else if (!file.empty()) {
-    if (contains(file, "/")) os::make_directories(os::dir_name(file));
-    const std::string file_level = first_given(log_file_level_, config.text("log_level_logfile"));
-    log::set_file(file, log::parse_level(first_given(file_level, config.text("log_level"))));
+    log_to(file, config);
   }
   // Commands that only talk to the master leave its settings for the master to report.
   if (daemon || role == config::Role::minion) config.warn_about_unsupported(daemon);

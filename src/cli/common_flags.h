@@ -15,11 +15,16 @@ class ConfigFlags {
   /// salt-key has another use for -l.
   explicit ConfigFlags(CommandLine& line, bool takes_dash_l = true);
 
+  std::string folder() const;
   /// Loads the configuration, sets up logging and warns of settings that have no effect. A daemon also logs to its
   /// `log_file`; other commands only when --log-file is given.
   config::Config load(config::Role role, const Dict& overrides = {}, bool daemon = false) const;
+  /// Has a command log to the daemon's `log_file` as well, unless --log-file names another or this user may not.
+  void share_log_of_daemon(const config::Config& config) const;
 
  private:
+  void log_to(const std::string& file, const config::Config& config) const;
+
   std::string folder_;
   std::string log_level_;
   std::string log_file_;

@@ -123,6 +123,7 @@ int salt_call(const Strings& arguments) {
   if (words.empty()) line.fail("name a function to run, such as test.ping");
 
   const config::Config config = config_flags.load(config::Role::minion, flags.settings());
+  config_flags.share_log_of_daemon(config);
   printer.configure(config);
   const std::string& function = words.front();
   const List job_arguments = parse_job_arguments({words.begin() + 1, words.end()});

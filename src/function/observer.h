@@ -38,6 +38,10 @@ class Observer {
   virtual void printed_unknown(Pos /*pos*/) {}
   /// A template takes `pillar`, or the functions that can read it.
   virtual void reaches_pillar() {}
+  /// Jinja is about to render or import this file.
+  virtual void reads_template(const std::string& /*local_path*/) {}
+  /// See function/passed_over.h.
+  virtual void passed_over(const Error& /*slip*/) {}
   /// YAML took an unquoted scalar for something other than a string.
   virtual void typed(std::string_view /*written*/, const Value& /*value*/) {}
 

@@ -6,6 +6,7 @@
 #include "modules/catalog.h"
 #include "pillar/compiler.h"
 #include "state/amend.h"
+#include "state/build_graph.h"
 #include "state/gather.h"
 
 namespace brine::inspect {

@@ -1,9 +1,12 @@
 #include "render/gpg.h"
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "function/observer.h"
+#include "jinja/objects.h"
 #include "os/path.h"
 #include "os/process.h"
 
@@ -33,11 +36,27 @@ std::string decrypt(const config::Config& config, std::string_view message, Pos 
   return std::string(message);
 }
 
+/// The text with a placeholder for each message, which differs as the messages do.
+Value stand_in_for(const Value& value) {
+  static const Regex message(fmt::format("(?s){}.*?{}", first_line, last_line));
+  constexpr std::size_t digits = 12;
+  std::string text = value.as_string();
+  while (const auto found = message.search(text)) {
+    const std::string whole((*found)[0]);
+    text = replace_all(
+        text, whole,
+        fmt::format("{}_gpg_{}", jinja::Unknown::placeholder, hex_digest("sha256", whole).substr(0, digits)));
+  }
+  Value unknown = rstrip(text, "\n");
+  unknown.set_pos(value.pos());
+  return unknown;
+}
+
 Value decrypt_text(Context& context, const Value& value) {
   std::string_view rest = value.as_string();
   if (!contains(rest, first_line)) return value;
   Observer* observer = context.services().observer;
-  if (observer && !observer->allows_machine("gpg", value.pos())) return value;
+  if (observer && !observer->allows_machine("gpg", value.pos())) return stand_in_for(value);
   std::string text;
   for (std::size_t start = 0; (start = rest.find(first_line)) != std::string_view::npos;) {
     const std::size_t last = rest.find(last_line, start);

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/json.h"
+#include "function/observer.h"
+#include "function/passed_over.h"
 #include "os/files.h"
 #include "render/gpg.h"
 #include "render/salt_host.h"
@@ -49,9 +51,11 @@ class Pipeline {
                     join(supported, ", "))
             .suggest(renderer, supported);
       }
-      // -s tells Jinja that its input is a string, which it always is here.
+      // -s tells Jinja that its input is a string, which it always is here. The others ignore their options.
       if (words.size() > 1 && words != Strings{"jinja", "-s"}) {
-        throw Error(line_position(), "the renderer '{}' takes no option '{}'", renderer, words.back());
+        Error slip(line_position(), "the renderer '{}' takes no option '{}'", renderer, words.back());
+        if (renderer == "jinja") throw std::move(slip);
+        pass_over(context_, slip);
       }
       renderers.push_back(renderer);
     }
@@ -86,7 +90,11 @@ class Pipeline {
       data_ = Value(text_);
       data_->set_pos(origin().origin_of(0));
     }
+    const Value written = *data_;
     data_ = decrypt_messages(context_, *data_);
+    // An Observer gets no plain text, and here that may have been any part of the document.
+    Observer* observer = context_.services().observer;
+    if (observer && written.is_string() && written != *data_) observer->skipped(written.pos());
   }
 
   /// For text whose lines are no longer the author's.

@@ -1,5 +1,6 @@
 #include "render/salt_host.h"
 
+#include "base/data.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/yaml_watch.h"
@@ -129,7 +130,8 @@ SaltHost::SaltHost(Context& context, const Template& source, bool has_sls)
 
 jinja::Output SaltHost::render(std::string bytes) {
   const bool ends_line = bytes.ends_with('\n');
-  const Observer* observer = context_.services().observer;
+  Observer* observer = context_.services().observer;
+  if (observer && !source_.local_path.empty()) observer->reads_template(source_.local_path);
   jinja::Output output =
       jinja::render(parsed_template(source_name(context_, source_), std::move(bytes), syntax_), *this,
                     {.strict_undefined = !context_.config().flag("allow_undefined"),
@@ -148,6 +150,11 @@ Value SaltHost::call_function(const std::string& name, Args args, Pos pos) {
   for (Value& value : args.positional) is_unknown |= prepare_argument(value);
   for (auto& entry : args.keywords) is_unknown |= prepare_argument(entry.value);
   const Signature& signature = context_.registry().find_function(name)->signature;
+  if (context_.services().observer) {
+    // An orchestration or a reaction is inspected without either.
+    is_unknown |= name.starts_with("pillar.") && jinja::is_unknown(context_.pillar());
+    is_unknown |= name.starts_with("grains.") && jinja::is_unknown(context_.grains());
+  }
   if (is_unknown) return make_object<jinja::Unknown>();
   if (!signature.self_contained && !may_ask_machine(name, pos)) {
     const BoundArguments checked(signature, args);
@@ -161,9 +168,32 @@ std::optional<jinja::Host::Loaded> SaltHost::load_path(const std::string& path) 
   const jinja::Unmetered waiting;
   const auto local_path = context_.files().fetch(source_.saltenv, path);
   if (!local_path) return std::nullopt;
-  const std::string name = source_name(context_, {.path = path, .local_path = *local_path});
+  return load_file(path, *local_path);
+}
+
+jinja::Host::Loaded SaltHost::load_file(const std::string& path, const std::string& local_path) {
+  if (Observer* observer = context_.services().observer) observer->reads_template(local_path);
+  const std::string name = source_name(context_, {.path = path, .local_path = local_path});
   folders_.set(name, os::dir_name(path));
-  return Loaded{parsed_template(name, os::read_file(*local_path), syntax_)};
+  return Loaded{parsed_template(name, os::read_file(local_path), syntax_)};
+}
+
+/// A file of the machine that renders. Trees that are being inspected may lie anywhere, so for them a path in the
+/// usual or the configured roots means that file of the trees.
+std::optional<jinja::Host::Loaded> SaltHost::load_absolute(const std::string& path) {
+  if (!context_.services().observer) {
+    if (!os::is_file(path)) return std::nullopt;
+    return load_file(path, path);
+  }
+  Strings roots = {"/srv/salt", "/srv/pillar"};
+  for (const Value& setting : {context_.config().get("file_roots"), context_.config().get("pillar_roots")}) {
+    for (const std::string& root : to_strings(setting[source_.saltenv])) roots.emplace_back(rstrip(root, "/"));
+  }
+  for (const std::string& root : roots) {
+    if (path.starts_with(root + "/")) return load_path(path.substr(root.size() + 1));
+  }
+  if (!may_ask_machine("the import of " + path, {})) skipped({});
+  return std::nullopt;
 }
 
 std::optional<jinja::Host::Loaded> SaltHost::load(const std::string& name, const Source& from) {
@@ -172,10 +202,13 @@ std::optional<jinja::Host::Loaded> SaltHost::load(const std::string& name, const
     // Salt documents the folder of the importing file, but looks in that of the file that it last loaded.
     const Value* own = folders_.find(from.name);
     for (const std::string& folder : {last_folder_, own ? own->str() : os::dir_name(source_.path)}) {
-      if (!loaded) loaded = load_path(os::normalize_path(os::join_path(folder, name)));
+      const std::string path = os::normalize_path(os::join_path(folder, name));
+      if (!loaded) loaded = os::is_absolute(path) ? load_absolute(path) : load_path(path);
     }
   } else if ((loaded = load_path(os::normalize_path(lstrip(name, "/"))))) {
     last_folder_ = os::dir_name(lstrip(name, "/"));
+  } else if (os::is_absolute(name) && (loaded = load_absolute(os::normalize_path(name)))) {
+    last_folder_ = os::dir_name(name);
   }
   if (loaded) {
     loaded->variables = {{"tplfile", name},

@@ -38,6 +38,8 @@ class SaltHost final : public jinja::Host {
  private:
   std::optional<Value> place_variable(std::string_view name) const;
   std::optional<Loaded> load_path(const std::string& path);
+  std::optional<Loaded> load_absolute(const std::string& path);
+  Loaded load_file(const std::string& path, const std::string& local_path);
 
   Context& context_;
   const Template& source_;

@@ -9,8 +9,11 @@
 namespace brine::render {
 
 Strings sls_paths(const std::string& name) {
-  const std::string stem = replace_all(name, ".", "/");
-  return {stem + ".sls", stem + "/init.sls"};
+  Strings parts = split(replace_all(name, ".", "/"), "/");
+  const bool names_folder = parts.back().empty();
+  std::erase(parts, "");
+  const std::string stem = join(parts, "/");
+  return names_folder ? Strings{stem + "/init.sls"} : Strings{stem + ".sls", stem + "/init.sls"};
 }
 
 std::optional<Template> find_sls(FileSource& files, const std::string& saltenv, const std::string& name) {
@@ -46,6 +49,21 @@ Strings list_sls(FileSource& files, const std::string& saltenv) {
   names = sorted(std::move(names));
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
+}
+
+Error& suggest_sls(Error& error, const std::string& name, const Strings& known) {
+  std::string dotted = replace_all(name, "/", ".");
+  for (const std::string_view ending : {".sls", ".init"}) {
+    if (dotted.ends_with(ending)) dotted.resize(dotted.size() - ending.size());
+  }
+  // Folders in front may be those of the roots, as in /srv/salt/web.sls.
+  for (std::string_view rest = dotted; name.ends_with(".sls") || name.starts_with('/');
+       rest.remove_prefix(rest.find('.') + 1)) {
+    if (contains(known, rest))
+      return error.note({}, "an SLS is named by its path in the roots, without '.sls': write '{}'", rest);
+    if (!contains(name, "/") || !contains(rest, ".")) break;
+  }
+  return error.suggest(dotted, known);
 }
 
 Strings expand_sls_pattern(FileSource& files, const std::string& saltenv, const std::string& pattern) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "state/requisite.h"
 
@@ -237,9 +236,10 @@ class Exchange {
                 keyword, reference.module, reference.name, block.id, block.sls);
     error.suggest(reference.name, index_.ids());
     // Trees rely on Salt passing over these forms when the state that they name is not part of the run.
-    const bool optional = reference.module == "id" || reference.module == "sls" || keyword.str().starts_with("use");
+    const bool optional = reference.module == "id" || reference.module == "sls" || keyword.str().starts_with("use") ||
+                          keyword == Value("listen_in");
     if (!optional) throw std::move(error);
-    log::warning("{}: {}", to_string(reference.pos), error.message());
+    high_.passed_over.push_back(std::move(error));
     return places;
   }
 

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
-#include "base/chance.h"
 #include "base/data.h"
 #include "base/text.h"
+#include "function/passed_over.h"
+#include "function/salt_names.h"
 #include "os/clock.h"
 #include "os/write.h"
 #include "state/guards.h"
 #include "state/requisite.h"
+#include "state/retry.h"
 #include "state/slots.h"
 
 namespace brine::state {
@@ -25,32 +27,6 @@ template <std::size_t Size>
 bool is_among(const std::string_view (&names)[Size], std::string_view name) {
   return std::find(names, names + Size, name) != names + Size;
 }
-
-struct RetryPolicy {
-  bool until = true;
-  std::int64_t attempts = 1;
-  std::int64_t interval = 30;
-  std::int64_t splay = 0;
-
-  explicit RetryPolicy(const Value& retry) {
-    if (!retry.is_dict() && !retry.truthy()) return;
-    attempts = 2;
-    if (retry.is_bool()) return;
-    for (const auto& [key, value] : retry.as_dict()) {
-      const std::string name = key.str();
-      if (name == "until") {
-        until = value.as_bool();
-      } else if (name == "attempts" || name == "interval" || name == "splay") {
-        (name == "attempts" ? attempts : name == "interval" ? interval : splay) = value.as_int();
-      } else {
-        throw Error(key.pos(), "'retry' has no option '{}'", name)
-            .suggest(name, {"until", "attempts", "interval", "splay"});
-      }
-    }
-  }
-
-  double pause() const { return static_cast<double>(interval) + static_cast<double>(splay) * random_share(); }
-};
 
 /// What one state sets for its own duration.
 class StateScope {
@@ -95,6 +71,7 @@ class Call {
       const RetryPolicy retry(state_.arguments.get("retry"));
       const StateScope scope(context_, state_, function_.signature);
       result = dry_run_ ? attempt(with_guards) : attempt_until_done(retry, with_guards);
+      for (const Error& slip : retry.passed_over) result.outcome.warnings.push_back(as_warning(slip));
       if (dry_run_ && retry.attempts > 1) {
         result.outcome.comment += fmt::format(
             "  The state would be retried every {} seconds (with a splay of up to {} seconds) a maximum of {} times or "
@@ -188,8 +165,8 @@ Result refused(std::string reason) {
 Result not_found(const Registry& registry, const std::string& function, const LowState& state) {
   Result result = refused(
       fmt::format("State '{0}' was not found in SLS '{1}'\nReason: '{0}' is not available.\n", function, state.sls));
-  if (const auto nearest = nearest_name(function, registry.state_names())) {
-    result.outcome.comment += fmt::format("{}: did you mean '{}'?\n", to_string(state.pos), *nearest);
+  if (const std::string hint = hint_for_missing(NameKind::state, function, registry.state_names()); !hint.empty()) {
+    result.outcome.comment += fmt::format("{}: {}\n", to_string(state.pos), hint);
   }
   return result;
 }

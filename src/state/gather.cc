@@ -101,13 +101,12 @@ class Gatherer {
           .suggest(saltenv, environments);
     }
     const Strings known = render::list_sls(context_.files(), saltenv);
-    if (!open_files_.empty()) {
-      return Error(wanted_at, "Specified SLS {} in saltenv {} is not available on the salt master", name, saltenv)
-          .suggest(name, known);
-    }
-    Error error("No matching sls found for '{}' in env '{}'", name, saltenv);
-    if (wanted_at) error.note(wanted_at, "the top file assigns it here");
-    return error.suggest(name, known);
+    const bool is_included = !open_files_.empty();
+    Error error = is_included ? Error(wanted_at, "Specified SLS {} in saltenv {} is not available on the salt master",
+                                      name, saltenv)
+                              : Error("No matching sls found for '{}' in env '{}'", name, saltenv);
+    if (wanted_at && !is_included) error.note(wanted_at, "the top file assigns it here");
+    return render::suggest_sls(error, name, known);
   }
 
   void add_includes(const Value& includes, const render::Template& including) {

@@ -13,8 +13,8 @@ struct Edge {
   std::size_t node;  // at the other end
   Requisite kind;
   Pos pos;  // of the requisite's item
-  /// The requisite names an SLS, and the other state is only in a file that this SLS includes.
-  bool through_include = false;
+  /// Dropped if it lies on a cycle; see state/soft_edges.h.
+  bool is_soft = false;
 };
 
 /// One turn in a run: a state or, for the target of a `prereq`, its dry run beforehand.
@@ -36,20 +36,11 @@ struct Graph {
   /// state borrows the order of one that directly needs it, if that is lower.
   std::vector<std::size_t> run_order;
   Errors errors;
+  Errors passed_over;
 
   const LowState& state_of(std::size_t node) const { return states[nodes[node].state]; }
   /// Leaves in `run_order` only these nodes and what they need.
   void keep_only(const std::vector<std::size_t>& wanted);
 };
-
-/// Flattens `high`, resolves the requisites and orders the states. With any `errors`, there is no order.
-Graph build_graph(HighState high, const Registry& registry);
-
-/// Drops each `through_include` edge that lies on a cycle. When two files include each other and one requires the
-/// other as a whole, it would otherwise wait for itself.
-void drop_circular_include_edges(Graph& graph);
-
-/// Fills `run_order` and gives each state its final `order` argument, or adds an Error that shows a cycle.
-void order_graph(Graph& graph);
 
 }  // namespace brine::state

@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "os/path.h"
+#include "os/write.h"
 #include "state/slots.h"
 
 namespace brine::state {
@@ -30,11 +32,8 @@ Dict options_for_commands(const Dict& arguments) {
   return options;
 }
 
-/// A guard of the form {fun: name, args: [...], get_return: path, keyword: value}.
 bool function_holds(Context& context, const Value& guard) {
-  if (!guard["fun"].is_string()) throw Error(guard.pos(), "no `fun` argument in the condition {}", guard);
-  Args args{guard["args"].is_none() ? List() : guard["args"].as_list(), guard.as_dict()};
-  for (const std::string_view own : {"fun", "args", "get_return"}) args.keywords.erase(own);
+  Args args = arguments_of_guard(guard);
 
   // As for a person, the function may say through its return code that it failed.
   Context caller = context;
@@ -65,12 +64,37 @@ bool holds(Context& context, const Value& guard, const Dict& arguments) {
   }
 }
 
+/// An empty item, as Jinja may leave, is no condition.
+List conditions_of(const Value& guards) {
+  List items = to_list(guards);
+  std::erase_if(items, [](const Value& item) { return item.is_none(); });
+  return items;
+}
+
+bool is_given(const Value& guards) { return !guards.is_none() && !conditions_of(guards).empty(); }
+
 bool all_hold(Context& context, const Value& guards, const Dict& arguments) {
-  const List items = guards.is_list() ? guards.as_list() : List{guards};
+  const List items = conditions_of(guards);
   return std::all_of(items.begin(), items.end(), [&](const Value& guard) { return holds(context, guard, arguments); });
 }
 
-bool is_given(const Value& guards) { return guards.is_list() ? guards.truthy() : !guards.is_none(); }
+/// A state's `cwd` may have been cleaned away since the state did its work. An empty folder then stands in for it, so
+/// that a test of a path outside it gets its true answer, and one of a path inside it finds nothing.
+bool unless_holds(Context& context, const Value& guards, const Dict& arguments) {
+  const Dict options = options_for_commands(arguments);
+  const Value& folder = options.get("cwd");
+  if (!folder.is_string() || !folder.as_string().starts_with('/') || options.contains("root") ||
+      os::exists(folder.as_string())) {
+    return all_hold(context, guards, arguments);
+  }
+  const os::TemporaryDirectory scratch;
+  const std::string empty = os::join_path(scratch.path(), "gone");  // so that nothing is found through ".." either
+  os::make_directories(empty);
+  for (const std::string& path : {scratch.path(), empty}) os::set_attributes(path, {.mode = 0755});  // for `runas`
+  Dict moved = arguments;
+  moved.set("cwd", empty);
+  return all_hold(context, guards, moved);
+}
 
 }  // namespace
 
@@ -82,7 +106,7 @@ std::optional<std::string> check_guards(Context& context, const Dict& arguments)
     comments.emplace_back(skip ? "onlyif condition is false" : "onlyif condition is true");
   }
   if (const Value& unless = arguments.get("unless"); is_given(unless)) {
-    const bool met = all_hold(context, unless, arguments);
+    const bool met = unless_holds(context, unless, arguments);
     skip = skip || met;
     comments.emplace_back(met ? "unless condition is true" : "unless condition is false");
   }
@@ -96,6 +120,15 @@ std::optional<std::string> check_guards(Context& context, const Dict& arguments)
   }
   if (!skip) return std::nullopt;
   return join(comments, "\n");
+}
+
+Args arguments_of_guard(const Value& guard) {
+  if (!guard["fun"].is_string()) {
+    throw Error(guard.pos(), "no `fun` argument in the condition {}; a command with a colon in it needs quotes", guard);
+  }
+  Args args{to_list(guard["args"]), guard.as_dict()};
+  for (const std::string_view own : {"fun", "args", "get_return"}) args.keywords.erase(own);
+  return args;
 }
 
 bool is_used_by_guards(const Dict& arguments, std::string_view name) {

@@ -18,4 +18,7 @@ bool is_used_by_guards(const Dict& arguments, std::string_view name);
 /// Lets the commands of `check_cmd` decide the result.
 void apply_check_cmd(Context& context, const Value& commands, Outcome& outcome);
 
+/// Those of a guard of the form {fun: name, args: [...], get_return: path, keyword: value}. Throws for another form.
+Args arguments_of_guard(const Value& guard);
+
 }  // namespace brine::state

@@ -16,8 +16,10 @@ Value positioned(Value value, Pos pos) {
 
 class BlockParser {
  public:
-  BlockParser(const Value& id, const Block& origin, bool is_extension)
-      : block_{id, origin.sls, origin.saltenv, origin.included_from}, is_extension_(is_extension) {}
+  BlockParser(const Value& id, const Block& origin, bool is_extension, Errors& passed_over)
+      : block_{id, origin.sls, origin.saltenv, origin.included_from},
+        is_extension_(is_extension),
+        passed_over_(passed_over) {}
 
   Block parse(const Value& body) {
     if (!block_.id.is_string()) {
@@ -36,9 +38,12 @@ class BlockParser {
   }
 
  private:
-  [[noreturn]] void fail(Pos pos, std::string_view problem) const {
-    throw Error(pos ? pos : block_.id.pos(), "ID '{}' in SLS '{}' {}", block_.id, block_.sls, problem);
+  Error describe(Pos pos, std::string_view problem) const {
+    return Error(pos ? pos : block_.id.pos(), "ID '{}' in SLS '{}' {}", block_.id, block_.sls, problem);
   }
+
+  [[noreturn]] void fail(Pos pos, std::string_view problem) const { throw describe(pos, problem); }
+  void pass_over(Pos pos, std::string_view problem) const { passed_over_.push_back(describe(pos, problem)); }
 
   void add_declarations(const Dict& body) {
     if (body.contains("__sls__")) block_.sls = body.get("__sls__").str();
@@ -67,18 +72,29 @@ class BlockParser {
     declaration.items.reserve(items.as_list().size() + 2);  // the function and the order are yet to come
     declaration.items = items.as_list();
     if (parts.size() == 2) declaration.items.push_back(positioned(parts[1], key.pos()));
-    std::erase_if(declaration.items, [](const Value& item) { return item.is_none(); });
+    std::erase_if(declaration.items, [this](const Value& item) { return says_nothing(item); });
     check_items(declaration);
     block_.declarations.push_back(std::move(declaration));
   }
 
-  void check_items(const Declaration& declaration) const {
+  /// Whether an item is neither a function nor an argument. A list may hold arguments that were meant, so it stays.
+  bool says_nothing(const Value& item) const {
+    if (item.is_string() || item.is_dict() || (item.is_sequence() && item.truthy())) return false;
+    if (!item.is_none())
+      pass_over(item.pos(), fmt::format("has {} among its arguments, which is ignored", item.repr()));
+    return true;
+  }
+
+  void check_items(Declaration& declaration) const {
     Strings functions;
-    for (const Value& item : declaration.items) {
+    for (Value& item : declaration.items) {
       if (item.is_dict()) {
-        for (const auto& [name, value] : item.as_dict()) check_argument(name, value);
+        check_arguments(item);
       } else if (!item.is_string()) {
         fail(item.pos(), fmt::format("has {} where an argument of the form 'name: value' must be", item.repr()));
+      } else if (const Strings parts = split(item.as_string(), ":", 1); parts.size() == 2) {
+        fail(item.pos(),
+             fmt::format("has \"{}\", whose colon needs a space after it: \"{}: {}\"", item, parts[0], parts[1]));
       } else if (contains(strip(item.as_string()), " ")) {
         fail(item.pos(), fmt::format("names the function \"{}\", which has whitespace; perhaps this is an argument "
                                      "that is missing a \":\"",
@@ -94,17 +110,48 @@ class BlockParser {
     }
   }
 
-  void check_argument(const Value& key, const Value& value) const {
-    if (!key.is_string()) fail(key.pos(), fmt::format("has {} as the name of an argument; it may need quotes", key));
-    const std::string_view name = key.as_string();
-    const bool is_requisite = lists_references(name);
-    if (!is_requisite && name != "names") return;
-    // Salt lets the reverse requisites be empty, or a dict.
-    if (is_requisite && !find_requisite(name) && (value.is_none() || value.is_dict())) return;
-    if (!value.is_list()) fail(key.pos(), fmt::format("has a '{}' statement that needs to be formed as a list", name));
-    if (!is_requisite) return;
+  void check_arguments(Value& item) const {
+    Dict mended;
+    for (const auto& [key, value] : item.as_dict()) {
+      if (!key.is_string()) fail(key.pos(), fmt::format("has {} as the name of an argument; it may need quotes", key));
+      const std::string_view name = key.as_string();
+      if (name == "names" || find_requisite(name)) {
+        if (!value.is_list())
+          fail(key.pos(), fmt::format("has a '{}' statement that needs to be formed as a list", name));
+        if (name != "names") check_references(key, value.as_list());
+      } else if (lists_references(name) && !value.is_none() && !value.is_dict()) {
+        List usable = usable_references(key, value);
+        check_references(key, usable);
+        if (value != Value(usable)) mended.set(key, std::move(usable));
+      }
+    }
+    if (!mended.empty()) item.edit_dict().update(mended);
+  }
+
+  /// Salt is lenient with `use` and the `_in` requisites: it takes what it understands.
+  List usable_references(const Value& key, const Value& value) const {
+    if (!value.is_list()) {
+      pass_over(key.pos(), fmt::format("has a '{}' that is not a list, so it is ignored; write '- {}' on the next line",
+                                       key, value));
+      return {};
+    }
+    List usable;
+    for (const Value& item : value.as_list()) {
+      if (item.is_dict() && item.as_dict().size() > 1) {
+        pass_over(item.pos(), fmt::format("has several states in one item of '{}', and only the first counts", key));
+        usable.emplace_back(Dict{*item.as_dict().begin()});
+      } else if (item.is_string() || (item.truthy() && (item.is_dict() || item.is_list()))) {
+        usable.push_back(item);
+      } else {
+        pass_over(item.pos(), fmt::format("has {} in '{}', which names no state and is ignored", item.repr(), key));
+      }
+    }
+    return usable;
+  }
+
+  void check_references(const Value& key, const List& items) const {
     try {
-      for (const Value& item : value.as_list()) Reference::parse(item);
+      for (const Value& item : items) Reference::parse(item);
     } catch (Error& error) {
       error.at(key.pos()).note(block_.id.pos(), "in state '{}' in SLS '{}'", block_.id, block_.sls);
       throw;
@@ -113,12 +160,18 @@ class BlockParser {
 
   Block block_;
   bool is_extension_;
+  Errors& passed_over_;
 };
 
-Value parse_exclusion(const Value& item) {
-  if (item.is_string()) return Dict{{"sls", item}};
-  if (item.is_dict() && item.as_dict().size() == 1 && (item["sls"].truthy() || item["id"].truthy())) return item;
-  throw Error(item.pos(), "an exclusion must be 'sls: name' or 'id: name', not {}", item.repr());
+void add_exclusion(HighState& high, const Value& item) {
+  if (item.is_string()) {
+    high.exclusions.emplace_back(Dict{{"sls", item}});
+  } else if (item.is_dict() && item.as_dict().size() == 1 && (item["sls"].truthy() || item["id"].truthy())) {
+    high.exclusions.push_back(item);
+  } else {
+    high.passed_over.push_back(
+        Error(item.pos(), "an exclusion must be 'sls: name' or 'id: name', so {} excludes nothing", item.repr()));
+  }
 }
 
 Value block_to_value(const Block& block) {
@@ -153,7 +206,7 @@ Declaration* Block::find(std::string_view module) {
 void HighState::add_document(const Dict& document, const Block& origin) {
   const auto add_block = [&](std::vector<Block>& list, const Dict::Entry& entry) {
     try {
-      list.push_back(BlockParser(entry.key, origin, &list == &extensions).parse(entry.value));
+      list.push_back(BlockParser(entry.key, origin, &list == &extensions, passed_over).parse(entry.value));
     } catch (const Error& error) {
       errors.push_back(error);
     }
@@ -168,7 +221,7 @@ void HighState::add_document(const Dict& document, const Block& origin) {
       if (!entry.value.is_list()) {
         throw Error(entry.key.pos(), "Exclude Declaration in SLS {} is not formed as a list", origin.sls);
       }
-      for (const Value& item : entry.value.as_list()) exclusions.push_back(parse_exclusion(item));
+      for (const Value& item : entry.value.as_list()) add_exclusion(*this, item);
     } else if (name != "include" && !name.starts_with("__")) {
       add_block(blocks, entry);
     }

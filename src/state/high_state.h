@@ -45,6 +45,7 @@ struct HighState {
   /// Every SLS that was rendered, even to nothing, with the file that first included it.
   std::unordered_map<std::string, std::string> includer_of;
   Errors errors;
+  Errors passed_over;  // see function/passed_over.h
 
   /// Adds the IDs, `extend` and `exclude` of one rendered file, and an Error for each that is malformed.
   void add_document(const Dict& document, const Block& origin);

@@ -2,20 +2,20 @@
 
 #include <unordered_set>
 
-#include "base/log.h"
 #include "state/requisite.h"
 
 namespace brine::state {
 namespace {
 
-void set_arguments(LowState& state, const Dict& arguments) {
+void set_arguments(LowState& state, const Dict& arguments, Errors& passed_over) {
   for (const auto& [key, value] : arguments) {
     const std::string_view name = key.as_string();
     if (name == "name") {
       state.name = value.is_string() ? value : state.id;
       if (!value.is_string() && !value.is_none()) {
-        log::warning("{}: the name {} is not a string, so the ID '{}' stands in for it; it may need quotes",
-                     to_string(value.pos()), value.repr(), state.id);
+        passed_over.push_back(Error(value.pos(),
+                                    "the name {} is not a string, so the ID '{}' stands in for it; it may need quotes",
+                                    value.repr(), state.id));
       }
     } else if (name != "names" && name != "state") {
       state.arguments.set(key, value);
@@ -24,7 +24,7 @@ void set_arguments(LowState& state, const Dict& arguments) {
 }
 
 /// An entry of `names` is a name, or {name: [arguments of its own]}.
-LowState with_name(const LowState& common, const Value& entry) {
+LowState with_name(const LowState& common, const Value& entry, Errors& passed_over) {
   LowState state = common;
   if (!entry.is_dict()) {
     state.name = entry;
@@ -35,10 +35,10 @@ LowState with_name(const LowState& common, const Value& entry) {
   state.name = name;
   if (overrides.is_none()) return state;
   for (const Value& item : overrides.is_list() ? overrides.as_list() : List{overrides}) {
-    set_arguments(state, item.as_dict());
+    set_arguments(state, item.as_dict(), passed_over);
     for (const auto& [key, value] : item.as_dict()) {
       if (!lists_references(key.str()) || find_requisite(key.str())) continue;
-      log::warning("{}: '{}' has no effect under an entry of 'names', in Salt either", to_string(key.pos()), key);
+      passed_over.push_back(Error(key.pos(), "'{}' has no effect under an entry of 'names', in Salt either", key));
     }
   }
   return state;
@@ -56,7 +56,7 @@ void watch_to_require(LowState& state, const Registry& registry) {
 }
 
 void add_declaration(std::vector<LowState>& states, const Block& block, const Declaration& declaration,
-                     const Registry& registry) {
+                     const Registry& registry, Errors& passed_over) {
   LowState common{block.id,
                   block.id,
                   declaration.module,
@@ -70,7 +70,7 @@ void add_declaration(std::vector<LowState>& states, const Block& block, const De
   List names;
   for (const Value& item : declaration.items) {
     if (!item.is_dict()) continue;
-    set_arguments(common, item.as_dict());
+    set_arguments(common, item.as_dict(), passed_over);
     if (const Value* more = item.as_dict().find("names")) {
       names.insert(names.end(), more->as_list().begin(), more->as_list().end());
     }
@@ -81,7 +81,7 @@ void add_declaration(std::vector<LowState>& states, const Block& block, const De
   }
   std::unordered_set<std::string> seen;
   for (const Value& entry : names) {
-    LowState state = with_name(common, entry);
+    LowState state = with_name(common, entry, passed_over);
     if (!seen.insert(state.name.str()).second) continue;
     state.place_in_names = static_cast<int>(seen.size());
     watch_to_require(states.emplace_back(std::move(state)), registry);
@@ -114,7 +114,8 @@ std::vector<LowState> flatten(HighState& high, const Registry& registry) {
   states.reserve(high.blocks.size());
   for (const Block& block : high.blocks) {
     try {
-      for (const Declaration& declaration : block.declarations) add_declaration(states, block, declaration, registry);
+      for (const Declaration& declaration : block.declarations)
+        add_declaration(states, block, declaration, registry, high.passed_over);
     } catch (Error& error) {
       high.errors.push_back(error.note(block.id.pos(), "in state '{}' in SLS '{}'", block.id, block.sls));
     }

@@ -1,10 +1,10 @@
 // The run order of Salt 3008: a topological sort that always takes the ready state of the lowest rank.
 
+#include "state/order.h"
+
 #include <algorithm>
 #include <queue>
 #include <tuple>
-
-#include "state/graph.h"
 
 namespace brine::state {
 namespace {
@@ -13,6 +13,10 @@ namespace {
 constexpr std::int64_t distance_to_last = 1'000'000;
 /// Each of `names` runs this much later than the one before.
 constexpr double names_in_one_order = 10000;
+
+bool is_valid_order(const Value& order) {
+  return order.is_number() || order.is_bool() || order.is_none() || order == Value("first") || order == Value("last");
+}
 
 /// Turns what `order` says into numbers.
 class Orders {
@@ -28,10 +32,8 @@ class Orders {
   Value declared(const LowState& state) const {
     const Value& order = state.arguments.get("order");
     if (order.is_number() || order.is_bool()) return order;
-    if (order.is_none()) return unnumbered_;
     if (order == Value("first")) return 0;
-    if (order == Value("last")) return unnumbered_ + distance_to_last;
-    throw Error(order.pos(), "the order of '{}' must be a number, 'first' or 'last', not {}", state.id, order.repr());
+    return order == Value("last") ? unnumbered_ + distance_to_last : unnumbered_;
   }
 
   /// Negative numbers count back from `last`.
@@ -68,6 +70,12 @@ std::vector<Rank> rank_nodes(Graph& graph) {
   const Orders orders(graph.states);
   std::vector<double> declared;
   for (LowState& state : graph.states) {
+    if (const Value& order = state.arguments.get("order"); !is_valid_order(order)) {
+      graph.passed_over.push_back(
+          Error(order.pos(),
+                "the order of '{}' must be a number, 'first' or 'last', not {}, so it runs after the numbered states",
+                state.id, order.repr()));
+    }
     declared.push_back(orders.declared(state).as_float());
     state.arguments.set("order", orders.final(state));
   }
@@ -112,13 +120,7 @@ Error describe_cycle(const Graph& graph, const std::vector<std::size_t>& waiting
 }  // namespace
 
 void order_graph(Graph& graph) {
-  std::vector<Rank> ranks;
-  try {
-    ranks = rank_nodes(graph);
-  } catch (const Error& error) {
-    graph.errors.push_back(error);
-    return;
-  }
+  const std::vector<Rank> ranks = rank_nodes(graph);
   const auto tie_breaker = [&](std::size_t node) {
     const LowState& state = graph.state_of(node);
     return std::pair(state.module + state.name.str() + state.function, state.tag());

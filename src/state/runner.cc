@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/log.h"
+#include "base/mask.h"
 #include "formats/msgpack.h"
 #include "function/sources.h"
 #include "os/clock.h"
@@ -13,6 +14,25 @@
 
 namespace brine::state {
 namespace {
+
+/// With `no_log`, even the name may be a secret, as that of `cmd.run` often is.
+std::string name_for_log(const LowState& state) {
+  return (state.arguments.get("no_log").truthy() ? masked(state.name) : state.name).str();
+}
+
+void log_start(const LowState& state) {
+  if (!log::enabled(log::Level::info)) return;
+  log::info("Running state [{}] at time {}", name_for_log(state), os::format_time(os::unix_time(), "%H:%M:%S.%f"));
+}
+
+/// A state that its requisites held back is no error of its own.
+void log_result(const LowState& state, const Result& result, const Value& comment) {
+  if (result.failed() && result.ran) {
+    log::error("State {} [{}] in SLS '{}' failed: {}", state.full_function(), name_for_log(state), state.sls, comment);
+  } else if (log::enabled(log::Level::info)) {
+    log::info("Completed state [{}] (duration_in_ms={:.3f}): {}", name_for_log(state), result.duration_ms, comment);
+  }
+}
 
 class Runner {
  public:
@@ -92,6 +112,7 @@ class Runner {
 
   Result call(std::size_t node, const Verdict& verdict) {
     const LowState& state = graph_.state_of(node);
+    log_start(state);
     Result own = call_state(context_, state, options_.dry_run);
     const bool has_reacted = own.changed() && !own.force_mod_watch;
     if (verdict.triggers.empty() || has_reacted || own.skipped_by_guard || own.malformed) return own;
@@ -150,7 +171,7 @@ class Runner {
     const Dict::Entry* reserved = report_.find_entry(tag);
     const std::int64_t number = reserved && reserved->value.is_int() ? reserved->value.as_int() : std::ssize(report_);
     const Value& entry = report_.set(tag, report_entry(state, result, number, parallel));
-    if (result.failed()) log::info("State {} failed: {}", tag, entry["comment"]);
+    log_result(state, result, entry["comment"]);
     announce(state, entry);
 
     const Value* failhard = state.arguments.find("failhard");

@@ -12,8 +12,6 @@ namespace {
 constexpr std::string_view slot_mark = "__slot__:";
 constexpr std::string_view salt_slot_mark = "__slot__:salt:";
 
-bool is_slot(const Value& value) { return value.is_string() && value.as_string().starts_with(slot_mark); }
-
 std::string unquoted(std::string_view text) {
   text = strip(text);
   const bool quoted = text.size() >= 2 && text.front() == text.back() && contains("'\"", text.substr(0, 1));
@@ -54,26 +52,35 @@ Args take_arguments(std::string_view& text) {
   throw Error("the '(' of this slot is never closed");
 }
 
-Value evaluate(Context& context, std::string_view text) {
+Value evaluate(Context& context, const Slot& slot) {
+  Value result = context.call(slot.function, slot.args);
+  if (!slot.path.empty()) {
+    const Value* picked = traverse(result, slot.path, ".");
+    result = picked ? Value(*picked) : Value();
+  }
+  if (!slot.suffix) return result;
+  if (!result.is_string()) throw Error("text can only be appended to a string, and this slot gives {}", result.repr());
+  return result.as_string() + *slot.suffix;
+}
+
+}  // namespace
+
+Slot Slot::parse(std::string_view text) {
   const std::size_t open = text.find('(');
   if (!text.starts_with(salt_slot_mark) || open == std::string_view::npos) {
     throw Error("a slot must have the form {}module.function(arguments)", salt_slot_mark);
   }
-  const std::string_view function = strip(text.substr(salt_slot_mark.size(), open - salt_slot_mark.size()));
+  Slot slot;
+  slot.function = strip(text.substr(salt_slot_mark.size(), open - salt_slot_mark.size()));
   text.remove_prefix(open + 1);
-  Value result = context.call(function, take_arguments(text));
-
+  slot.args = take_arguments(text);
   const Strings path_and_suffix = split(text, "~", 1);
-  if (const std::string_view path = lstrip(strip(path_and_suffix[0]), "."); !path.empty()) {
-    const Value* picked = traverse(result, path, ".");
-    result = picked ? *picked : Value();
-  }
-  if (path_and_suffix.size() == 1) return result;
-  if (!result.is_string()) throw Error("text can only be appended to a string, and this slot gives {}", result.repr());
-  return result.as_string() + unquoted(path_and_suffix[1]);
+  slot.path = lstrip(strip(path_and_suffix[0]), ".");
+  if (path_and_suffix.size() == 2) slot.suffix = unquoted(path_and_suffix[1]);
+  return slot;
 }
 
-}  // namespace
+bool is_slot(const Value& value) { return value.is_string() && value.as_string().starts_with(slot_mark); }
 
 bool has_slots(const Value& value) {
   if (value.is_list()) return std::any_of(value.as_list().begin(), value.as_list().end(), has_slots);
@@ -95,7 +102,7 @@ Value fill_slots(Context& context, const Value& value) {
     return entries;
   }
   try {
-    return evaluate(context, value.as_string());
+    return evaluate(context, Slot::parse(value.as_string()));
   } catch (Error& error) {
     error.at(value.pos());
     throw;

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "function/plan.h"
+#include "os/files.h"
 #include "render/file_roots.h"
 #include "state/amend.h"
+#include "state/build_graph.h"
 #include "state/gather.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
@@ -92,6 +94,39 @@ TEST_F(Engine, PrereqsChain) {
   EXPECT_EQ(run(chain + "c: t.step"), "a:No changes detected b:No changes detected c:same");
 }
 
+TEST_F(Engine, ThePrereqsTargetMayWaitForItInTurn) {
+  const std::string first = "a: {t.step: [changes: true, prereq: [b]]}\n";
+  EXPECT_EQ(run(first + "b: {t.step: [changes: true, require: [a]]}"), "a:changed b:changed");
+  EXPECT_EQ(run(first + "b: {t.step: [changes: true, require: [c]]}\nc: {t.step: [require: [a]]}"),
+            "a:changed c:same b:changed");
+  EXPECT_EQ(run(first + "b: {t.step: [require: [a]]}"), "a:No changes detected b:same");
+  EXPECT_TRUE(mentions(run(first + "b: {t.step: [prereq: [a]]}"), "Recursive requisites were found"));
+}
+
+TEST_F(Engine, PassesOverHarmlessSlipsAndNamesEach) {
+  const std::pair<std::string, std::string> examples[] = {
+      {"b: {t.step: [require_in: a]}", "'require_in' that is not a list"},
+      {"b: {t.step: [use: a]}", "'use' that is not a list"},
+      {"b: {t.step: [watch_in: [null]]}", "None in 'watch_in'"},
+      {"b: {t.step: [listen_in: [t: gone]]}", "[listen_in: (t: gone)]"},
+      {"b: {t.step: [listen: [gone]]}", "[listen: (id: gone)]"},
+      {"b: {t.step: [644]}", "644 among its arguments"},
+      {"b: {t.step: [order: soon]}", "not 'soon'"},
+      {"b: t.step\nexclude: [t: b]", "excludes nothing"},
+  };
+  for (const auto& [sls, warning] : examples) {
+    EXPECT_EQ(run("a: t.step\n" + sls), "a:same b:same");
+    const Errors slips = compile("a: t.step\n" + sls).passed_over;
+    ASSERT_EQ(slips.size(), 1U) << sls;
+    EXPECT_TRUE(mentions(slips.front().message(), warning));
+  }
+}
+
+TEST_F(Engine, AColonWithoutItsSpaceGetsAHint) {
+  EXPECT_TRUE(mentions(run("a:\n  t.step:\n    - name:/x"), "needs a space after it: \"name: /x\""));
+  EXPECT_TRUE(mentions(run("a: t.step\nb:\n  t.step:\n    - require:\n      - t:a"), "needs a space after it: 't: a'"));
+}
+
 TEST_F(Engine, APrereqTargetThatCannotBePlannedSaysWhy) {
   EXPECT_EQ(run("a: {t.step: [prereq: [b]]}\nb: {t.step: [fails: true]}"),
             "a:One or more requisite failed: main.b b:failed");
@@ -124,7 +159,8 @@ TEST_F(Engine, AMissingRequisiteGetsASuggestion) {
 }
 
 TEST_F(Engine, AStateCannotWriteWhileItPlans) {
-  EXPECT_FALSE(mentions(run(roots_.path("file") + ": t.rogue"), "wrote"));
+  EXPECT_TRUE(mentions(run(roots_.path("file") + ": t.rogue"), "while only planning"));
+  EXPECT_FALSE(os::exists(roots_.path("file")));
 }
 
 TEST_F(Engine, ALongChainNeedsNoDeepStack) {

@@ -100,7 +100,7 @@ void add_release(Dict& grains, const std::string& version) {
   for (const std::string& part : parts) numbers.push_back(parse_int(part) ? Value(*parse_int(part)) : Value(part));
   const bool short_name = os == "Debian" || os == "Raspbian" || os == "AlmaLinux";
   const bool whole_version = os == "Ubuntu" || os == "Pop" || os == "NixOS";
-  grains.update({{"osrelease", version}, {"lsb_distrib_release", version}, {"osrelease_info", numbers}});
+  grains.update({{"osrelease", version}, {"lsb_distrib_release", version}, {"osrelease_info", Value::tuple(numbers)}});
   if (numbers.front().is_int()) grains.set("osmajorrelease", numbers.front());
   grains.set("osfinger", fmt::format("{}-{}", short_name ? os : grains.get("osfullname").str(),
                                      whole_version ? version : parts[0]));

@@ -51,7 +51,7 @@ Value with_child(Value parent, const std::string& parent_path, const std::string
 
 }  // namespace
 
-void store_grains(Context& context, const Dict& changed, bool destructive) {
+void store_grains(Context& context, const Dict& changed, bool destructive, bool refresh_pillar) {
   const std::string path = os::real_path(grains_file_path(context.config()));
   os::make_directories(os::dir_name(path));
   os::make_directories(context.config().text("cachedir"), {.mode = 0700});
@@ -72,7 +72,7 @@ void store_grains(Context& context, const Dict& changed, bool destructive) {
     }
   }
   os::write_file(path, formats::write_yaml(stored));
-  if (DaemonData* daemon = context.services().daemon_data) daemon->refresh_grains(true);
+  if (DaemonData* daemon = context.services().daemon_data) daemon->refresh_grains(refresh_pillar);
 }
 
 Dict edited_grain(const Value& grains, const GrainEdit& edit) {

@@ -7,7 +7,7 @@
 namespace brine::modules {
 
 /// Writes top-level grains to the grains file, and tells this job and the daemon. With `destructive`, None removes one.
-void store_grains(Context& context, const Dict& changed, bool destructive = false);
+void store_grains(Context& context, const Dict& changed, bool destructive = false, bool refresh_pillar = true);
 
 struct GrainEdit {
   std::string path;

@@ -59,10 +59,11 @@ Value choose(Context& context, const FilterByArgs& args) { return filter_by(cont
 struct WriteArgs : GrainEdit {
   Dict grains;
   bool convert = false;
+  bool refresh_pillar = true;
 };
 
 Value set_values(Context& context, const WriteArgs& args) {
-  store_grains(context, args.grains, args.destructive);
+  store_grains(context, args.grains, args.destructive, args.refresh_pillar);
   return args.grains;
 }
 
@@ -162,17 +163,17 @@ void declare_readers(Module& module) {
 void declare_writers(Module& module) {
   constexpr std::string_view destructive_doc = "A value of None removes the key.";
   constexpr std::string_view force_doc = "Also replace a list or a dictionary.";
-  constexpr std::string_view refreshed = "The daemon always renews its pillar when grains change.";
+  constexpr std::string_view refresh_doc = "Then give the running minion a fresh pillar.";
   module.function("grains.setval", &set_value, "Write one top-level grain to the grains file.")
       .required("key", &WriteArgs::path, "The grain's name.")
       .required("val", &WriteArgs::value, "Its value.")
       .optional("destructive", &WriteArgs::destructive, destructive_doc)
-      .inert({"refresh_pillar"}, refreshed)
+      .optional("refresh_pillar", &WriteArgs::refresh_pillar, refresh_doc)
       .example("salt web1 grains.setval roles '[web, cache]'");
   module.function("grains.setvals", &set_values, "Write several top-level grains to the grains file.")
       .required("grains", &WriteArgs::grains, "Names and values.")
       .optional("destructive", &WriteArgs::destructive, destructive_doc)
-      .inert({"refresh_pillar"}, refreshed);
+      .optional("refresh_pillar", &WriteArgs::refresh_pillar, refresh_doc);
   module.function("grains.set", &set, "Write a grain, or one key deep inside it.")
       .required("key", &WriteArgs::path, key_doc)
       .optional("val", &WriteArgs::value, "Its value.")

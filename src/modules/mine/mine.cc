@@ -4,48 +4,11 @@
 #include "function/registry.h"
 #include "function/sources.h"
 #include "match/target.h"
+#include "modules/mine/local.h"
+#include "modules/mine/source.h"
 
 namespace brine::modules {
 namespace {
-
-/// One entry of `mine_functions`, or one call of mine.send.
-struct Source {
-  std::string function;
-  Args args{};
-  Value allow_tgt{};
-  Value allow_tgt_type{};
-
-  /// Takes out of the keywords those that are the mine's own.
-  Source(const std::string& name, Args given) : function(name), args(std::move(given)) {
-    const auto take = [this](std::string_view keyword) {
-      Value value = args.keywords.get(keyword);
-      args.keywords.erase(keyword);
-      return value;
-    };
-    if (const Value named = take("mine_function"); !named.is_none()) function = named.str();
-    allow_tgt = take("allow_tgt");
-    allow_tgt_type = take("allow_tgt_type");
-  }
-
-  Value entry(Context& context) const {
-    Value value = context.call(function, args);
-    if (allow_tgt.is_none()) return value;
-    Dict guarded{{"__data__", std::move(value)}, {"__saltmine_acl__", 1}, {"allow_tgt", allow_tgt}};
-    if (!allow_tgt_type.is_none()) guarded.set("allow_tgt_type", allow_tgt_type);
-    return guarded;
-  }
-};
-
-/// Arguments are written as a dict of keywords, or as a list in which a dict with one key is a keyword.
-Source configured_source(const std::string& name, const Value& written) {
-  Args args;
-  if (written.is_dict()) args.keywords = written.as_dict();
-  for (const Value& item : written.is_sequence() ? written.as_list() : List()) {
-    item.is_dict() && item.as_dict().size() == 1 ? args.keywords.update(item.as_dict())
-                                                 : args.positional.push_back(item);
-  }
-  return {name, std::move(args)};
-}
 
 Dict configured_functions(Context& context) {
   Dict functions;
@@ -59,19 +22,13 @@ Dict gather(Context& context, const Dict& functions) {
   Dict entries;
   for (const auto& [name, written] : functions) {
     try {
-      entries.set(name, configured_source(name.str(), written).entry(context));
+      entries.set(name, MineSource::configured(name, written).entry(context));
     } catch (const Error& error) {
       log::error("The mine function '{}' failed: {}", name, error.message());
     }
   }
   return entries;
 }
-
-/// Without a master the mine holds only this minion's entries: its `mine_functions`, run when they are asked for, under
-/// whatever this job has sent.
-struct LocalMine {
-  Dict sent;
-};
 
 Value tell_master(Context& context, std::string_view command, Dict fields) {
   const Value answer = context.services().master->request(command, std::move(fields));
@@ -81,8 +38,10 @@ Value tell_master(Context& context, std::string_view command, Dict fields) {
 
 Value store(Context& context, Dict entries, bool clear) {
   if (context.services().master == nullptr) {
-    if (clear) context.cache<LocalMine>().sent.clear();
-    context.cache<LocalMine>().sent.update(entries);
+    edit_local_mine(context.config(), [&](Dict& kept) {
+      if (clear) kept.clear();
+      kept.update(entries);
+    });
     return true;
   }
   // Salt's masters fail on `clear`.
@@ -111,7 +70,7 @@ struct SendArgs {
 };
 
 Value send(Context& context, const SendArgs& a) {
-  return store(context, {{a.name, Source(a.name, {a.arguments, a.keywords}).entry(context)}}, false);
+  return store(context, {{a.name, MineSource(a.name, {a.arguments, a.keywords}).entry(context)}}, false);
 }
 
 struct GetArgs {
@@ -126,11 +85,7 @@ Dict read_locally(Context& context, const GetArgs& a, const std::string& functio
   const match::Target target =
       match::Target::parse(a.target, a.target_type, {.nodegroups = context.config().get("nodegroups")});
   if (!target.matches({id, context.grains(), target.reads_pillar() ? context.pillar() : Value()})) return {};
-  Dict entries = context.cache<LocalMine>().sent;
-  if (const Dict configured = configured_functions(context);
-      !entries.contains(function) && configured.contains(function)) {
-    entries = gather(context, {{function, configured.get(function)}});
-  }
+  const Dict entries = read_local_mine(context.config());
   const Value* entry = entries.find(function);
   if (entry == nullptr) return {};
   return {{id, (*entry)["__saltmine_acl__"].is_none() ? *entry : (*entry)["__data__"]}};
@@ -165,7 +120,7 @@ struct DeleteArgs {
 
 Value remove(Context& context, const DeleteArgs& a) {
   if (context.services().master != nullptr) return tell_master(context, "_mine_delete", {{"fun", a.function}});
-  context.cache<LocalMine>().sent.erase(a.function);
+  edit_local_mine(context.config(), [&](Dict& kept) { kept.erase(a.function); });
   return true;
 }
 
@@ -176,8 +131,8 @@ Value flush(Context& context, const NoArgs& /*a*/) {
 Value valid(Context& context, const NoArgs& /*a*/) {
   Dict functions;
   for (const auto& [name, written] : configured_functions(context)) {
-    const Source source = configured_source(name.str(), written);
-    if (context.registry().find_function(source.function) == nullptr) continue;
+    const MineSource source = MineSource::configured(name, written);
+    if (context.registry().find_function(source.function.str()) == nullptr) continue;
     List arguments = source.args.positional;
     for (const auto& [keyword, value] : source.args.keywords) arguments.emplace_back(Dict{{keyword, value}});
     functions.set(name, name == source.function ? written : Value(Dict{{source.function, std::move(arguments)}}));

@@ -1,8 +1,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "function/passed_over.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "function/salt_names.h"
+#include "modules/module/calls.h"
 
 namespace brine::modules {
 namespace {
@@ -12,80 +15,28 @@ struct ModuleArgs {
   Dict given;
 };
 
-struct Call {
-  std::string label;  // "test.echo", or "test.echo:2" where one function is called twice
-  Args args;
+using Call = ModuleCalls::Call;
 
-  std::string function() const { return label.substr(0, label.find(':')); }
-};
-
-/// "function: [arguments]", in which a dict gives keywords.
-std::vector<Call> listed_calls(const ModuleArgs& args) {
-  std::vector<Call> calls;
-  for (const auto& [key, value] : args.given) {
-    if (!contains(key.str(), ".")) continue;
-    Call& call = calls.emplace_back(Call{key.str(), {}});
-    for (const Value& item : value.is_sequence() ? value.as_list() : value.is_none() ? List{} : List{value}) {
-      if (item.is_dict()) {
-        call.args.keywords.update(item.as_dict());
-      } else {
-        call.args.positional.push_back(item);
-      }
-    }
-  }
-  return calls;
-}
-
-/// The older form: `name` is the function, and its arguments stand beside it, with "m_" before those that clash.
-Args arguments_beside(const ModuleArgs& args, const Signature& signature) {
-  Args call;
-  List rest;
-  for (const auto& [key, value] : args.given) {
-    const std::string written = key.str();
-    const std::string name =
-        written.starts_with("m_") && signature.find(written) == nullptr ? written.substr(2) : written;
-    const Parameter* parameter = signature.find(name);
-    if (name == "kwargs" && value.is_dict()) {
-      call.keywords.update(value.as_dict());
-    } else if (parameter != nullptr && parameter->role == Parameter::Role::rest) {
-      rest = value.is_sequence() ? value.as_list() : List{value};
-    } else if (name != "sfun") {
-      call.keywords.set(name, value);
-    }
-  }
-  // What comes before the remaining arguments has to be given by position too.
-  for (const Parameter& parameter : signature.parameters) {
-    if (rest.empty() || !call.keywords.contains(parameter.name)) break;
-    call.positional.push_back(call.keywords.get(parameter.name));
-    call.keywords.erase(parameter.name);
-  }
-  call.positional.insert(call.positional.end(), rest.begin(), rest.end());
-  return call;
-}
-
-bool means_failure(const Value& result) {
-  if (result.is_bool()) return !result.truthy();
+/// At any depth, as in the return of state.apply.
+bool holds_failure(const Value& result) {
   if (!result.is_dict()) return false;
-  if (result["result"] == Value(false) || result["retcode"].truthy()) return true;
-  const Dict& entries = result.as_dict();  // the return of state.apply and the like
+  if (result["result"].same_as(false) || result["retcode"].truthy()) return true;
+  const Dict& entries = result.as_dict();
   return std::any_of(entries.begin(), entries.end(),
-                     [](const Dict::Entry& entry) { return entry.value["result"] == Value(false); });
+                     [](const Dict::Entry& entry) { return holds_failure(entry.value); });
 }
 
-Plan plan_named_call(Context& context, const ModuleArgs& args) {
-  const Function* function = context.registry().find_function(args.name);
-  if (function == nullptr) throw Error("Module function {} is not available", args.name);
-  const Args call = arguments_beside(args, function->signature);
-  const BoundArguments checked(function->signature, call);
-  return Plan::of(fmt::format("Module function {} is set to execute", args.name),
-                  fmt::format("Module function {} executed", args.name),
-                  {.apply = [&context, &args, call](Outcome& outcome) {
+bool means_failure(const Value& result) { return result.is_bool() ? !result.truthy() : holds_failure(result); }
+
+Plan plan_named_call(Context& context, const Call& call) {
+  return Plan::of(fmt::format("Module function {} is set to execute", call.label),
+                  fmt::format("Module function {} executed", call.label), {.apply = [&context, call](Outcome& outcome) {
                     try {
-                      const Value result = context.call(args.name, call);
-                      if (!result.is_none()) outcome.changes.set("ret", result);
+                      const Value result = context.call(call.function(), call.args);
+                      outcome.changes.set("ret", result);
                       if (means_failure(result)) outcome.result = false;
                     } catch (const Error& error) {
-                      throw Error("Module function {} threw an exception. Exception: {}", args.name, error.message());
+                      throw Error("Module function {} threw an exception. Exception: {}", call.label, error.message());
                     }
                   }});
 }
@@ -112,18 +63,31 @@ void make_calls(Context& context, const std::vector<Call>& calls, Outcome& outco
   if (!failures.empty()) outcome.fail(join(failures, ", "));
 }
 
-Plan run(Context& context, const ModuleArgs& args) {
-  const std::vector<Call> calls = listed_calls(args);
-  if (calls.empty()) return plan_named_call(context, args);
+Plan plan_listed_calls(Context& context, const std::vector<Call>& calls) {
   Strings labels;
-  for (const Call& call : calls) {
-    const Function* function = context.registry().find_function(call.function());
-    if (function == nullptr) throw Error("Unavailable function: {}.", call.function());
-    const BoundArguments checked(function->signature, call.args);
-    labels.push_back(call.label);
-  }
+  for (const Call& call : calls) labels.push_back(call.label.str());
   return Plan::of(fmt::format("Function{} {} to be executed.", labels.size() > 1 ? "s" : "", join(labels, ", ")), "",
                   {.apply = [&context, calls](Outcome& outcome) { make_calls(context, calls, outcome); }});
+}
+
+Plan run(Context& context, const ModuleArgs& args) {
+  const ModuleCalls wanted(context.registry(), args.name, args.given);
+  for (const Call& call : wanted.calls) {
+    const Function* function = context.registry().find_function(call.function());
+    if (function == nullptr) {
+      Error missing = wanted.is_older_form ? Error("Module function {} is not available", call.label)
+                                           : Error("Unavailable function: {}.", call.function());
+      const std::string hint =
+          hint_for_missing(NameKind::function, call.function(), context.registry().function_names());
+      if (!hint.empty()) missing.note(call.label.pos(), "{}", hint);
+      throw std::move(missing);
+    }
+    const BoundArguments checked(function->signature, call.args);
+  }
+  Plan plan =
+      wanted.is_older_form ? plan_named_call(context, wanted.calls.front()) : plan_listed_calls(context, wanted.calls);
+  for (const Error& slip : wanted.passed_over) plan.warnings.push_back(as_warning(slip));
+  return plan;
 }
 
 Plan wait(Context&, const ModuleArgs&) { return Plan::nothing(""); }

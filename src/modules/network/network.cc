@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
 
@@ -64,25 +65,22 @@ Value interfaces(Context&, const NoArgs&) {
   return all;
 }
 
-Value named_interface(Context& context, const A& args) {
+/// As in Salt, the answer for an unknown interface is a sentence: trees ask for interfaces that only some machines
+/// have.
+template <Value (*pick)(const Value& facts)>
+Value of_named_interface(Context& context, const A& args) {
   const Value all = interfaces(context, {});
-  if (all[args.interface].is_none()) {
-    throw Error("Interface \"{}\" not in available interfaces: \"{}\"", args.interface,
-                join(all.as_dict().key_names(), "\", \""));
-  }
-  return all[args.interface];
+  if (!all[args.interface].is_none()) return pick(all[args.interface]);
+  const std::string sentence = fmt::format("Interface \"{}\" not in available interfaces: \"{}\"", args.interface,
+                                           join(all.as_dict().key_names(), "\", \""));
+  log::error("{}", sentence);
+  return sentence;
 }
 
-Value hw_addr(Context& context, const A& args) { return named_interface(context, args)["hwaddr"]; }
-
-Value interface(Context& context, const A& args) {
-  const Value inet = named_interface(context, args)["inet"];
-  return inet.is_none() ? "" : inet;
-}
-
-Value interface_ip(Context& context, const A& args) {
-  const Value inet = interface(context, args);
-  return inet.truthy() ? inet.as_list().front()["address"] : inet;
+Value hw_addr(const Value& facts) { return facts["hwaddr"]; }
+Value interface(const Value& facts) { return facts["inet"].is_none() ? "" : facts["inet"]; }
+Value interface_ip(const Value& facts) {
+  return facts["inet"].truthy() ? facts["inet"].as_list().front()["address"] : "";
 }
 
 std::vector<IpNetwork> chosen_networks(const A& args, bool v6) {
@@ -114,8 +112,21 @@ Value addresses(Context&, const A& args) {
   return texts;
 }
 
-Value in_subnet(Context&, const A& args) { return !chosen_networks(args, network_of(args.cidr).address.v6).empty(); }
-Value ip_in_subnet(Context&, const A& args) { return lies_in(network_of(args.address).address, {args.cidr}); }
+/// Nothing lies in what is no network, as when the pillar key for it is empty.
+bool is_network(const std::string& cidr) {
+  if (IpNetwork::parse(cidr)) return true;
+  log::error("Invalid CIDR '{}'", cidr);
+  return false;
+}
+
+Value in_subnet(Context&, const A& args) {
+  return is_network(args.cidr) && !chosen_networks(args, network_of(args.cidr).address.v6).empty();
+}
+
+Value ip_in_subnet(Context&, const A& args) {
+  return is_network(args.cidr) && lies_in(network_of(args.address).address, {args.cidr});
+}
+
 Value private_address(Context&, const A& args) { return is_private(network_of(args.address).address); }
 Value loopback_address(Context&, const A& args) { return is_loopback(network_of(args.address).address); }
 Value get_hostname(Context&, const NoArgs&) { return os::host_name(); }
@@ -141,11 +152,12 @@ void declare_network(Module& module) {
   const auto of_interface = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
     module.function(name, body, doc).required("iface", &A::interface, "The interface.").example(example);
   };
-  of_interface("network.interface", &interface, "Return an interface's IPv4 addresses.",
+  of_interface("network.interface", &of_named_interface<interface>, "Return an interface's IPv4 addresses.",
                "salt '*' network.interface eth0");
-  of_interface("network.interface_ip", &interface_ip, "Return an interface's first IPv4 address.",
+  of_interface("network.interface_ip", &of_named_interface<interface_ip>, "Return an interface's first IPv4 address.",
                "salt '*' network.interface_ip eth0");
-  of_interface("network.hw_addr", &hw_addr, "Return an interface's hardware address.", "salt '*' network.hw_addr eth0");
+  of_interface("network.hw_addr", &of_named_interface<hw_addr>, "Return an interface's hardware address.",
+               "salt '*' network.hw_addr eth0");
   module.function_alias("network.hwaddr", "network.hw_addr");
   const auto of_address = [&](std::string_view name, auto body, std::string_view doc, std::string_view example) {
     return module.function(name, body, doc)

@@ -127,8 +127,11 @@ Value runner(Context& context, const RunnerArgs& a) {
   const os::WriteAccess running(os::WriteAccess::allowed);
   const os::CommandResult result = os::run({.argv = argv, .input = formats::write_json(std::move(arguments))});
   if (strip(result.out).empty()) throw Error("The runner {} failed: {}", a.name, strip(result.err));
+  Value answer = formats::parse_json(result.out);
+  // The text of a failure would count as true in a template.
+  if (result.status != 0 && answer.is_string()) throw Error("The runner {} failed: {}", a.name, answer);
   if (result.status != 0) context.set_retcode(1);
-  return formats::parse_json(result.out);
+  return answer;
 }
 
 struct SyncArgs {

@@ -2,11 +2,13 @@
 
 #include "base/data.h"
 #include "base/text.h"
+#include "function/passed_over.h"
 #include "function/sources.h"
 #include "modules/state/run_context.h"
 #include "os/files.h"
 #include "render/sls_files.h"
 #include "state/amend.h"
+#include "state/build_graph.h"
 #include "state/call.h"
 #include "state/gather.h"
 #include "state/runner.h"
@@ -29,6 +31,7 @@ struct StateArgs : CompileArgs {
   Value name;
   std::string path;
   Dict arguments;
+  bool terse = false;
 };
 
 /// Thrown when there is nothing to run, with what the function returns instead.
@@ -99,8 +102,17 @@ state::HighState gather(Context& context, const StateArgs& args, bool must_match
 state::Graph compile(const Context& context, state::HighState high) {
   if (high.errors.empty()) state::amend(high);
   state::Graph graph = state::build_graph(std::move(high), context.registry());
+  for (const Error& slip : graph.passed_over) pass_over(context, slip);
   refuse_errors(graph.errors);
   return graph;
+}
+
+Value without_idle_states(const Dict& results) {
+  Dict kept;
+  for (const auto& [tag, result] : results) {
+    if (!result["result"].truthy() || result["changes"].truthy()) kept.set(tag, result);
+  }
+  return kept;
 }
 
 Value execute(Context& context, const StateArgs& args, const state::Graph& graph) {
@@ -111,7 +123,7 @@ Value execute(Context& context, const StateArgs& args, const state::Graph& graph
   const bool failed = std::any_of(results.begin(), results.end(),
                                   [](const auto& entry) { return entry.value["result"].same_as(false); });
   context.set_retcode(failed ? state_failed : 0);
-  return report;
+  return args.terse || context.config().all()["state_data"] == "terse" ? without_idle_states(results) : report;
 }
 
 using Body = Value (*)(Context&, const StateArgs&);
@@ -302,8 +314,11 @@ StateDeclaration& with_options(StateDeclaration& declaration) {
       .optional("concurrent", &StateArgs::concurrent, "Run even beside another run.")
       .optional("force", &StateArgs::force, "Run even though the pillar has errors.")
       .optional("failhard", &StateArgs::failhard, "End the run at the first failure.")
-      .inert({"sync_mods", "state_events", "orchestration_jid", "terse", "env", "state_verbose", "state_output"},
-             "It does not change the result.")
+      .optional("state_events", &StateArgs::state_events, "Send the master an event after each state.")
+      .optional("terse", &StateArgs::terse, "Leave out the states that succeeded without a change.")
+      .inert({"sync_mods"}, "Every function is built in.")
+      .inert({"orchestration_jid"}, "It only labels the states of an orchestration.")
+      .inert({"env", "state_verbose", "state_output"}, "Salt ignores it too.")
       .unsupported({"localconfig", "mock", "cache", "whitelist"});
 }
 

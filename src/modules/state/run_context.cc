@@ -75,6 +75,7 @@ Context make_run_context(Context& caller, const CompileArgs& args) {
   }
   if (!args.pillarenv.empty()) settings.set("pillarenv", args.pillarenv);
   if (args.failhard) settings.set("failhard", *args.failhard);
+  if (args.state_events) settings.set("state_events", *args.state_events);
 
   caller.grains();  // loaded once, and shared, so that the caller sees what states set
   Context context = caller;

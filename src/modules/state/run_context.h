@@ -19,6 +19,7 @@ struct CompileArgs {
   bool concurrent = false;
   bool force = false;
   std::optional<bool> failhard;
+  std::optional<bool> state_events;
 };
 
 /// A Context for compiling and running states: the master's settings, the chosen environments and a fresh pillar.
