@@ -10,6 +10,7 @@
 #include "inspect/diff.h"
 #include "inspect/explain.h"
 #include "inspect/text_report.h"
+#include "master/runners/runners.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/process.h"
@@ -19,6 +20,7 @@ namespace brine::cli {
 namespace {
 
 constexpr int diff_trouble_status = 2;
+constexpr int diff_undecided_status = 3;
 
 constexpr const char* explain_examples = R"(Examples:
   brine explain pillar web1 nginx:port
@@ -30,6 +32,7 @@ Exit status: 0, or 1 when there is no such key, state or match.)";
 
 constexpr const char* check_examples = R"(Examples:
   brine check
+  brine check --settings
   brine check --fleet fleet.yaml --file-root salt --pillar-root pillar --out=sarif
 
 Exit status: 0, or 1 when there are errors.)";
@@ -41,7 +44,8 @@ Examples:
   brine diff /srv ~/work
   brine diff main HEAD --fleet fleet.yaml --html review.html
 
-Exit status: 0 when nothing changes, 1 when something does, 2 for trouble.)";
+Exit status: 0 when nothing changes, 1 when something does, 2 for trouble, 3 when the trees differ and
+a change may hide in what could not be compared.)";
 
 config::Config settings_here(InspectFlags& flags) {
   const config::Config settings = flags.load_settings();
@@ -109,23 +113,42 @@ int compare_versions(const Strings& arguments) {
   CommandLine line("brine diff", "[options] OLD NEW", "Show what a change to the trees changes on which minions.",
                    diff_examples);
   bool unmask = false;
+  std::string mask = "all";
+  inspect::Masking masking;
   std::string page;
-  line.flag("--unmask", unmask, "Show pillar strings instead of hiding them");
+  line.option("--mask", "WHICH", mask, "The pillar strings to hide: all, secrets or none");
+  line.option("--secret", "KEY", masking.secret_keys, "A pillar key, or a glob, that is secret too; may be repeated");
+  line.flag("--unmask", unmask, "The same as --mask=none");
   line.option("--html", "FILE", page, "Also write a self-contained page for a reviewer");
   InspectFlags flags(line, {"json"});
   const Strings words = line.parse(arguments);
   if (words.size() != 2) line.fail("name two folders or two git revisions");
+  if (!contains({"all", "secrets", "none"}, mask))
+    line.fail(fmt::format("--mask takes all, secrets or none, not '{}'", mask));
+  using Level = inspect::Masking::Level;
+  masking.level = unmask || mask == "none" ? Level::none : mask == "secrets" ? Level::secrets : Level::all;
   if (flags.file_roots.empty()) flags.file_roots = {"salt"};
   if (flags.pillar_roots.empty()) flags.pillar_roots = {"pillar"};
   const config::Config settings = flags.load_settings();
   Version before(words[0], flags, settings);
   Version after(words[1], flags, settings);
   const Value report =
-      inspect::diff(before.side(), after.side(), flags.load_fleet(settings), !unmask, flags.progress());
+      inspect::diff(before.side(), after.side(), flags.load_fleet(settings), masking, flags.progress());
   flags.print(report, inspect::diff_text);
   if (!page.empty())
-    os::write_file(page, inspect::diff_page(report), {.mode = unmask ? std::optional(0600U) : std::nullopt});
-  return report["errors"].truthy() ? diff_trouble_status : static_cast<int>(report["changed"].truthy());
+    os::write_file(page, inspect::diff_page(report),
+                   {.mode = masking.level != Level::all ? std::optional(0600U) : std::nullopt});
+  if (report["errors"].truthy()) return diff_trouble_status;
+  return report["undecided"].truthy() ? diff_undecided_status : static_cast<int>(report["changed"].truthy());
+}
+
+Value check_trees(InspectFlags& flags) {
+  const config::Config settings = settings_here(flags);
+  if (settings.role() == config::Role::master) settings.warn_about_unsupported(false);
+  inspect::Findings refused;
+  for (const Error& error : flags.unenforced) refused.push_back({&inspect::rules::setting, error});
+  inspect::Trees trees(settings);
+  return inspect::check(trees, flags.load_fleet(settings), master::runner_catalog(), refused, flags.progress());
 }
 
 }  // namespace
@@ -170,14 +193,15 @@ int run_check(const Strings& arguments) {
   CommandLine line("brine check", "[options]", "Compile the trees for every minion, and report what would break.",
                    check_examples);
   bool strict = false;
+  bool only_settings = false;
+  line.flag("--settings", only_settings, "Check the daemons' configuration instead, without starting them");
   line.flag("--strict", strict, "Fail on warnings too");
   InspectFlags flags(line, {"json", "sarif"});
   if (const Strings words = line.parse(arguments); !words.empty())
     line.fail(fmt::format("unexpected argument '{}'", words[0]));
-  const config::Config settings = settings_here(flags);
-  if (settings.role() == config::Role::master) settings.warn_about_unsupported(false);
-  inspect::Trees trees(settings);
-  const Value report = inspect::check(trees, flags.load_fleet(settings), flags.progress());
+  flags.check_format();
+  const Value report =
+      only_settings ? inspect::check_settings(flags.config_folder(), master::runner_catalog()) : check_trees(flags);
   flags.print(flags.format == "sarif" ? inspect::to_sarif(report) : report, inspect::check_text);
   return report["errors"].truthy() || (strict && report["warnings"].truthy()) ? 1 : 0;
 }
@@ -203,7 +227,9 @@ int run_fleet(const Strings& arguments) {
   if (format.empty()) format = words.back().ends_with(".json") ? "json" : "yaml";
   if (format != "yaml" && format != "json") line.fail(fmt::format("--out takes yaml or json, not '{}'", format));
   Dict grains;
-  for (const inspect::Minion& minion : fleet_of_master(config_flags.load(config::Role::master)))
+  std::vector<Error> unenforced;
+  for (const inspect::Minion& minion :
+       fleet_of_master(load_for_inspection(config_flags, config::Role::master, unenforced)))
     grains.set(minion.id, minion.grains);
   const std::string text = format == "json" ? formats::write_json(grains, {.indent = 2, .sort_keys = true}) + "\n"
                                             : formats::write_yaml(grains);

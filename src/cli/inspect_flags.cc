@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "config/review.h"
 #include "formats/json.h"
+#include "inspect/salt_cache.h"
 #include "inspect/text_report.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -30,12 +32,17 @@ InspectFlags::InspectFlags(CommandLine& line, Strings formats) : line_(line), fo
   config_flags_.emplace(line);
 }
 
-config::Config InspectFlags::load_settings() {
+void InspectFlags::check_format() const {
   if (!contains(formats_, format)) line_.fail(fmt::format("--out takes {}, not '{}'", join(formats_, ", "), format));
-  config::Config settings = config_flags_->load(config::Role::master);
+}
+
+config::Config InspectFlags::load_settings() {
+  check_format();
+  config::Config settings = load_for_inspection(*config_flags_, config::Role::master, unenforced);
   const auto has = [&](const char* name) { return os::exists(os::join_path(settings.text("config_dir"), name)); };
   const bool is_minion = has("minion") && !has("master") && !has("master.d");
-  if (is_minion && !fleet_file_.empty()) settings = config_flags_->load(config::Role::minion);
+  if (is_minion && !fleet_file_.empty())
+    settings = load_for_inspection(*config_flags_, config::Role::minion, unenforced);
   no_color_ |= !settings.flag("color");
   return settings;
 }
@@ -73,19 +80,37 @@ void InspectFlags::print(const Value& report, std::string (*to_text)(const Value
   os::write_all(STDOUT_FILENO, text, "standard output");
 }
 
+config::Config load_for_inspection(const ConfigFlags& flags, config::Role role, std::vector<Error>& unenforced) {
+  const config::Review review = config::review(role, flags.folder());
+  if (!review.malformed.empty()) throw Error(review.malformed.front());
+  unenforced = review.unenforced;
+  return flags.load(role, review.remedy);
+}
+
 inspect::Fleet fleet_of_master(const config::Config& settings) {
   constexpr std::string_view remedy =
       "Name the minions with --fleet FILE, which `brine fleet export` writes on a master";
-  if (!settings.flag("store_postgres") && !os::exists(store::Store::sqlite_path(settings))) {
+  const bool has_store = settings.flag("store_postgres") || os::exists(store::Store::sqlite_path(settings));
+  const std::string salts_keys = os::join_path(settings.text("pki_dir"), store::folder_name(store::KeyState::accepted));
+  if (!has_store && !os::is_directory(salts_keys)) {
     throw Error("There is no master's data at {} that this user may read. {}", store::Store::sqlite_path(settings),
                 remedy);
   }
-  const Strings accepted = store::Keys::open(settings)->list(store::KeyState::accepted);
+  const Strings accepted =
+      has_store ? store::Keys::open(settings)->list(store::KeyState::accepted) : os::list_directory(salts_keys);
   std::set<std::string> unseen(accepted.begin(), accepted.end());
   inspect::Fleet fleet;
-  store::Store::open(settings).each_minion([&](const store::MinionData& data) {
-    if (unseen.erase(data.id) != 0) fleet.push_back({data.id, store::unpack(data.grains), store::unpack(data.pillar)});
-  });
+  if (has_store) {
+    store::Store::open(settings).each_minion([&](const store::MinionData& data) {
+      if (unseen.erase(data.id) != 0)
+        fleet.push_back({data.id, store::unpack(data.grains), store::unpack(data.pillar)});
+    });
+  } else {
+    for (const std::string& id : accepted) {
+      const Value grains = inspect::grains_cached_by_salt(settings, id);
+      if (!grains.is_none() && unseen.erase(id) != 0) fleet.push_back({id, grains});
+    }
+  }
   if (fleet.empty()) throw Error("This master has the grains of no accepted minion. {}", remedy);
   if (!unseen.empty()) {
     log::warning("Left out, because the master does not have their grains: {}",

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/error.h"
 #include "cli/common_flags.h"
 #include "cli/progress_bar.h"
 #include "inspect/fleet.h"
@@ -14,8 +15,11 @@ class InspectFlags {
   /// `formats` are those that --out takes besides "text".
   InspectFlags(CommandLine& line, Strings formats);
 
+  /// Throws for an --out that the command lacks.
+  void check_format() const;
   /// A master's settings or, where there is only a minion's configuration, that minion's. Call it once, after parsing.
   config::Config load_settings();
+  std::string config_folder() const { return config_flags_->folder(); }
   /// `settings` with the roots that were given. Relative ones lie in `folder`.
   config::Config with_roots(const config::Config& settings, const std::string& folder) const;
   /// From --fleet, else from the master's store.
@@ -29,6 +33,8 @@ class InspectFlags {
   std::string format = "text";
   Strings file_roots;
   Strings pillar_roots;
+  /// The restrictions that load_settings() met and that would stop a daemon.
+  std::vector<Error> unenforced;
 
  private:
   CommandLine& line_;
@@ -41,7 +47,12 @@ class InspectFlags {
   double drawn_at_ = 0;
 };
 
-/// The accepted minions whose grains the master has, with the pillar that each was last given.
+/// These commands serve nobody, so a restriction that Brine does not enforce need not stop them; it goes to
+/// `unenforced`.
+config::Config load_for_inspection(const ConfigFlags& flags, config::Role role, std::vector<Error>& unenforced);
+
+/// The accepted minions whose grains the master has, with the pillar that each was last given. Where no Brine master
+/// has run, those that Salt's master has cached.
 inspect::Fleet fleet_of_master(const config::Config& settings);
 
 }  // namespace brine::cli

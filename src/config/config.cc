@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/identity.h"
+#include "config/review.h"
 #include "config/settings.h"
 #include "config/unsupported.h"
 #include "formats/yaml.h"
@@ -74,6 +75,16 @@ std::string main_file_of(Role role, const std::string& folder) {
       folder == default_folder() ? os::get_env("SALT_" + to_upper(role_name(role)) + "_CONFIG") : std::nullopt;
   const std::string path = named && os::is_file(*named) ? *named : os::join_path(folder, role_name(role));
   return os::normalize_path(os::join_path(os::current_directory(), path));
+}
+
+Dict read_all(Role role, const std::string& main_file) {
+  const std::string folder = os::dir_name(main_file);
+  Dict settings = os::status(main_file) ? read_settings(main_file) : Dict();
+  const Value included = settings.get("include");
+  const Value drop_ins = settings.get("default_include");
+  settings.update(read_included(drop_ins.is_none() ? role_name(role) + ".d/*.conf" : drop_ins.str(), folder, 0));
+  settings.update(read_included(included, folder, 0));
+  return settings;
 }
 
 std::string_view describe_type(Type type) {
@@ -175,16 +186,30 @@ const Setting* find_setting(Role role, std::string_view name) {
   return nullptr;
 }
 
+Review review(Role role, const std::string& folder) {
+  Review found;
+  for (const auto& [name, value] : read_all(role, main_file_of(role, folder))) {
+    if (value.is_none()) continue;
+    const Setting* setting = find_setting(role, name.str());
+    try {
+      if (setting) {
+        checked(*setting, value);
+      } else {
+        refuse_unenforced_restriction(role, name, value);
+      }
+    } catch (const Error& error) {
+      (setting ? found.malformed : found.unenforced).push_back(error);
+      found.remedy.set(name, {});
+    }
+  }
+  return found;
+}
+
 Config Config::load(Role role, const std::string& folder, const Dict& overrides) {
   const std::string main_file = main_file_of(role, folder);
-  const std::string absolute = os::dir_name(main_file);
-  Dict settings = os::status(main_file) ? read_settings(main_file) : Dict();
-  const Value included = settings.get("include");
-  const Value drop_ins = settings.get("default_include");
-  settings.update(read_included(drop_ins.is_none() ? role_name(role) + ".d/*.conf" : drop_ins.str(), absolute, 0));
-  settings.update(read_included(included, absolute, 0));
+  Dict settings = read_all(role, main_file);
   settings.update(overrides);
-  settings.update({{"config_dir", absolute}, {"conf_file", main_file}});
+  settings.update({{"config_dir", os::dir_name(main_file)}, {"conf_file", main_file}});
   return from(role, settings);
 }
 
@@ -225,23 +250,34 @@ std::string Config::text(SettingName name) const {
   return value.is_none() ? "" : value.str();
 }
 
-void Config::warn_about_unsupported(bool thorough) const {
-  for (const auto& [key, value] : values_.as_dict()) {
+std::vector<Error> settings_without_effect(const Config& config, bool thorough) {
+  const Role role = config.role();
+  std::vector<Error> found;
+  for (const auto& [key, value] : config.all().as_dict()) {
     if (!key.pos()) continue;  // a default, or a key of the tables
     const std::string name = key.str();
-    if (is_known(role_, name)) continue;
-    const std::string place = to_string(key.pos());
+    if (is_known(role, name)) continue;
     if (is_salt_setting(name)) {
-      log::warning("{}: Brine's {} does not support the setting '{}'; it has no effect", place, role_name(role_), name);
-    } else if (const auto nearest = nearest_name(name, setting_names(role_))) {
-      log::warning("{}: '{}' is not a setting; did you mean '{}'?", place, name, *nearest);
+      found.push_back(
+          Error(key.pos(), "Brine's {} does not support the setting '{}'; it has no effect", role_name(role), name));
+    } else if (const auto nearest = nearest_name(name, setting_names(role))) {
+      found.push_back(Error(key.pos(), "'{}' is not a setting; did you mean '{}'?", name, *nearest));
     } else if (thorough) {
-      log::warning("{}: '{}' is not a setting that Brine acts on; templates can read it with config.get", place, name);
+      found.push_back(
+          Error(key.pos(), "'{}' is not a setting that Brine acts on; templates can read it with config.get", name));
     }
   }
-  for (const std::string& backend : to_strings(get("fileserver_backend"))) {
-    if (backend == "roots") continue;
-    log::warning("Brine does not support the fileserver_backend '{}'; only file_roots are served", backend);
+  for (const Value& backend : to_list(config.get("fileserver_backend"))) {
+    if (backend == Value("roots")) continue;
+    found.push_back(Error(backend.pos(),
+                          "Brine does not support the fileserver_backend '{}'; only file_roots are served", backend));
+  }
+  return found;
+}
+
+void Config::warn_about_unsupported(bool thorough) const {
+  for (const Error& error : settings_without_effect(*this, thorough)) {
+    log::warning("{}{}{}", to_string(error.pos()), error.pos() ? ": " : "", error.message());
   }
 }
 

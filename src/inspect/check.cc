@@ -6,8 +6,14 @@
 #include <set>
 
 #include "base/text.h"
+#include "config/review.h"
+#include "inspect/background.h"
 #include "inspect/managed_files.h"
+#include "inspect/orchestrations.h"
+#include "inspect/reactors.h"
 #include "inspect/state_calls.h"
+#include "os/files.h"
+#include "os/path.h"
 
 namespace brine::inspect {
 namespace {
@@ -140,16 +146,80 @@ void require_a_top_file(Trees& trees, Tally& tally) {
                                         trees.state_settings.get("file_roots"))});
 }
 
+/// What the master runs for itself.
+void add_master_side(Trees& trees, const Registry& runners, Tally& tally) {
+  Compilation compilation(trees);
+  CallChecker calls(compilation, runners);
+  if (const config::Config& settings = trees.pillar_settings; settings.role() == config::Role::master) {
+    check_schedule(calls, settings.get("schedule"), NameKind::runner);
+    check_reactors(calls, settings.get("reactor"));
+  }
+  for (const Finding& finding : compilation.all_findings()) tally.add_general(finding);
+  for (const Finding& finding : check_orchestrations(trees, runners, calls.orchestrations)) tally.add_general(finding);
+}
+
+/// `source` is a minion's pillar, or its settings.
+void check_minion_jobs(CallChecker& calls, const Value& source) {
+  check_schedule(calls, source["schedule"], NameKind::function);
+  check_mine_functions(calls, source["mine_functions"]);
+}
+
+Findings findings_on_settings(config::Role role, const std::string& folder, const Registry& runners) {
+  const config::Review review = config::review(role, folder);
+  const auto settings = config::Config::load(role, folder, review.remedy);
+  Findings findings;
+  for (const auto* refused : {&review.unenforced, &review.malformed}) {
+    for (const Error& error : *refused) findings.push_back({&rules::setting, error});
+  }
+  for (const Error& error : config::settings_without_effect(settings, true)) {
+    const auto is_same = [&](const Error& refusal) { return refusal.pos() == error.pos(); };
+    if (std::none_of(review.unenforced.begin(), review.unenforced.end(), is_same))
+      findings.push_back({&rules::ignored_setting, error});
+  }
+
+  Trees trees(settings);
+  Compilation compilation(trees);
+  CallChecker calls(compilation, runners);
+  if (role == config::Role::master) {
+    check_schedule(calls, settings.get("schedule"), NameKind::runner);
+  } else {
+    check_minion_jobs(calls, settings.all());
+  }
+  for (const Finding& finding : compilation.findings) {
+    if (finding.rule != &rules::sls) findings.push_back(finding);  // the trees may be on another machine
+  }
+  return findings;
+}
+
 }  // namespace
 
-Value check(Trees& trees, const Fleet& fleet, const Progress& progress) {
+Value check_settings(const std::string& folder, const Registry& runners) {
   Tally tally;
+  bool has_any = false;
+  for (const auto& [role, name] :
+       {std::pair(config::Role::master, "master"), std::pair(config::Role::minion, "minion")}) {
+    const std::string path = os::join_path(folder, name);
+    if (!os::exists(path) && !os::exists(path + ".d")) continue;
+    has_any = true;
+    for (const Finding& finding : findings_on_settings(role, folder, runners)) tally.add_general(finding);
+  }
+  if (!has_any) throw Error("{} has the configuration of neither a master nor a minion", folder);
+  return tally.report(0);
+}
+
+Value check(Trees& trees, const Fleet& fleet, const Registry& runners, const Findings& earlier,
+            const Progress& progress) {
+  Tally tally;
+  for (const Finding& finding : earlier) tally.add_general(finding);
+  add_master_side(trees, runners, tally);
   require_a_top_file(trees, tally);
   add_custom_code(trees, tally);
   for_each_minion(fleet, progress, [&](const Minion& minion) {
     Compilation compilation(trees, minion, Trace::Detail::results);
     compilation.compile_states();
-    check_state_calls(compilation);
+    CallChecker calls(compilation, runners);
+    check_state_calls(calls);
+    for (const Value& source : {compilation.pillar, trees.state_settings.all()}) check_minion_jobs(calls, source);
     render_files(compilation);
     Findings findings = compilation.all_findings();
     add_retyped(compilation, findings);

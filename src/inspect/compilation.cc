@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/settings.h"
+#include "jinja/objects.h"
 #include "modules/catalog.h"
 #include "pillar/compiler.h"
 #include "state/amend.h"
@@ -17,6 +18,14 @@ config::Config settings_of_minions(const config::Config& settings) {
   Dict shared{{"__cli", "salt-minion"}};
   for (const config::Setting& setting : config::tree_settings()) shared.set(setting.name, settings.get(setting));
   return config::Config::from(config::Role::minion, {{"id", "minion"}}).with(shared);
+}
+
+/// Neither the wire nor a fleet file has tuples, and templates compare this grain with them.
+Value as_on_the_minion(const Value& grains) {
+  Dict own = grains.deep_copy().as_dict();
+  if (Value* release = own.find("osrelease_info"); release && release->is_list())
+    *release = Value::tuple(release->as_list());
+  return own;
 }
 
 }  // namespace
@@ -34,15 +43,27 @@ Compilation::Compilation(Trees& trees, const Minion& minion, Trace::Detail detai
               {.registry = &modules::catalog(), .files = &trees.state_files, .observer = &state_trace}) {
   compile_pillar(trees, minion);
   context.nested = true;
-  context.set_grains(minion.grains.deep_copy());
+  context.set_grains(as_on_the_minion(minion.grains));
   context.set_pillar(with_unknowns(pillar));
   state_trace.pillar_has_gaps = pillar_trace.has_gaps || !findings.empty();
+}
+
+Compilation::Compilation(Trees& trees)
+    : pillar_trace(Trace::Detail::results),
+      state_trace(Trace::Detail::results),
+      pillar(Dict()),
+      context(trees.state_settings,
+              {.registry = &modules::catalog(), .files = &trees.state_files, .observer = &state_trace}) {
+  context.nested = true;
+  context.set_grains(make_object<jinja::Unknown>());
+  context.set_pillar(make_object<jinja::Unknown>());
 }
 
 void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
   Context own(trees.pillar_settings.with({{"id", minion.id}}),
               {.registry = &modules::catalog(), .files = &trees.pillar_files, .observer = &pillar_trace});
-  own.set_grains(minion.grains.deep_copy());
+  const bool has_master = trees.pillar_settings.role() == config::Role::master;
+  own.set_grains(has_master ? minion.grains.deep_copy() : as_on_the_minion(minion.grains));
   pillar::Compiler compiler(own);
   pillar = compiler.compile({});
   for (const Error& error : pillar_trace.bad_targets) report(rules::target, error, false);
@@ -54,16 +75,17 @@ void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
 void Compilation::compile_states() {
   const bool is_pillar_broken =
       std::any_of(findings.begin(), findings.end(), [](const Finding& found) { return found.rule == &rules::pillar; });
-  state::HighState high;
   try {
     const render::TopMatches matches = render::match_top(context, render::read_state_top(context));
     for (const Error& error : matches.bad_targets) report(rules::target, error, false);
-    if (is_pillar_broken) return;
-    high = state::gather_sls(context, matches.assignments);
+    if (!is_pillar_broken) compile_sls(matches.assignments);
   } catch (const Error& error) {
     if (!is_pillar_broken) report(rules::sls, error, state_trace.has_gaps || state_trace.pillar_has_gaps);
-    return;
   }
+}
+
+void Compilation::compile_sls(const std::vector<render::Assignment>& assignments) {
+  state::HighState high = state::gather_sls(context, assignments);
   const state::Errors unread = std::exchange(high.errors, {});
   for (const Error& error : unread) report(rules::sls, error, state_trace.is_doubtful(error));
   state::amend(high);
@@ -72,6 +94,9 @@ void Compilation::compile_states() {
   graph = state::build_graph(std::move(high), context.registry());
   loose_ends.insert(loose_ends.end(), graph.errors.begin(), graph.errors.end());
   if (!unread.empty()) return;  // what is missing now is likely to be in the files that failed
+  for (const Error& slip : graph.passed_over) {
+    report(rules::passed_over, slip, state_trace.is_doubtful(slip));
+  }
   for (const Error& error : loose_ends) {
     report(rules::requisite, error,
            state_trace.has_gaps || state_trace.pillar_has_gaps || state_trace.is_doubtful(error));
@@ -90,13 +115,23 @@ bool Compilation::has_errors() const {
                      [](const Finding& found) { return found.rule->severity == Severity::error; });
 }
 
-Findings Compilation::all_findings() const {
+Findings Compilation::all_findings(bool with_decryptions) const {
   Findings all = findings;
+  bool names_a_cause = false;
   for (const Trace* trace : {&pillar_trace, &state_trace}) {
+    for (const Error& slip : trace->slips) all.push_back({&rules::passed_over, slip});
     for (const Trace::Unasked& question : trace->unasked) {
+      names_a_cause |= !question.is_decryption();
+      if (question.is_decryption() && !with_decryptions) continue;
       all.push_back(
           {&rules::unchecked,
            Error(question.pos, "{} was not run, so what depends on its answer was not checked", question.function)});
+    }
+  }
+  for (const Trace* trace : {&pillar_trace, &state_trace}) {
+    for (const Pos pos : names_a_cause ? std::vector<Pos>() : trace->skipped_at) {
+      all.push_back(
+          {&rules::unchecked, Error(pos, "this part was skipped, because it depends on what only a real run knows")});
     }
   }
   return all;

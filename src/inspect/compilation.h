@@ -26,17 +26,21 @@ class Compilation {
  public:
   /// Compiles the pillar.
   Compilation(Trees& trees, const Minion& minion, Trace::Detail detail);
+  /// For what a daemon runs of its own accord, such as a reaction. Its grains and pillar are unknown.
+  explicit Compilation(Trees& trees);
   Compilation(const Compilation&) = delete;
   Compilation& operator=(const Compilation&) = delete;
 
   /// Compiles the highstate. With a broken pillar it stops after the top file, as a run would not start.
   void compile_states();
+  /// Compiles these files instead.
+  void compile_sls(const std::vector<render::Assignment>& assignments);
 
   /// Adds an error as it is or, when it may come from what was not asked, as something unchecked.
   void report(const Rule& rule, const Error& error, bool is_doubtful);
   bool has_errors() const;
-  /// `findings`, and one for each question that was not put to the machine.
-  Findings all_findings() const;
+  /// `findings`, what was passed over, and one for each question that was not put to the machine.
+  Findings all_findings(bool with_decryptions = true) const;
 
   Trace pillar_trace;
   Trace state_trace;

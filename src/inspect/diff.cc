@@ -5,90 +5,37 @@
 #include <mutex>
 #include <set>
 
-#include "base/data.h"
 #include "base/digest.h"
 #include "base/text.h"
-#include "inspect/managed_files.h"
 #include "inspect/mask.h"
+#include "inspect/snapshot.h"
 #include "modules/shared/diff.h"
+#include "os/files.h"
+#include "os/path.h"
 
 namespace brine::inspect {
 namespace {
-
-/// Writes data much as YAML does, but never quotes or folds a string, so that a Mask finds it.
-void write_outline(std::string& text, const std::string& label, const Value& value, std::size_t indent) {
-  text.append(indent, ' ').append(label);
-  if (value.is_dict() && value.truthy()) {
-    text += '\n';
-    for (const Dict::Entry* entry : sorted_entries(value.as_dict()))
-      write_outline(text, entry->key.str() + ":", entry->value, indent + 2);
-  } else if (value.is_sequence() && value.truthy()) {
-    text += '\n';
-    for (const Value& item : value.as_list()) {
-      const Dict::Entry* only = item.is_dict() && item.as_dict().size() == 1 ? item.as_dict().begin() : nullptr;
-      write_outline(text, only ? fmt::format("- {}:", only->key) : "-", only ? only->value : item, indent + 2);
-    }
-  } else if (value.is_string() && contains(value.as_string(), "\n")) {
-    text += value.as_string().ends_with('\n') ? " |\n" : " |-\n";
-    for (const std::string& line :
-         split(value.as_string().substr(0, value.as_string().size() - (value.as_string().ends_with('\n') ? 1 : 0)),
-               "\n")) {
-      text.append(indent + 2, ' ').append(line).append("\n");
-    }
-  } else if (value.is_bytes()) {
-    text += fmt::format(" (binary, SHA-256 {})\n", hex_digest("sha256", value.as_string()));
-  } else {
-    text += value.is_string() ? fmt::format(" '{}'\n", value) : fmt::format(" {}\n", value);
-  }
-}
-
-/// All that one side gives one minion, as texts.
-struct Snapshot {
-  Snapshot(const DiffSide& side, const Minion& minion) {
-    Compilation compilation(side.trees, minion, Trace::Detail::results);
-    compilation.compile_states();
-    is_broken = compilation.has_errors();
-    pillar = compilation.pillar;
-    for (const Dict::Entry* entry : sorted_entries(pillar.as_dict()))
-      write_outline(pillar_text, entry->key.str() + ":", entry->value, 0);
-    add_states(compilation.graph);
-    render_files(compilation, [&](const std::string& name, const std::string& content) { files[name] += content; });
-    for (const Finding& finding : compilation.all_findings()) {
-      is_partial |= finding.rule->severity == Severity::unchecked;
-      if (finding.rule->severity != Severity::error) continue;
-      // The line of source is left out: it may hold a secret that never reached the pillar.
-      const std::string place = to_string(finding.error.pos());
-      errors.insert(replace_all(place + (place.empty() ? "" : ": ") + finding.error.message(), side.folder + "/", ""));
-    }
-  }
-
-  void add_states(const state::Graph& graph) {
-    for (std::size_t turn = 0; turn < (graph.run_order.empty() ? graph.states.size() : graph.run_order.size());
-         ++turn) {
-      const std::size_t index = graph.run_order.empty() ? turn : graph.run_order[turn];
-      if (index >= graph.states.size()) continue;  // the dry run for a prereq
-      const state::LowState& state = graph.states[index];
-      Dict arguments = state.arguments;
-      arguments.erase("order");  // the place in the list shows it
-      arguments.set("name", state.name);
-      write_outline(states_text, fmt::format("{}: {}", state.id, state.full_function()), arguments, 0);
-    }
-  }
-
-  Value pillar;
-  std::string pillar_text;
-  std::string states_text;
-  std::map<std::string, std::string> files;
-  std::set<std::string> errors;
-  bool is_broken = false;
-  bool is_partial = false;
-};
 
 struct Change {
   std::string kind;
   std::string name;
   std::string diff;
+  Strings keys{};  // of the pillar, such as "changed nginx:port"
 };
+
+void add_changed_keys(Strings& keys, const std::string& prefix, const Dict& before, const Dict& after) {
+  for (const auto& [key, value] : before) {
+    if (!after.find_entry(key)) keys.push_back(fmt::format("removed {}{}", prefix, key));
+  }
+  for (const auto& [key, value] : after) {
+    const Dict::Entry* old = before.find_entry(key);
+    if (old && old->value.is_dict() && value.is_dict()) {
+      add_changed_keys(keys, fmt::format("{}{}:", prefix, key), old->value.as_dict(), value.as_dict());
+    } else if (!old || old->value != value || old->value.kind() != value.kind()) {
+      keys.push_back(fmt::format("{} {}{}", old ? "changed" : "added", prefix, key));
+    }
+  }
+}
 
 std::string hunks(const std::string& before, const std::string& after) {
   const auto is_opaque = [](const std::string& text) {
@@ -109,6 +56,7 @@ std::vector<Change> changes_between(const Snapshot& before, const Snapshot& afte
     if (old_text != new_text) changes.push_back({kind, name, hunks(old_text, new_text)});
   };
   compare("pillar", "", before.pillar_text, after.pillar_text);
+  if (!changes.empty()) add_changed_keys(changes.back().keys, "", before.pillar.as_dict(), after.pillar.as_dict());
   compare("states", "", before.states_text, after.states_text);
   for (const auto& [name, content] : before.files) {
     if (!after.files.contains(name)) compare("file", name, content, "");
@@ -120,11 +68,21 @@ std::vector<Change> changes_between(const Snapshot& before, const Snapshot& afte
   return changes;
 }
 
+bool have_same_files(FileSource& before, FileSource& after) {
+  const Strings paths = before.list_files("base", "");
+  return paths == after.list_files("base", "") && std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
+           const auto old_path = before.fetch("base", path);
+           const auto new_path = after.fetch("base", path);
+           return old_path && new_path ? os::read_file(*old_path) == os::read_file(*new_path) : old_path == new_path;
+         });
+}
+
 /// Two minions have the same change when the same lines go and come, whatever stands around them.
 std::string signature_of(const std::vector<Change>& changes) {
   Digest digest("sha256");
   for (const Change& change : changes) {
     digest.update(fmt::format("{} {}\n", change.kind, change.name));
+    for (const std::string& key : sorted(change.keys)) digest.update(key + "\n");
     for (const std::string& line : split_lines(change.diff, true)) {
       if (line.starts_with('+') || line.starts_with('-')) digest.update(line);
     }
@@ -143,14 +101,24 @@ std::string masked_diff(const Mask& mask, const std::string& diff) {
 /// Gathers the differences of all minions. Threads may share one.
 class Comparison {
  public:
-  explicit Comparison(bool masked) : masked_(masked) {}
+  Comparison(const DiffSide& before, const DiffSide& after, const Masking& masking)
+      : before_(before), after_(after), masking_(masking) {}
 
   void add(const std::string& id, const Snapshot& before, const Snapshot& after) {
-    const std::vector<Change> changes = after.is_broken ? std::vector<Change>() : changes_between(before, after);
+    std::vector<Change> changes;
+    if (!after.is_broken) {
+      changes = changes_between(before, after);
+      add_edited_sources(changes, before, after);
+    }
     const std::string signature = signature_of(changes);
     const Value pillars = List{before.pillar, after.pillar};
     const std::lock_guard lock(mutex_);
-    if (before.is_partial || after.is_partial) partial_.insert(id);
+    // An edit moves the gaps of the old side, so naming both would name each twice.
+    for (const std::string& gap : after.gaps.empty() ? before.gaps : after.gaps) {
+      partial_.insert(id);
+      const bool may_quote_pillar = !gap.ends_with("was not checked");
+      gaps_[may_quote_pillar ? mask_of(pillars).apply(gap) : gap].insert(id);
+    }
     if (!changes.empty() || before.errors != after.errors || before.pillar_text != after.pillar_text)
       changed_.insert(id);
     for (const std::string& error : after.errors) {
@@ -167,16 +135,14 @@ class Comparison {
     });
     List groups;
     for (const Group& group : ordered) groups.push_back(describe(group));
-    List errors;
-    for (const auto& [message, minions] : errors_)
-      errors.emplace_back(Dict{{"message", message}, {"minions", listed(minions)}});
-    return {{"changed", listed(changed_)},
-            {"unchecked", listed(partial_)},
-            {"groups", std::move(groups)},
-            {"errors", std::move(errors)}};
+    return {{"changed", listed(changed_)},      {"unchecked", listed(partial_)},
+            {"groups", std::move(groups)},      {"errors", described(errors_)},
+            {"not_compared", described(gaps_)}, {"undecided", changed_.empty() && !gaps_.empty() && !has_same_trees()}};
   }
 
  private:
+  using MinionsByMessage = std::map<std::string, std::set<std::string>>;
+
   struct Group {
     std::set<std::string> minions;
     std::vector<Change> changes;  // with the context and the pillars of its first minion
@@ -190,9 +156,35 @@ class Comparison {
 
   static Strings listed(const std::set<std::string>& ids) { return {ids.begin(), ids.end()}; }
 
+  static List described(const MinionsByMessage& problems) {
+    List all;
+    for (const auto& [message, minions] : problems)
+      all.emplace_back(Dict{{"message", message}, {"minions", listed(minions)}});
+    return all;
+  }
+
+  bool has_same_trees() const {
+    return have_same_files(before_.trees.state_files, after_.trees.state_files) &&
+           have_same_files(before_.trees.pillar_files, after_.trees.pillar_files);
+  }
+
+  /// Where the output of a template is not all known, any edit of the template counts as a change.
+  void add_edited_sources(std::vector<Change>& changes, const Snapshot& before, const Snapshot& after) const {
+    std::map<std::string, bool> sources = before.partly_rendered;
+    sources.insert(after.partly_rendered.begin(), after.partly_rendered.end());
+    for (const auto& [path, is_pillar] : sources) {
+      const std::string old_text = os::read_file_if_exists(os::join_path(before_.folder, path)).value_or("");
+      const std::string new_text = os::read_file_if_exists(os::join_path(after_.folder, path)).value_or("");
+      // A mask knows only the secrets that reached this minion's pillar.
+      const bool is_withheld = is_pillar && masking_.level != Masking::Level::none;
+      if (old_text != new_text) changes.push_back({"source", path, is_withheld ? "" : hunks(old_text, new_text)});
+    }
+  }
+
   Mask mask_of(const Value& pillars) const {
     Mask mask;
-    if (masked_) mask.add(pillars);
+    if (masking_.level != Masking::Level::none) mask.add_secrets(pillars, masking_.secret_keys);
+    if (masking_.level == Masking::Level::all) mask.add(pillars);
     return mask;
   }
 
@@ -201,8 +193,10 @@ class Comparison {
     std::map<std::string, Group> by_signature;
     for (auto [signature, group] : groups_) {
       const Mask mask = mask_of(group.pillars);
-      for (Change& change : group.changes)
-        change = {change.kind, mask.apply(change.name), masked_diff(mask, change.diff)};
+      for (Change& change : group.changes) {
+        if (change.kind != "source") change.name = mask.apply(change.name);
+        change.diff = masked_diff(mask, change.diff);
+      }
       Group& alike = by_signature[signature_of(group.changes)];
       alike.join(std::move(group));
     }
@@ -214,29 +208,39 @@ class Comparison {
   static Value describe(const Group& group) {
     List changes;
     for (const Change& change : group.changes) {
-      changes.emplace_back(Dict{{"kind", change.kind}, {"name", change.name}, {"diff", to_valid_utf8(change.diff)}});
+      changes.emplace_back(Dict{
+          {"kind", change.kind}, {"name", change.name}, {"diff", to_valid_utf8(change.diff)}, {"keys", change.keys}});
     }
     return Dict{{"minions", listed(group.minions)}, {"changes", std::move(changes)}};
   }
 
-  bool masked_;
+  const DiffSide& before_;
+  const DiffSide& after_;
+  const Masking& masking_;
   std::mutex mutex_;
   std::set<std::string> changed_;
   std::set<std::string> partial_;
   std::map<std::string, Group> groups_;
-  std::map<std::string, std::set<std::string>> errors_;
+  MinionsByMessage errors_;
+  MinionsByMessage gaps_;
 };
 
 }  // namespace
 
-Value diff(const DiffSide& before, const DiffSide& after, const Fleet& fleet, bool masked, const Progress& progress) {
-  Comparison comparison(masked);
+Value diff(const DiffSide& before, const DiffSide& after, const Fleet& fleet, const Masking& masking,
+           const Progress& progress) {
+  Comparison comparison(before, after, masking);
   for_each_minion(fleet, progress, [&](const Minion& minion) {
     const Snapshot result(after, minion);
     comparison.add(minion.id, {before, minion}, result);
     return !result.is_broken;
   });
-  Dict report{{"old", before.label}, {"new", after.label}, {"minions", fleet.size()}, {"masked", masked}};
+  constexpr std::string_view level_names[] = {"all", "secrets", "none"};
+  Dict report{{"old", before.label},
+              {"new", after.label},
+              {"minions", fleet.size()},
+              {"masked", masking.level != Masking::Level::none},
+              {"mask", level_names[static_cast<int>(masking.level)]}};
   report.update(comparison.report());
   return report;
 }

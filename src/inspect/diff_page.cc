@@ -44,6 +44,7 @@ std::string minion_list(const Value& minions) {
 
 std::string change_section(const Value& change) {
   std::string html = fmt::format("<details open><summary>{}</summary><pre>", escaped(title_of_change(change)));
+  for (const Value& key : change["keys"].as_list()) html += fmt::format("<b>{}</b>", escaped(key));
   for (const std::string& line : split_lines(change["diff"].as_string())) {
     const std::string_view tag = line.starts_with('+') ? "ins" : line.starts_with('-') ? "del" : "span";
     html += fmt::format("<{0}{1}>{2}</{0}>", tag, line.starts_with("@@") ? " class=\"hunk\"" : "", escaped(line));
@@ -66,6 +67,9 @@ std::string diff_page(const Value& report) {
     html += fmt::format("<h2>{}</h2>\n{}", counted(group["minions"].as_list().size(), "minion"),
                         minion_list(group["minions"]));
     for (const Value& change : group["changes"].as_list()) html += change_section(change);
+  }
+  for (const Value& gap : report["not_compared"].as_list()) {
+    html += fmt::format("<h2>Not compared: {}</h2>\n{}", escaped(gap["message"]), minion_list(gap["minions"]));
   }
   return html + "</html>\n";
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/digest.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "formats/json.h"
 
@@ -20,7 +21,51 @@ bool is_word_at(std::string_view text, std::size_t at) {
   return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at]));
 }
 
+bool sounds_secret(const std::string& key) {
+  static const Regex words(
+      R"(pass|pwd|secret|token|credential|private|psk|community|licen[cs]e|dsn|cookie|keytab|webhook|)"
+      R"(key(s|_?data|_?base)?$|(^|[^a-z])(pw|pin|auth|hash|seed|creds?)($|[^a-z]))");
+  return words.search(to_lower(key)).has_value();
+}
+
+/// A private key, a password's hash, an address or a setting with a password in it, or a long jumble.
+bool looks_secret(const std::string& text) {
+  static const Regex forms(
+      R"(PRIVATE KEY|\$(\d\w?|y|gy|apr1|argon2\w*|pbkdf2[\w-]*)\$|://[^/\s:@]*:[^\s]+@|(?i:pass|pwd|secret|token|key)\w*["']?\s*[=:]\s*\S|)"
+      R"([0-9a-fA-F]{32}|^(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+=-][\w+/=-]{19,}$)");
+  return forms.search(text).has_value();
+}
+
 }  // namespace
+
+void Mask::add_secrets(const Value& pillar, const Strings& globs, const std::string& path) {
+  if (pillar.is_bytes() || (pillar.is_string() && looks_secret(to_valid_utf8(pillar.as_string())))) add(pillar);
+  if (pillar.is_sequence()) {
+    for (const Value& item : pillar.as_list()) add_secrets(item, globs, path);
+  }
+  if (!pillar.is_dict()) return;
+  for (const auto& [key, value] : pillar.as_dict()) {
+    const std::string inner = path.empty() ? key.str() : fmt::format("{}:{}", path, key);
+    const auto names_it = [&](const std::string& glob) { return glob_match(glob, inner); };
+    if (sounds_secret(to_valid_utf8(key.str())) || std::any_of(globs.begin(), globs.end(), names_it)) {
+      add_with_numbers(value);
+    } else {
+      add_secrets(value, globs, inner);
+    }
+  }
+}
+
+/// A short number is more likely a count of days or of bits than a password.
+void Mask::add_with_numbers(const Value& secret) {
+  if (secret.is_number() && secret.str().size() >= shortest_hidden_anywhere) add_string(secret.str());
+  if (secret.is_sequence()) {
+    for (const Value& item : secret.as_list()) add_with_numbers(item);
+  } else if (secret.is_dict()) {
+    for (const auto& entry : secret.as_dict()) add_with_numbers(entry.value);
+  } else {
+    add(secret);
+  }
+}
 
 void Mask::add(const Value& pillar) {
   if (pillar.is_string() || pillar.is_bytes()) add_string(pillar.as_string());

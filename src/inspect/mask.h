@@ -11,9 +11,12 @@ namespace brine::inspect {
 class Mask {
  public:
   void add(const Value& pillar);
+  /// Only what lies under a key that sounds secret or whose path matches one of `globs`, and what looks like a secret.
+  void add_secrets(const Value& pillar, const Strings& globs, const std::string& path = "");
   std::string apply(std::string_view text) const;
 
  private:
+  void add_with_numbers(const Value& secret);
   void add_string(const std::string& secret);
 
   Strings secrets_;

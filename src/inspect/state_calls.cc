@@ -2,9 +2,15 @@
 
 #include <algorithm>
 
+#include "base/data.h"
 #include "base/text.h"
+#include "function/job.h"
 #include "function/sources.h"
+#include "inspect/background.h"
+#include "modules/module/calls.h"
 #include "state/call.h"
+#include "state/guards.h"
+#include "state/retry.h"
 #include "state/slots.h"
 
 namespace brine::inspect {
@@ -17,33 +23,88 @@ void report_missing_state(Compilation& compilation, const state::LowState& state
   const Error error =
       context.files().fetch(state.saltenv, custom)
           ? Error(state.pos, "'{}' comes from the tree's own {}; states in Python are not supported", name, custom)
-          : Error(state.pos, "Brine has no state '{}'", name).suggest(name, context.registry().state_names());
+          : Error(state.pos, "{}",
+                  with_hint(fmt::format("Brine has no state '{}'", name), NameKind::state, name,
+                            context.registry().state_names()));
   compilation.report(rules::function, error, holds_unknown(name));
 }
 
-void require_function(Compilation& compilation, const Value& name) {
-  const Registry& registry = compilation.context.registry();
-  if (registry.find_function(name.str())) return;
-  compilation.report(
-      rules::function,
-      Error(name.pos(), "Brine has no function '{}'", name).suggest(name.str(), registry.function_names()),
-      holds_unknown(name));
-}
-
-/// The execution functions that guards and the `module` states name.
-void check_named_functions(Compilation& compilation, const state::LowState& state) {
-  bool names_function = false;
-  for (const auto& [key, value] : state.arguments) {
-    if (state.module == "module" && contains(key.as_string(), ".")) {
-      names_function = true;
-      require_function(compilation, key);
-    }
-    if (!value.is_list() || (key.as_string() != "onlyif" && key.as_string() != "unless")) continue;
-    for (const Value& guard : value.as_list()) {
-      if (guard["fun"].truthy()) require_function(compilation, guard["fun"]);
+void check_slots(CallChecker& calls, const Value& value) {
+  if (value.is_list()) {
+    for (const Value& item : value.as_list()) check_slots(calls, item);
+  } else if (value.is_dict()) {
+    for (const auto& entry : value.as_dict()) check_slots(calls, entry.value);
+  } else if (state::is_slot(value)) {
+    try {
+      const auto slot = state::Slot::parse(value.as_string());
+      calls.function(slot.function, slot.args, value.pos());
+    } catch (Error& error) {
+      calls.compilation().report(rules::argument, error.at(value.pos()), holds_unknown(value));
     }
   }
-  if (state.module == "module" && !names_function) require_function(compilation, state.name);
+}
+
+void check_guards(CallChecker& calls, const Value& guards) {
+  for (const Value& guard : to_list(guards)) {
+    if (!guard.is_dict()) continue;
+    const Args args = state::arguments_of_guard(guard);
+    calls.function(guard["fun"], args, guard.pos());
+  }
+}
+
+void check_module_calls(CallChecker& calls, const state::LowState& state, const Dict& given) {
+  Compilation& compilation = calls.compilation();
+  const modules::ModuleCalls wanted(compilation.context.registry(), state.name, given);
+  for (const auto& call : wanted.calls) calls.function(call.function(), call.args, call.label.pos());
+  for (const Error& slip : wanted.passed_over)
+    compilation.report(rules::ignored_argument, slip, holds_unknown(slip.message()));
+}
+
+void check_scheduling(CallChecker& calls, const state::LowState& state, Dict job) {
+  for (const std::string_view own : {"persist", "offline"}) job.erase(own);
+  for (const auto& [written, stored] : {std::pair("job_args", "args"), std::pair("job_kwargs", "kwargs")}) {
+    if (job.contains(written)) job.set(stored, Value(job.get(written)));
+    job.erase(written);
+  }
+  if (!state::has_slots(job)) check_schedule(calls, Dict{{state.name, job}}, NameKind::function);
+}
+
+/// What the states that call something else will call.
+void check_callees(CallChecker& calls, const state::LowState& state, Dict given) {
+  const std::string function = state.full_function();
+  given.erase("name");
+  if (state.module == "module") {
+    check_module_calls(calls, state, given);
+  } else if (function == "schedule.present") {
+    check_scheduling(calls, state, std::move(given));
+  } else if (function == "salt.runner" || function == "salt.wheel") {
+    calls.runner(state.name, Args{{}, std::move(given)}, state.pos);
+  } else if (function == "salt.state") {
+    calls.require_sls(given.get("sls"), given.get("saltenv"), state.pos);
+  } else if (function == "salt.function") {
+    const Value& listed = given.get("arg");
+    Args args = to_args(to_list(listed.is_string() ? Value(split_words(listed.as_string())) : listed));
+    if (given.get("kwarg").is_dict()) args.keywords.update(given.get("kwarg").as_dict());
+    const bool is_known = !holds_unknown(given.get("kwarg"));
+    calls.function(state.name, is_known ? std::optional(args) : std::nullopt, state.pos);
+  }
+}
+
+void check_named_calls(CallChecker& calls, const state::LowState& state, const Signature& signature) {
+  Compilation& compilation = calls.compilation();
+  check_slots(calls, state.name);
+  for (const auto& [key, value] : state.arguments) check_slots(calls, value);
+  for (const Error& slip : state::RetryPolicy(state.arguments.get("retry")).passed_over) {
+    compilation.report(rules::passed_over, slip, holds_unknown(slip.message()));
+  }
+  try {
+    for (const std::string_view guard : {"onlyif", "unless"}) check_guards(calls, state.arguments.get(guard));
+    if (state.module == "module" || state.module == "salt" || state.module == "schedule") {
+      check_callees(calls, state, state::arguments_for(state, signature).keywords);
+    }
+  } catch (Error& error) {
+    compilation.report(rules::argument, error.at(state.pos), compilation.state_trace.is_doubtful(error));
+  }
 }
 
 /// Whether letters were swapped, or one was added, dropped or changed.
@@ -99,11 +160,12 @@ void check_arguments(Compilation& compilation, const state::LowState& state, con
 
 }  // namespace
 
-void check_state_calls(Compilation& compilation) {
+void check_state_calls(CallChecker& calls) {
+  Compilation& compilation = calls.compilation();
   for (const state::LowState& state : compilation.graph.states) {
     if (const StateFunction* function = compilation.context.registry().find_state(state.full_function())) {
       check_arguments(compilation, state, function->signature);
-      check_named_functions(compilation, state);
+      check_named_calls(calls, state, function->signature);
     } else {
       report_missing_state(compilation, state);
     }

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "inspect/compilation.h"
+#include "inspect/calls.h"
 
 namespace brine::inspect {
 
-/// Reports each compiled state whose function Brine lacks or whose arguments it would refuse or ignore.
-void check_state_calls(Compilation& compilation);
+/// Reports each compiled state whose function Brine lacks or whose arguments it would refuse or ignore, and
+/// likewise each call that a state names: in a guard or a slot, through `module.run`, or in an orchestration.
+void check_state_calls(CallChecker& calls);
 
 }  // namespace brine::inspect

@@ -43,13 +43,38 @@ const Trace::Sls* Trace::sls_that_wrote(Pos pos) const {
 
 bool Trace::allows_machine(std::string_view function, Pos pos) {
   unasked.push_back({std::string(function), pos});
+  if (!unasked.back().is_decryption()) mark_file_partial();
   return false;
 }
 
-void Trace::skipped(Pos /*pos*/) { has_gaps = file_has_gaps_ = true; }
+void Trace::skipped(Pos pos) {
+  has_gaps = file_has_gaps_ = true;
+  if (skipped_at.empty() || skipped_at.back() != pos) skipped_at.push_back(pos);
+  mark_file_partial();
+}
+
+void Trace::reaches_pillar() {
+  file_has_gaps_ |= pillar_has_gaps;
+  if (pillar_has_gaps) mark_file_partial();
+}
+
+void Trace::reads_template(const std::string& local_path) {
+  file_templates_.push_back(local_path);
+  if (file_is_partial_) partly_rendered.insert(local_path);
+}
+
+void Trace::mark_file_partial() {
+  if (!std::exchange(file_is_partial_, true)) partly_rendered.insert(file_templates_.begin(), file_templates_.end());
+}
+
+void Trace::starts_file() {
+  file_has_gaps_ = file_has_placeholders_ = file_is_partial_ = false;
+  file_templates_.clear();
+}
 
 void Trace::printed_unknown(Pos pos) {
   file_has_placeholders_ = true;
+  mark_file_partial();
   doubtful_.insert(key_of(pos));
 }
 

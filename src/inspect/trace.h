@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -45,6 +46,9 @@ class Trace final : public Observer {
   struct Unasked {
     std::string function;
     Pos pos;
+
+    /// Unlike any other answer, that of gpg stays the same for as long as the trees do.
+    bool is_decryption() const { return function == "gpg"; }
   };
 
   /// An unquoted scalar that reads differently from how YAML types it.
@@ -65,12 +69,14 @@ class Trace final : public Observer {
   bool allows_machine(std::string_view function, Pos pos) override;
   void skipped(Pos pos) override;
   void printed_unknown(Pos pos) override;
-  void reaches_pillar() override { file_has_gaps_ |= pillar_has_gaps; }
+  void reaches_pillar() override;
+  void reads_template(const std::string& local_path) override;
+  void passed_over(const Error& slip) override { slips.push_back(slip); }
   void typed(std::string_view written, const Value& value) override;
   void tried(const render::TopEntry& entry, const match::Target& target, const match::Subject& subject,
              bool matched) override;
   void refused_target(const Error& error) override { bad_targets.push_back(error); }
-  void starts_file() override { file_has_gaps_ = file_has_placeholders_ = false; }
+  void starts_file() override;
   void rendered(const std::string& sls, Pos wanted_at, const Value& document) override;
   void failed(const Error& error) override;
   void merged_pillar(const Value& before, const Value& after) override;
@@ -78,7 +84,11 @@ class Trace final : public Observer {
   std::vector<TopTrial> top_trials;
   std::vector<Error> bad_targets;
   std::vector<Unasked> unasked;
+  std::vector<Pos> skipped_at;
+  /// The local paths of the templates that took part in a render whose output is not all known.
+  std::set<std::string> partly_rendered;
   std::vector<Retyped> retyped;
+  std::vector<Error> slips;
   /// Something that would have been compiled was not.
   bool has_gaps = false;
   /// So it was with the pillar that these states read.
@@ -90,7 +100,11 @@ class Trace final : public Observer {
   std::vector<Replacement> replacements;
 
  private:
+  void mark_file_partial();
+
   Detail detail_;
+  Strings file_templates_;
+  bool file_is_partial_ = false;
   bool file_has_gaps_ = false;
   bool file_has_placeholders_ = false;
   std::unordered_set<std::uint64_t> doubtful_;
