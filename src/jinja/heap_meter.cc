@@ -17,16 +17,20 @@ thread_local std::ptrdiff_t balance = 0;
 
 std::ptrdiff_t size_of(void* block) { return static_cast<std::ptrdiff_t>(malloc_usable_size(block)); }
 
-void* take(std::size_t bytes) {
-  void* block = std::malloc(std::max<std::size_t>(bytes, 1));
-  if (meters > 0) balance += size_of(block);
+[[gnu::cold, gnu::noinline]] void* take_counted(std::size_t bytes) {
+  void* block = std::malloc(bytes);
+  balance += size_of(block);
   return block;
 }
 
-void give_back(void* block) {
-  if (meters > 0) balance -= size_of(block);
+[[gnu::cold, gnu::noinline]] void give_back_counted(void* block) {
+  balance -= size_of(block);
   std::free(block);
 }
+
+/// As `new` must, every malloc() on Linux gives a block of its own for 0 bytes.
+void* take(std::size_t bytes) { return meters == 0 ? std::malloc(bytes) : take_counted(bytes); }
+void give_back(void* block) { meters == 0 ? std::free(block) : give_back_counted(block); }
 
 }  // namespace
 
