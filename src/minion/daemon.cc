@@ -257,7 +257,7 @@ class Daemon : public DaemonJobs {
     Dict schedule = pillar_["schedule"].is_dict() ? pillar_["schedule"].as_dict() : Dict();
     schedule.update(own_schedule_.as_dict());
     const bool has_mine = config_.flag("mine_functions") || pillar_["mine_functions"].truthy();
-    if (has_mine && uses_master() && config_.flag("mine_enabled")) {
+    if (has_mine && config_.flag("mine_enabled")) {
       schedule.set("__mine_interval",
                    Dict{{"function", "mine.update"}, {"minutes", config_.get("mine_interval")}, {"return_job", false}});
     }
