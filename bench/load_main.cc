@@ -116,9 +116,8 @@ class Load {
     os::write_all(STDOUT_FILENO, fmt::format("{} {}\n", seconds, keys), "standard output");
   }
 
-  wire::Network network_;
   os::Descriptor epoll_{epoll_create1(EPOLL_CLOEXEC)};
-  Swarm swarm_{network_, epoll_.get(), "tcp://127.0.0.1:4506"};
+  Swarm swarm_{epoll_.get(), {IpAddress::parse("127.0.0.1").value(), 4506}};
   std::deque<SimulatedMinion> minions_;
   double next_tick_ = 0;
 };

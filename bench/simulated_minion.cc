@@ -2,6 +2,8 @@
 
 #include <sys/epoll.h>
 
+#include <cerrno>
+
 #include "base/chance.h"
 #include "base/text.h"
 #include "minion/remote_pillar.h"
@@ -14,6 +16,8 @@ namespace {
 constexpr double request_patience = 60;
 constexpr double longest_pause = 5;
 constexpr int states_in_a_return = 100;
+
+wire::SocketOptions socket_options(Strings topics) { return {1 + random_share(), longest_pause, 0, std::move(topics)}; }
 
 /// About as many grains, and as large, as a real machine's.
 Dict make_grains(const std::string& id, int number) {
@@ -63,16 +67,31 @@ void SimulatedMinion::ask_for_pillar() {
   errands_.push_back({"_pillar", minion::pillar_fields({.id = identity_.id, .grains = grains_, .bypass_cache = true})});
 }
 
-wire::Socket SimulatedMinion::open_socket(wire::Socket::Kind kind, const std::string& endpoint) {
-  wire::Socket socket(swarm_.network, kind);
-  socket.set_reconnection(1 + random_share(), longest_pause);
-  socket.connect(endpoint);
-  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = this}};
-  if (epoll_ctl(swarm_.epoll, EPOLL_CTL_ADD, socket.descriptor(), &event) != 0) os::throw_errno("watch", "a socket");
-  return socket;
+/// A socket has a new descriptor after each loss of its connection, and the old one has left the epoll by closing.
+void SimulatedMinion::watch_sockets() {
+  for (const auto* socket : {&requests_, &publications_}) {
+    if (!*socket || (*socket)->descriptor() < 0) continue;
+    epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLET, .data = {.ptr = this}};
+    if (epoll_ctl(swarm_.epoll, EPOLL_CTL_ADD, (*socket)->descriptor(), &event) != 0 && errno != EEXIST) {
+      os::throw_errno("watch", "a socket");
+    }
+  }
+}
+
+bool SimulatedMinion::is_due(double now) const {
+  const auto has_work = [now](const auto& socket) { return socket && socket->wake_time().value_or(now + 1) <= now; };
+  return (!is_idle() && now >= wake_time_) || has_work(requests_) || has_work(publications_);
 }
 
 void SimulatedMinion::advance(double now) {
+  for (auto* socket : {&requests_, &publications_}) {
+    if (*socket) (*socket)->advance();
+  }
+  exchange(now);
+  watch_sockets();
+}
+
+void SimulatedMinion::exchange(double now) {
   read_publications();
   while (!is_idle()) {
     if (!sign_in_ && !request_) {
@@ -106,26 +125,27 @@ bool SimulatedMinion::take_publication(const std::string& frame) {
   if (frame != latest.frame || key != latest.key) {
     const auto job = wire::open_publication(*credentials_, frame, true);
     if (!job) return false;
-    latest = {frame, key, *job, match::Target::parse((*job)["tgt"], (*job)["tgt_type"].str())};
+    latest = {frame, key, Job::from_load(*job), match::Target::parse((*job)["tgt"], (*job)["tgt_type"].str())};
   }
   if (latest.target->matches({identity_.id, grains_, pillar_})) answer(latest.job);
   return true;
 }
 
-void SimulatedMinion::answer(const Value& job) {
+void SimulatedMinion::answer(const Job& job) {
   JobResult result{.value = true, .success = true};
-  if (job["fun"] == Value("saltutil.find_job")) result.value = Dict();
-  if (job["fun"] == Value("state.apply")) result = {.value = state_return(), .success = true, .outputter = "highstate"};
-  errands_.push_back({"_return", minion::make_return(job, result)});
+  if (job.function == Value("saltutil.find_job")) result.value = Dict();
+  if (job.function == Value("state.apply"))
+    result = {.value = state_return(), .success = true, .outputter = "highstate"};
+  errands_.push_back({"_return", minion::make_return(job, result).to_load()});
 }
 
 void SimulatedMinion::send_next(double now) {
-  if (!requests_) requests_ = open_socket(wire::Socket::Kind::request, swarm_.request_endpoint);
+  if (!requests_) requests_ = wire::Socket(wire::Socket::Kind::request, {swarm_.request_endpoint}, socket_options({}));
   if (needs_sign_in_) {
-    requests_->send({sign_in_.emplace(identity_, swarm_.trust).frame()});
+    requests_->request(sign_in_.emplace(identity_, swarm_.trust).frame());
     wake_time_ = now + swarm_.sign_in_patience;
   } else {
-    requests_->send({request_.emplace(*credentials_, errands_.front().command, errands_.front().fields).frame()});
+    requests_->request(request_.emplace(*credentials_, errands_.front().command, errands_.front().fields).frame());
     wake_time_ = now + request_patience;
   }
 }
@@ -146,9 +166,8 @@ void SimulatedMinion::take_reply(const std::string& reply, double now) {
   swarm_.trust.pinned = credentials_->master;
   needs_sign_in_ = false;
   if (publications_) return;
-  publications_ =
-      open_socket(wire::Socket::Kind::subscriber, fmt::format("tcp://127.0.0.1:{}", credentials_->publish_port));
-  publications_->subscribe("");
+  publications_ = wire::Socket(wire::Socket::Kind::subscriber,
+                               {{swarm_.request_endpoint.address, credentials_->publish_port}}, socket_options({""}));
 }
 
 void SimulatedMinion::give_up(double now) {

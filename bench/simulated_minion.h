@@ -5,6 +5,7 @@
 #include <string>
 
 #include "match/target.h"
+#include "messages/job.h"
 #include "wire/minion_side.h"
 #include "wire/socket.h"
 
@@ -12,9 +13,8 @@ namespace brine::bench {
 
 /// What the simulated minions of one process have in common.
 struct Swarm {
-  const wire::Network& network;
   int epoll;
-  std::string request_endpoint;
+  wire::Endpoint request_endpoint;
   wire::Trust trust{};
   /// A sign-in is given up after this long, as a real minion does, unless it is being timed.
   double sign_in_patience = 5;
@@ -23,7 +23,7 @@ struct Swarm {
   struct Publication {
     std::string frame;
     std::string key;
-    Value job;
+    Job job;
     std::optional<match::Target> target;
   } latest{};
 };
@@ -43,7 +43,7 @@ class SimulatedMinion {
 
   /// Does all that can be done now. Call it when one of its sockets wakes `swarm.epoll`, and once in a while.
   void advance(double now);
-  bool is_due(double now) const { return !is_idle() && now >= wake_time_; }
+  bool is_due(double now) const;
 
  private:
   struct Errand {
@@ -51,10 +51,11 @@ class SimulatedMinion {
     Dict fields;
   };
 
-  wire::Socket open_socket(wire::Socket::Kind kind, const std::string& endpoint);
+  void watch_sockets();
+  void exchange(double now);
   void read_publications();
   bool take_publication(const std::string& frame);
-  void answer(const Value& job);
+  void answer(const Job& job);
   void send_next(double now);
   void take_reply(const std::string& reply, double now);
   void give_up(double now);

@@ -12,7 +12,6 @@ pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
 
 # Headers only: these are opened on first use, which keeps them out of every program's start.
 pkg_check_modules(CRYPTO REQUIRED libcrypto>=3)
-pkg_check_modules(ZMQ REQUIRED libzmq)
 pkg_check_modules(PQ REQUIRED libpq)
 pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(ARCHIVE REQUIRED libarchive)

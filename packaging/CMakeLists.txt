@@ -65,7 +65,7 @@ set(CPACK_DEBIAN_COMMON_DESCRIPTION "The brine command, the manual and the examp
 set(CPACK_DEBIAN_MASTER_DESCRIPTION "The master, with salt, salt-key, salt-run and salt-cp.")
 set(CPACK_DEBIAN_MINION_DESCRIPTION "The minion, with salt-call.")
 # The libraries that are opened on first use, which dpkg-shlibdeps cannot see.
-set(CPACK_DEBIAN_COMMON_PACKAGE_DEPENDS "libssl3, libzmq5, libcurl4, libarchive13, ca-certificates")
+set(CPACK_DEBIAN_COMMON_PACKAGE_DEPENDS "libssl3, libcurl4, libarchive13, ca-certificates")
 set(CPACK_DEBIAN_COMMON_PACKAGE_SUGGESTS "graphviz, git, gnupg")
 string(APPEND CPACK_DEBIAN_MASTER_PACKAGE_DEPENDS ", libpq5")
 set(CPACK_DEBIAN_MASTER_PACKAGE_CONFLICTS salt-master)

@@ -1,23 +1,26 @@
-# A layer may use only the layers above it here.
+# A layer may include only those that it uses, directly or through another. tools/lint checks that.
 brine_layer(base USES PkgConfig::MD PkgConfig::PCRE2 ${UNISTRING} Threads::Threads ${CMAKE_DL_LIBS})
 brine_layer(os USES brine_base)
 brine_layer(formats USES brine_base PkgConfig::YAML)
 brine_layer(jinja USES brine_formats)
 brine_layer(config USES brine_os brine_formats)
 brine_layer(match USES brine_base)
+brine_layer(messages USES brine_base)
 brine_layer(function USES brine_config brine_match)
 brine_layer(render USES brine_function brine_jinja)
 brine_layer(pillar USES brine_render)
 brine_layer(state USES brine_render)
-brine_layer(modules USES brine_state brine_pillar ZLIB::ZLIB)
+brine_layer(modules USES brine_state brine_pillar brine_messages ZLIB::ZLIB)
 brine_layer(wire USES brine_config)
-brine_layer(store USES brine_config SQLite::SQLite3)
+brine_layer(store USES brine_config brine_messages SQLite::SQLite3)
 target_include_directories(brine_store SYSTEM PRIVATE ${PQ_INCLUDE_DIRS})
-brine_layer(master USES brine_modules brine_wire brine_store PkgConfig::PROMETHEUS)
+brine_layer(client USES brine_function brine_wire brine_store)
+brine_layer(runners USES brine_client brine_modules)
+brine_layer(master USES brine_client brine_modules PkgConfig::PROMETHEUS)
 brine_layer(minion USES brine_modules brine_wire)
 brine_layer(output USES brine_formats)
 brine_layer(inspect USES brine_modules)
-brine_layer(cli USES brine_master brine_minion brine_output brine_inspect CLI11::CLI11)
+brine_layer(cli USES brine_master brine_runners brine_minion brine_output brine_inspect CLI11::CLI11)
 
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -43,8 +46,8 @@ if(NOT BRINE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
   target_link_libraries(salt-call PRIVATE ${MIMALLOC})
   target_link_libraries(brine PRIVATE ${MIMALLOC})
-  # Loading the shared C++ library is a third of a short command's time. libzmq brings that one, and must not find
-  # parts of this one.
+  # Loading the shared C++ library is a third of a short command's time. A library that is opened later may bring
+  # that one, and must not find parts of this one.
   foreach(command salt salt-call)
     target_link_options(${command} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
   endforeach()

@@ -20,6 +20,10 @@ foreach(layer IN LISTS layers)
   add_dependencies(unit_tests ${layer}_tests)
 endforeach()
 
+# A master starts the salt-run that lies beside its own program.
+add_dependencies(master_tests salt-run)
+file(CREATE_LINK ../bin/salt-run ${PROJECT_BINARY_DIR}/tests/salt-run SYMBOLIC)
+
 if(BRINE_FUZZ)
   add_subdirectory(fuzz)
 endif()

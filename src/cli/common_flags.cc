@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "function/job.h"
 #include "os/accounts.h"
 #include "os/descriptor.h"
 #include "os/files.h"
@@ -62,7 +64,13 @@ config::Config ConfigFlags::load(config::Role role, const Dict& overrides, bool 
   Dict settings = overrides;
   settings.set("__cli", program_invocation_short_name);  // formulas read it
   config::Config config = config::Config::load(role, folder(), settings);
+  start_logging(config, daemon);
+  // Commands that only talk to the master leave its settings for the master to report.
+  if (daemon || role == config::Role::minion) config.warn_about_unsupported(daemon);
+  return config;
+}
 
+void ConfigFlags::start_logging(const config::Config& config, bool daemon) const {
   const std::string level = first_given(log_level_, config.text("log_level"));
   log::set_console_level(log::parse_level(level));
   const std::string file = first_given(log_file_, daemon ? config.text("log_file") : "");
@@ -71,9 +79,15 @@ config::Config ConfigFlags::load(config::Role role, const Dict& overrides, bool 
   } else if (!file.empty()) {
     log_to(file, config);
   }
-  // Commands that only talk to the master leave its settings for the master to report.
-  if (daemon || role == config::Role::minion) config.warn_about_unsupported(daemon);
-  return config;
+}
+
+ArgumentFlags::ArgumentFlags(CommandLine& line) {
+  line.section("Arguments");
+  line.option("--no-parse", "NAME,...", unparsed_, "Keywords whose values stay text");
+}
+
+List ArgumentFlags::job_arguments(const Strings& words) const {
+  return parse_job_arguments(words, comma_list(unparsed_));
 }
 
 Printer::Printer(CommandLine& line) {

@@ -19,6 +19,8 @@ class ConfigFlags {
   /// Loads the configuration, sets up logging and warns of settings that have no effect. A daemon also logs to its
   /// `log_file`; other commands only when --log-file is given.
   config::Config load(config::Role role, const Dict& overrides = {}, bool daemon = false) const;
+  /// The logging alone, for settings that come from elsewhere.
+  void start_logging(const config::Config& config, bool daemon) const;
   /// Has a command log to the daemon's `log_file` as well, unless --log-file names another or this user may not.
   void share_log_of_daemon(const config::Config& config) const;
 
@@ -29,6 +31,17 @@ class ConfigFlags {
   std::string log_level_;
   std::string log_file_;
   std::string log_file_level_;
+};
+
+/// --no-parse, and the arguments of a function that it governs.
+class ArgumentFlags {
+ public:
+  explicit ArgumentFlags(CommandLine& line);
+
+  List job_arguments(const Strings& words) const;
+
+ private:
+  std::string unparsed_;
 };
 
 /// --out and its relatives, and the printing that they govern.

@@ -14,7 +14,7 @@ constexpr const char* erase_line = "\r\033[K";
 
 }  // namespace
 
-std::string describe_progress(const master::RolloutProgress& progress, double seconds) {
+std::string describe_progress(const client::RolloutProgress& progress, double seconds) {
   const std::size_t over = progress.done + progress.failed;
   const std::size_t left = progress.running + progress.waiting;
   const std::size_t filled = left == 0 ? bar_width : bar_width * over / (over + left);
@@ -31,7 +31,7 @@ ProgressBar::ProgressBar(bool wanted)
 
 ProgressBar::~ProgressBar() { hide(); }
 
-void ProgressBar::show(const master::RolloutProgress& progress) {
+void ProgressBar::show(const client::RolloutProgress& progress) {
   if (!enabled_) return;
   std::fputs((erase_line + describe_progress(progress, os::monotonic_time() - start_)).c_str(), stderr);
   visible_ = true;

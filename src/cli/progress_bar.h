@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "master/client/rollout.h"
+#include "client/rollout.h"
 
 namespace brine::cli {
 
 /// "[#####-----] 5 done, 0 failed, 2 running, 3 waiting, 0:12 left", for work that has taken `seconds` so far.
-std::string describe_progress(const master::RolloutProgress& progress, double seconds);
+std::string describe_progress(const client::RolloutProgress& progress, double seconds);
 
 /// One line on standard error, if that is a terminal, that is redrawn in place.
 class ProgressBar {
@@ -17,7 +17,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(const master::RolloutProgress& progress);
+  void show(const client::RolloutProgress& progress);
   /// Call it before printing anything else.
   void hide();
 

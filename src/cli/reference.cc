@@ -6,10 +6,10 @@
 #include "cli/command_line.h"
 #include "config/settings.h"
 #include "function/documentation.h"
-#include "master/runners/runners.h"
 #include "modules/catalog.h"
 #include "os/path.h"
 #include "os/write.h"
+#include "runners/runners.h"
 
 namespace brine::cli {
 namespace {
@@ -79,8 +79,8 @@ int write_reference(const Strings& arguments) {
       {"states.md",
        signatures_page("# States\n\nEach also takes the [requisites and options of every state](../states.md).",
                        states_of(modules::catalog()))},
-      {"runners.md",
-       signatures_page("# Runners\n\nRun them on the master with `salt-run`.", functions_of(master::runner_catalog()))},
+      {"runners.md", signatures_page("# Runners\n\nRun them on the master with `salt-run`.",
+                                     functions_of(runners::runner_catalog()))},
       {"settings.md", settings_page()}};
   os::make_directories(words[0]);
   for (const auto& [name, text] : pages) os::write_file(os::join_path(words[0], name), text);
@@ -92,7 +92,7 @@ int list_functions(const Strings& arguments) {
   bool runners = false;
   line.flag("--runners", runners, "List the functions of salt-run instead");
   if (!line.parse(arguments).empty()) line.fail("it takes no arguments");
-  const Registry& registry = runners ? master::runner_catalog() : modules::catalog();
+  const Registry& registry = runners ? runners::runner_catalog() : modules::catalog();
   os::write_all(STDOUT_FILENO, join(registry.function_names(), "\n") + "\n", "standard output");
   return 0;
 }

@@ -20,18 +20,18 @@ Value only_changes(const Value& run) {
 
 }  // namespace
 
-void ReturnReport::explain(const master::Answer& answer) {
+void ReturnReport::explain(const client::Answer& answer) {
   silent_.push_back(answer.id);
-  if (!options_.hide_silent) tell_user(master::explain_silence(client_, answer));
+  if (!options_.hide_silent) tell_user(client::explain_silence(client_, answer));
 }
 
-void ReturnReport::add_absent(const master::Answer& answer) {
+void ReturnReport::add_absent(const client::Answer& answer) {
   const std::string line = fmt::format("Minion {} did not respond. No job will be sent.", answer.id);
   options_.together ? tell_user(line) : printer_.print_text(line + "\n");
   explain(answer);
 }
 
-void ReturnReport::add(const master::Answer& answer) {
+void ReturnReport::add(const client::Answer& answer) {
   if (!answer.is_silent()) ++returned_;
   if (!answer.is_silent() && answer.failed()) failed_.push_back(answer.id);
   const Value value =
@@ -48,7 +48,7 @@ void ReturnReport::add(const master::Answer& answer) {
   if (answer.is_silent()) explain(answer);
 }
 
-void ReturnReport::print(const master::Answer& answer, const Value& value, std::string_view outputter) const {
+void ReturnReport::print(const client::Answer& answer, const Value& value, std::string_view outputter) const {
   Dict shown;
   if (options_.in_batch) shown = {{"retcode", answer.retcode}, {"jid", answer.jid}};
   const std::string& chosen = printer_.options().outputter;

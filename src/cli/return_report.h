@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/common_flags.h"
-#include "master/client/job_follower.h"
+#include "client/job_follower.h"
 
 namespace brine::cli {
 
@@ -20,23 +20,23 @@ class ReturnReport {
     bool documentation = false;  // the answers are those of sys.doc, and are merged
   };
 
-  ReturnReport(const Printer& printer, master::Client& client, Options options)
+  ReturnReport(const Printer& printer, client::Client& client, Options options)
       : printer_(printer), client_(client), options_(options) {}
 
-  void add(const master::Answer& answer);
+  void add(const client::Answer& answer);
   /// For a minion that got no job.
-  void add_absent(const master::Answer& answer);
+  void add_absent(const client::Answer& answer);
   /// Prints what was held back, and the summary.
   void finish() const;
   bool has_failures() const { return !silent_.empty() || !failed_.empty(); }
 
  private:
-  void explain(const master::Answer& answer);
-  void print(const master::Answer& answer, const Value& value, std::string_view outputter) const;
+  void explain(const client::Answer& answer);
+  void print(const client::Answer& answer, const Value& value, std::string_view outputter) const;
   void print_summary() const;
 
   const Printer& printer_;
-  master::Client& client_;
+  client::Client& client_;
   const Options options_;
   Dict held_;
   std::string outputter_;

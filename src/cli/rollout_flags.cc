@@ -6,12 +6,13 @@
 #include "cli/progress_bar.h"
 #include "cli/target_flags.h"
 #include "function/job.h"
+#include "messages/runner_job.h"
 #include "os/events.h"
 
 namespace brine::cli {
 namespace {
 
-void report_end(const RolloutFlags::Run& run, const master::RolloutResult& result) {
+void report_end(const RolloutFlags::Run& run, const client::RolloutResult& result) {
   if (!result.stop_reason.empty()) tell_user("The rollout stopped: " + result.stop_reason);
   if (!result.unfinished.empty()) {
     tell_user(
@@ -49,10 +50,10 @@ bool RolloutFlags::is_wanted(const std::function<std::size_t()>& count_minions) 
   return !size_.empty();
 }
 
-master::RolloutPlan RolloutFlags::plan() const {
+client::RolloutPlan RolloutFlags::plan() const {
   try {
-    master::RolloutPlan plan{master::RolloutPlan::parse_steps(size_), wait_.value_or(0), failhard_};
-    if (!max_fail_.empty()) plan.max_fail = master::Quota::parse(max_fail_);
+    client::RolloutPlan plan{client::RolloutPlan::parse_steps(size_), wait_.value_or(0), failhard_};
+    if (!max_fail_.empty()) plan.max_fail = client::Quota::parse(max_fail_);
     if (const Strings words = shell_split(check_); !words.empty()) {
       plan.check = {.function = words.front(), .arguments = parse_job_arguments({words.begin() + 1, words.end()})};
     }
@@ -62,8 +63,27 @@ master::RolloutPlan RolloutFlags::plan() const {
   }
 }
 
+Job RolloutFlags::as_runner(const Job& job, client::Patience patience, std::size_t subset) const {
+  const client::RolloutPlan wanted = plan();
+  Dict keywords{{"tgt", job.target},
+                {"tgt_type", job.target_type},
+                {"delimiter", job.delimiter},
+                {"fun", job.function},
+                {"arg", job.arguments},
+                {"metadata", job.metadata},
+                {"start_event", job.start_event},
+                {"batch", size_},
+                {"batch_wait", wanted.wait_seconds},
+                {"failhard", wanted.failhard},
+                {"subset", subset},
+                {"timeout", patience.timeout}};
+  if (wanted.max_fail) keywords.set("max_fail", max_fail_);
+  if (wanted.check) keywords.update({{"check", wanted.check->function}, {"check_arg", wanted.check->arguments}});
+  return runner_job(rollout_runner, to_job_arguments({.keywords = std::move(keywords)}));
+}
+
 int RolloutFlags::run(const Run& run) const {
-  const master::RolloutPlan rollout_plan = plan();
+  const client::RolloutPlan rollout_plan = plan();
   const os::Signals signals{SIGINT, SIGTERM, SIGHUP};
   ProgressBar bar(true);
   const auto hiding_bar = [&bar](auto print) {
@@ -72,17 +92,17 @@ int RolloutFlags::run(const Run& run) const {
       print(news);
     };
   };
-  const master::RolloutListener listener{
-      .down = hiding_bar([&](const master::Answer& answer) { run.report.add_absent(answer); }),
+  const client::RolloutListener listener{
+      .down = hiding_bar([&](const client::Answer& answer) { run.report.add_absent(answer); }),
       .started = hiding_bar([&](const Strings& ids) {
         if (run.announcer != nullptr) run.announcer->print_text(fmt::format("\nExecuting run on {}\n\n", Value(ids)));
       }),
-      .answered = hiding_bar([&](const master::Answer& answer) { run.report.add(answer); }),
-      .check_failed = hiding_bar([&](const master::Answer& answer) {
+      .answered = hiding_bar([&](const client::Answer& answer) { run.report.add(answer); }),
+      .check_failed = hiding_bar([&](const client::Answer& answer) {
         tell_user(fmt::format("The check '{}' failed on '{}', so its place is not given on: {}", check_, answer.id,
                               answer.value));
       }),
-      .progress = [&](const master::RolloutProgress& progress) { bar.show(progress); },
+      .progress = [&](const client::RolloutProgress& progress) { bar.show(progress); },
       .interrupt = signals.descriptor(),
       .take_interrupt =
           [&] {
@@ -91,8 +111,8 @@ int RolloutFlags::run(const Run& run) const {
             tell_user("\nNo more minions will start. Waiting for those that run; interrupt again to leave them.");
           },
   };
-  const master::RolloutResult result =
-      master::run_rollout(run.client, run.job, rollout_plan, run.patience, listener, run.subset);
+  const client::RolloutResult result =
+      client::run_rollout(run.client, run.job, rollout_plan, run.patience, listener, run.subset);
   bar.hide();
   if (!result.matched) exit_for_no_match(run.job);
   run.report.finish();

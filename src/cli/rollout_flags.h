@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/return_report.h"
-#include "master/client/rollout.h"
+#include "client/rollout.h"
 
 namespace brine::cli {
 
@@ -17,9 +17,9 @@ class RolloutFlags {
   bool is_wanted(const std::function<std::size_t()>& count_minions);
 
   struct Run {
-    master::Client& client;
-    const master::JobSpec& job;
-    master::Patience patience;
+    client::Client& client;
+    const Job& job;
+    client::Patience patience;
     std::size_t subset;
     ReturnReport& report;
     const Printer* announcer;  // null: do not say who starts
@@ -29,9 +29,11 @@ class RolloutFlags {
 
   /// Gives the exit status.
   int run(const Run& run) const;
+  /// The runner with which the master carries out the same rollout.
+  Job as_runner(const Job& job, client::Patience patience, std::size_t subset) const;
 
  private:
-  master::RolloutPlan plan() const;
+  client::RolloutPlan plan() const;
 
   CommandLine& line_;
   std::string size_;

@@ -8,10 +8,9 @@
 #include "minion/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
+#include "modules/local_trees.h"
 #include "os/files.h"
 #include "os/path.h"
-#include "pillar/local_pillar.h"
-#include "render/file_roots.h"
 
 namespace brine::cli {
 namespace {
@@ -89,9 +88,8 @@ JobResult call(const config::Config& config, Services services, const CallFlags&
 
 JobResult call_locally(const config::Config& config, const CallFlags& flags, const std::string& function,
                        const List& arguments) {
-  render::FileRoots files(config, "file_roots");
-  pillar::LocalPillar pillar(config, modules::catalog());
-  return call(config, {.files = &files, .pillar = &pillar}, flags, function, arguments);
+  modules::LocalTrees trees(config);
+  return call(config, trees.services(), flags, function, arguments);
 }
 
 JobResult call_with_master(const config::Config& config, const CallFlags& flags, const std::string& function,
@@ -116,6 +114,7 @@ JobResult call_with_master(const config::Config& config, const CallFlags& flags,
 int salt_call(const Strings& arguments) {
   CommandLine line("salt-call", "[options] <function> [arguments]", "Run one function on this machine.", examples);
   CallFlags flags(line);
+  ArgumentFlags argument_flags(line);
   ConfigFlags config_flags(line);
   Printer printer(line);
   Strings words = line.parse(arguments);
@@ -126,7 +125,7 @@ int salt_call(const Strings& arguments) {
   config_flags.share_log_of_daemon(config);
   printer.configure(config);
   const std::string& function = words.front();
-  const List job_arguments = parse_job_arguments({words.begin() + 1, words.end()});
+  const List job_arguments = argument_flags.job_arguments({words.begin() + 1, words.end()});
   const bool needs_no_master = flags.grains || flags.doc || config.text("file_client") == "local";
   // Never destroyed: freeing a large result piece by piece would only delay the exit.
   static const JobResult& result =

@@ -25,7 +25,7 @@ os::FileStatus source_status(const std::string& path) {
 
 class Copier {
  public:
-  Copier(const config::Config& config, master::JobSpec job, master::Patience patience)
+  Copier(const config::Config& config, Job job, client::Patience patience)
       : client_(config),
         job_(std::move(job)),
         patience_(patience),
@@ -59,16 +59,16 @@ class Copier {
 
  private:
   /// Later jobs go to those for which this one succeeded, so that no file is left with a hole in it.
-  std::map<std::string, master::Answer> run(const std::string& function, Dict keywords) {
+  std::map<std::string, client::Answer> run(const std::string& function, Dict keywords) {
     if (!job_.target.truthy() && !results_.empty()) return {};
     job_.function = function;
     job_.arguments = to_job_arguments({.keywords = std::move(keywords)});
-    master::JobFollower follower(client_, patience_);
+    client::JobFollower follower(client_, patience_);
     if (follower.start(job_).jid.empty()) exit_for_no_match(job_);
-    std::map<std::string, master::Answer> answers = follower.collect();
+    std::map<std::string, client::Answer> answers = follower.collect();
     Strings going_on;
     for (const auto& [id, answer] : answers) {
-      if (answer.is_silent()) tell_user(master::explain_silence(client_, answer));
+      if (answer.is_silent()) tell_user(client::explain_silence(client_, answer));
       if (!answer.failed() && !answer.value.is_string()) going_on.push_back(id);
     }
     failed_ = failed_ || going_on.size() < answers.size();
@@ -102,9 +102,9 @@ class Copier {
     }
   }
 
-  master::Client client_;
-  master::JobSpec job_;
-  const master::Patience patience_;
+  client::Client client_;
+  Job job_;
+  const client::Patience patience_;
   const std::size_t chunk_size_;
   Dict results_;
   bool failed_ = false;
@@ -126,12 +126,12 @@ int salt_cp(const Strings& arguments) {
   const config::Config config = config_flags.load(config::Role::master);
   printer.configure(config);
 
-  const master::JobSpec job = target_flags.job(words.front());
+  const Job job = target_flags.job(words.front());
   Copier copier(config, job, target_flags.patience(config));
   const Strings sources(words.begin() + 1, words.end() - 1);
   try {
     chunked ? copier.copy_chunked(sources, words.back()) : copier.copy_whole(sources, words.back());
-  } catch (const master::TargetRefused& error) {
+  } catch (const client::TargetRefused& error) {
     exit_for_no_match(job, "The target cannot be used: " + error.message());
   }
   printer.print(copier.results());

@@ -7,7 +7,7 @@
 #include "base/fingerprint.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
-#include "master/client/key_changes.h"
+#include "client/key_changes.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -16,7 +16,7 @@
 namespace brine::cli {
 namespace {
 
-using master::KeyChange;
+using client::KeyChange;
 using store::KeyState;
 
 constexpr const char* examples = R"(  salt-key -L
@@ -113,7 +113,7 @@ class KeyCommand {
     Dict sections;
     const auto own_key = os::read_file_if_exists(os::join_path(config_.text("pki_dir"), "master.pub"));
     if (own_key && glob_match(glob, "master.pub")) sections.set("local", Dict{{"master.pub", text_of(*own_key)}});
-    sections.update(master::describe_keys(*keys_, master::match_keys(*keys_, comma_list(glob), all_states), text_of));
+    sections.update(client::describe_keys(*keys_, client::match_keys(*keys_, comma_list(glob), all_states), text_of));
     show(sections);
     return 0;
   }
@@ -139,7 +139,7 @@ class KeyCommand {
     include(include_rejected_ && change == KeyChange::accept, KeyState::rejected, "rejected");
     include(include_denied_, KeyState::denied, "denied");
 
-    const Dict matched = master::match_keys(*keys_, comma_list(glob), states);
+    const Dict matched = client::match_keys(*keys_, comma_list(glob), states);
     if (matched.empty()) {
       const std::string last = names.back();
       names.pop_back();
@@ -150,7 +150,7 @@ class KeyCommand {
     say(fmt::format("The following keys are going to be {}:\n", past));
     show(matched);
     if (!confirm(change != KeyChange::remove)) return 0;
-    master::change_keys(config_, *keys_, change, matched);
+    client::change_keys(config_, *keys_, change, matched);
     for (const auto& [section, ids] : matched) {
       for (const std::string& id : to_strings(ids)) say(fmt::format("Key for minion {} {}.\n", id, past));
     }

@@ -25,13 +25,12 @@ class SaltCommand {
  public:
   SaltCommand() {
     line_.section("Job");
-    line_.flag("--async", async_, "Print the job's id and do not wait");
+    line_.flag("--async", async_, "Print the job's id and do not wait. With -b, the master carries out the rollout");
     line_.option("--subset", "N", subset_, "Run on only N of the minions that answer, chosen at random");
     line_.flag("--preview-target", preview_, "List the minions that the target means, and run nothing");
     line_.flag("-d,--doc,--documentation", documentation_, "Show the documentation of a module or a function");
     line_.option("--args-separator", "TEXT", separator_,
                  "What separates the arguments of several functions; ',' without it");
-    line_.option("--no-parse", "NAME,...", no_parse_, "Keywords whose values stay text");
     line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line");
     line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by");
     line_.flag("--start-event", start_event_, "Have each minion send an event when it starts");
@@ -54,7 +53,7 @@ class SaltCommand {
     Strings words = line_.parse(arguments);
     if (dumps_config_) return dump_config();
     if (documentation_) words = documentation_words(std::move(words));
-    const master::JobSpec job = read_job(words);
+    const Job job = read_job(words);
     const config::Config config = config_flags_.load(config::Role::master);
     printer_.configure(config);
     patience_ = target_flags_.patience(config);
@@ -62,10 +61,10 @@ class SaltCommand {
     report_.summary = report_.summary || config.flag("cli_summary");
     report_.documentation = job.function == "sys.doc";
 
-    master::Client client(config);
+    client::Client client(config);
     try {
       return carry_out(client, job, [&](const Strings& ids) { return resume_command(arguments, words.front(), ids); });
-    } catch (const master::TargetRefused& error) {
+    } catch (const client::TargetRefused& error) {
       exit_for_no_match(job, "The target cannot be used: " + error.message());
     }
   }
@@ -92,8 +91,6 @@ class SaltCommand {
     throw Exit{incomplete_status, problem + ", as in: salt '*' test.ping\nTry 'salt --help'."};
   }
 
-  List typed_arguments(const Strings& words) const { return parse_job_arguments(words, comma_list(no_parse_)); }
-
   /// The arguments of several functions: a separator stands alone, or inside a word.
   List compound_arguments(const Strings& words, std::size_t function_count) const {
     std::vector<Strings> groups(1);
@@ -112,22 +109,23 @@ class SaltCommand {
                              function_count, separator_, groups.size())};
     }
     List lists;
-    for (const Strings& group : groups) lists.emplace_back(typed_arguments(group));
+    for (const Strings& group : groups) lists.emplace_back(argument_flags_.job_arguments(group));
     return lists;
   }
 
-  master::JobSpec read_job(const Strings& words) const {
+  Job read_job(const Strings& words) const {
     if (words.size() < (preview_ ? 1U : 2U)) fail_for_missing_function(words);
     if (subset_ && !(*subset_ >= 1 && *subset_ <= INT32_MAX)) line_.fail("--subset takes a number of minions");
     if (separator_.empty()) line_.fail("--args-separator cannot be empty");
-    master::JobSpec job = target_flags_.job(words[0]);
+    Job job = target_flags_.job(words[0]);
     if (preview_) return job;
     const Strings functions = split(words[1], ",");
     const Strings rest(words.begin() + 2, words.end());
     job.function = functions.size() == 1 ? Value(words[1]) : Value(functions);
-    job.arguments = functions.size() == 1 ? typed_arguments(rest) : compound_arguments(rest, functions.size());
-    if (!metadata_.empty()) job.extras.set("metadata", parse_argument(metadata_));
-    if (start_event_) job.extras.set("start_event", true);
+    job.arguments =
+        functions.size() == 1 ? argument_flags_.job_arguments(rest) : compound_arguments(rest, functions.size());
+    if (!metadata_.empty()) job.metadata = parse_argument(metadata_);
+    job.start_event = start_event_;
     return job;
   }
 
@@ -157,29 +155,36 @@ class SaltCommand {
     return arguments.size();
   }
 
-  int carry_out(master::Client& client, master::JobSpec job, const std::function<std::string(const Strings&)>& resume) {
-    const auto match = [&] { return client.request("match", {{"job", job.fields()}, {"greedy", true}}); };
+  int carry_out(client::Client& client, Job job, const std::function<std::string(const Strings&)>& resume) {
+    const auto match = [&] { return client.match(job, true); };
     if (preview_) {
       printer_.print(match());
       return 0;
     }
-    report_.in_batch = rollout_flags_.is_wanted([&] { return match().as_list().size(); });
+    report_.in_batch = rollout_flags_.is_wanted([&] { return match().size(); });
     ReturnReport report(printer_, client, report_);
     const auto subset = static_cast<std::size_t>(subset_.value_or(0));
     if (report_.in_batch) {
-      if (async_) line_.fail("--async cannot be used with a batch, which this command itself carries out");
+      if (async_) return hand_rollout_to_master(client, job, subset);
       return rollout_flags_.run(
           {client, job, patience_, subset, report, report_.together ? nullptr : &printer_, resume});
     }
     if (subset > 0) {
-      const master::RollCall roll = master::call_roll(client, job, patience_, subset);
+      const client::RollCall roll = client::call_roll(client, job, patience_, subset);
       if (roll.up.empty()) exit_for_no_match(job, roll.down.empty() ? "" : "None of the matching minions answers.");
       job = job.for_minions(roll.up);
     }
     if (!async_) return follow(client, job, report);
-    const auto published = master::Published::from(client.request("publish", {{"job", job.fields()}}));
+    const auto published = client.publish(job, false);
     if (published.jid.empty()) exit_for_no_match(job);
     printer_.print_text(fmt::format("Executed command with job ID: {}\n", published.jid));
+    return 0;
+  }
+
+  int hand_rollout_to_master(client::Client& client, const Job& job, std::size_t subset) const {
+    const Job rollout = rollout_flags_.as_runner(job, patience_, subset);
+    if (client.publish(job, false, client::Sending::nothing).minions.empty()) exit_for_no_match(job);
+    printer_.print_text(fmt::format("Executed command with job ID: {}\n", client.submit_runner(rollout)));
     return 0;
   }
 
@@ -192,16 +197,16 @@ class SaltCommand {
     }
   }
 
-  int follow(master::Client& client, const master::JobSpec& job, ReturnReport& report) const {
-    master::JobFollower follower(client, patience_);
-    const master::Published published = follower.start(job);
+  int follow(client::Client& client, const Job& job, ReturnReport& report) const {
+    client::JobFollower follower(client, patience_);
+    const client::Published published = follower.start(job);
     if (published.jid.empty()) exit_for_no_match(job);
     announce(published.jid);
     const std::string later =
         "The minions go on with the job. To see their returns: salt-run jobs.lookup_jid " + published.jid;
     const os::Signals signals{SIGINT};
     ProgressBar bar(progress_);
-    master::RolloutProgress progress{.running = published.minions.size() + published.missing.size()};
+    client::RolloutProgress progress{.running = published.minions.size() + published.missing.size()};
     try {
       for (bar.show(progress); const auto answer = follower.next({}, signals.descriptor()); bar.show(progress)) {
         bar.hide();
@@ -225,9 +230,10 @@ class SaltCommand {
   ConfigFlags config_flags_{line_};
   Printer printer_{line_};
   TargetFlags target_flags_{line_};
+  ArgumentFlags argument_flags_{line_};
   RolloutFlags rollout_flags_{line_};
   ReturnReport::Options report_;
-  master::Patience patience_;
+  client::Patience patience_;
   bool async_ = false;
   bool dumps_config_ = false;
   bool preview_ = false;
@@ -238,7 +244,6 @@ class SaltCommand {
   bool progress_ = false;
   std::optional<double> subset_;
   std::string separator_ = ",";
-  std::string no_parse_;
   std::string metadata_;
 };
 

@@ -1,8 +1,12 @@
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
+#include "client/client.h"
+#include "client/runner_process.h"
 #include "formats/json.h"
-#include "master/runners/runners.h"
+#include "messages/runner_job.h"
 #include "os/files.h"
+#include "runners/runners.h"
 
 namespace brine::cli {
 namespace {
@@ -24,8 +28,8 @@ std::string documentation(const Signature& signature) {
 
 void print_documentation(const Printer& printer, const std::string& prefix) {
   std::string text;
-  for (const std::string& name : master::runner_catalog().function_names()) {
-    if (name.starts_with(prefix)) text += documentation(master::runner_catalog().find_function(name)->signature);
+  for (const std::string& name : runners::runner_catalog().function_names()) {
+    if (name.starts_with(prefix)) text += documentation(runners::runner_catalog().find_function(name)->signature);
   }
   if (text.empty()) throw Exit{1, fmt::format("No runner's name starts with '{}'", prefix)};
   printer.print_text(text);
@@ -43,10 +47,44 @@ void print_result(const Printer& printer, const JobResult& result) {
   }
 }
 
+/// The master, or an orchestration, has started this process for one runner.
+int run_handed_runner(const ConfigFlags& config_flags) {
+  auto [config, job] = client::HandedRunner::receive();
+  const bool started_by_master = !job.jid.empty();
+  try {
+    config_flags.start_logging(config, started_by_master);
+  } catch (const Error& error) {
+    log::warning("{}", error.message());  // the master may have opened its log before it gave up being root
+  }
+  const JobResult result = runners::run_runner(config, job);
+  if (!started_by_master) {
+    client::HandedRunner::answer(result, job.jid);
+  } else if (!result.success) {
+    log::error("Job {} ({}) of '{}' failed{}", job.jid, job.function, job.schedule.empty() ? job.user : job.schedule,
+               result.threw ? ": " + result.value.str() : "");
+  }
+  return 0;
+}
+
+int hand_to_master(const config::Config& config, const Printer& printer, Job job) {
+  if (!runners::runner_catalog().find_function(runner_name(job))) {
+    throw Error("'{}' is not available", runner_name(job))
+        .suggest(runner_name(job), runners::runner_catalog().function_names());
+  }
+  job.jid = client::Client(config).submit_runner(job);
+  // Scripts that were written for Salt look for the tag here.
+  log::warning("The runner goes on in the background, under tag {}", runner_tag(job));
+  printer.print_text(fmt::format("Executed runner with job ID: {}\n", job.jid));
+  return 0;
+}
+
 int salt_run(const Strings& arguments) {
   CommandLine line("salt-run", "[options] FUNCTION [ARGUMENT...]", "Run a function on the master.", examples);
   ConfigFlags config_flags(line);
+  if (arguments.size() == 1 && arguments.front() == client::handed_runner_flag) return run_handed_runner(config_flags);
+  ArgumentFlags argument_flags(line);
   Printer printer(line);
+  bool async = false;
   bool wants_documentation = false;
   bool json_arguments = false;
   std::optional<double> timeout;
@@ -55,6 +93,7 @@ int salt_run(const Strings& arguments) {
             "Show the documentation of all runners, or of the named ones");
   line.option("-t,--timeout", "SECONDS", timeout,
               "How long to wait before asking silent minions whether they are at work");
+  line.flag("--async", async, "Have the master run it, print the job's id and do not wait");
   line.flag("--json-args", json_arguments, "Read the function's arguments from standard input, as a JSON list");
   const Strings words = line.parse(arguments);
 
@@ -66,10 +105,10 @@ int salt_run(const Strings& arguments) {
     return 0;
   }
   const List job_arguments = json_arguments ? formats::parse_json(os::read_file("/dev/stdin")).as_list()
-                                            : parse_job_arguments({words.begin() + 1, words.end()});
-  const JobResult result = master::run_runner(config, words.front(), job_arguments,
-                                              [&](std::string_view text) { printer.print_text(text); });
-
+                                            : argument_flags.job_arguments({words.begin() + 1, words.end()});
+  Job job = runner_job(words.front(), job_arguments);
+  if (async) return hand_to_master(config, printer, std::move(job));
+  const JobResult result = runners::run_runner(config, job, [&](std::string_view text) { printer.print_text(text); });
   print_result(printer, result);
   return result.success ? 0 : 1;
 }

@@ -50,26 +50,29 @@ bool TargetFlags::is_type_flag(std::string_view word) {
                      [&](const TargetType& entry) { return contains(split(entry.names, ","), word); });
 }
 
-master::JobSpec TargetFlags::job(const std::string& target) const {
+Job TargetFlags::job(const std::string& target) const {
   if (types_.size() > 1) line_.fail("Only one type of target may be given; -C combines several");
-  master::JobSpec job{target, types_.empty() ? "glob" : types_.front()};
+  Job job{target, types_.empty() ? "glob" : types_.front()};
   if (job.target_type == "list") job.target = contains(target, ",") ? comma_list(target) : split_words(target);
-  if (!delimiter_.empty()) job.extras.set("delimiter", delimiter_);
+  if (!delimiter_.empty()) job.delimiter = delimiter_;
   return job;
 }
 
-master::Patience TargetFlags::patience(const config::Config& config) const {
-  master::Patience patience = master::Patience::of(config);
+client::Patience TargetFlags::patience(const config::Config& config) const {
+  client::Patience patience = client::Patience::of(config);
   if (timeout_ > 0) patience.timeout = *timeout_;
   return patience;
 }
 
-void exit_for_no_match(const master::JobSpec& job, std::string cause) {
+void exit_for_no_match(const Job& job, std::string cause) {
   os::write_all(STDOUT_FILENO, "No minions matched the target. No command was sent, no jid was assigned.\n",
                 "standard output");
   if (cause.empty() && find_typographic_quote(job.target.str())) {
     cause = fmt::format("The target {} holds a typographic quote, which the shell does not remove; type ' instead.",
                         job.target);
+  }
+  if (cause.empty() && job.target_type == "glob" && contains(job.target.str(), ",")) {
+    cause = fmt::format("The target is a glob. For a list of ids, write: salt -L {}", shell_quote(job.target.str()));
   }
   throw Exit{no_match_status, cause.empty() ? "No accepted minion matches; salt-key -L lists them." : cause};
 }

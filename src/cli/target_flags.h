@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/command_line.h"
-#include "master/client/job_follower.h"
+#include "client/job_follower.h"
 
 namespace brine::cli {
 
@@ -15,8 +15,8 @@ class TargetFlags {
   explicit TargetFlags(CommandLine& line, bool takes_dash_c = true);
 
   /// A job for `target`, as yet without a function.
-  master::JobSpec job(const std::string& target) const;
-  master::Patience patience(const config::Config& config) const;
+  Job job(const std::string& target) const;
+  client::Patience patience(const config::Config& config) const;
   /// Whether a word of the command line is one of the flags that choose a type of target.
   static bool is_type_flag(std::string_view word);
 
@@ -28,7 +28,7 @@ class TargetFlags {
 };
 
 /// Prints Salt's message for a target that matches nobody, and ends with its status. `cause` goes to standard error.
-[[noreturn]] void exit_for_no_match(const master::JobSpec& job, std::string cause = "");
+[[noreturn]] void exit_for_no_match(const Job& job, std::string cause = "");
 
 /// A line on standard error.
 void tell_user(std::string_view line);

@@ -37,7 +37,8 @@ class Orchestrator {
 
   struct RunnerCall {
     std::string function;
-    Dict keywords;
+    Args arguments;
+    bool is_wheel = false;
   };
 
   struct RunnerResult {

@@ -5,10 +5,11 @@
 #include "base/error.h"
 #include "config/config.h"
 #include "master/event_bus.h"
+#include "master/jobs/runner_jobs.h"
+#include "master/keys/roster.h"
 #include "master/metrics.h"
-#include "master/publisher.h"
+#include "master/ports/publisher.h"
 #include "master/recorder.h"
-#include "master/roster.h"
 #include "store/keys.h"
 
 namespace brine::master {
@@ -28,6 +29,7 @@ struct Core {
   EventBus events;
   Publisher publisher;
   Roster roster;
+  RunnerJobs runners{config, recorder, events};
 };
 
 /// Logs a warning about something that others can cause at will, at most a few times a second.

@@ -14,11 +14,13 @@ constexpr std::size_t max_mailbox_events = 200'000;
 
 }  // namespace
 
-SharedEvent Event::make(std::string tag, Dict data) {
-  data.set("_stamp", os::format_time(os::unix_time(), "%Y-%m-%dT%H:%M:%S.%f+00:00", os::Zone::utc));
-  std::string packed = store::pack(std::move(data));
+std::string event_stamp() { return os::format_time(os::unix_time(), "%Y-%m-%dT%H:%M:%S.%f+00:00", os::Zone::utc); }
+
+SharedEvent PackedEvent::make(Event event) {
+  event.data.edit_dict().set("_stamp", event_stamp());
+  std::string packed = store::pack(event.data);
   packed.shrink_to_fit();
-  return std::make_shared<const Event>(Event{std::move(tag), std::move(packed)});
+  return std::make_shared<const PackedEvent>(PackedEvent{std::move(event.tag), std::move(packed)});
 }
 
 bool Mailbox::put(const SharedEvent& event) {
@@ -61,8 +63,8 @@ void EventBus::forget(Mailbox& mailbox) {
   std::erase_if(listeners_, [&](const Listener& listener) { return listener.mailbox == &mailbox; });
 }
 
-void EventBus::fire(std::string tag, Dict data) {
-  const SharedEvent event = Event::make(std::move(tag), std::move(data));
+void EventBus::fire(Event happened) {
+  const SharedEvent event = PackedEvent::make(std::move(happened));
   deliver(event, Scope::this_master);
   if (!recorder_.is_shared()) return;
   const auto announce = [&recorder = recorder_, event](store::Store& store) {
@@ -87,7 +89,8 @@ void EventBus::deliver(const SharedEvent& event, Scope reach) {
 void EventBus::deliver_return(const std::string& jid, const SharedEvent& event) {
   const std::lock_guard lock(mutex_);
   for (auto [entry, end] = followers_.equal_range(jid); entry != end; ++entry) {
-    if (!entry->second->put(event)) entry->second->put(std::make_shared<const Event>(Event{event->tag, ""}));
+    if (!entry->second->put(event))
+      entry->second->put(std::make_shared<const PackedEvent>(PackedEvent{event->tag, ""}));
   }
 }
 

@@ -8,18 +8,20 @@
 
 #include "base/value.h"
 #include "master/recorder.h"
+#include "messages/event.h"
 #include "os/events.h"
 
 namespace brine::master {
 
-struct Event {
+/// An event that waits for its listeners, in a tenth of the memory that it takes as data.
+struct PackedEvent {
   std::string tag;
   std::string packed;  // the data; empty for a return that found no room, and must be read from the store
 
   /// Adds `_stamp` to the data.
-  static std::shared_ptr<const Event> make(std::string tag, Dict data);
+  static std::shared_ptr<const PackedEvent> make(Event event);
 };
-using SharedEvent = std::shared_ptr<const Event>;
+using SharedEvent = std::shared_ptr<const PackedEvent>;
 
 /// The events that wait for one listener, within a bound.
 class Mailbox {
@@ -37,6 +39,9 @@ class Mailbox {
   os::Wakeup wakeup_;
 };
 
+/// The present time, as events have it under `_stamp`.
+std::string event_stamp();
+
 /// Hands events to those who listen, on this master and on the others. It never waits for a listener.
 class EventBus {
  public:
@@ -52,7 +57,8 @@ class EventBus {
   /// Call it before the mailbox is destroyed.
   void forget(Mailbox& mailbox);
 
-  void fire(std::string tag, Dict data);
+  void fire(Event happened);
+  void fire(std::string tag, Dict data) { fire({std::move(tag), std::move(data)}); }
   /// To this master's listeners only. `reach` is all_masters for an event that another master fired.
   void deliver(const SharedEvent& event, Scope reach);
   void deliver_return(const std::string& jid, const SharedEvent& event);

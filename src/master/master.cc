@@ -2,12 +2,12 @@
 
 #include "base/log.h"
 #include "master/access.h"
-#include "master/control_server.h"
+#include "master/control/control_server.h"
+#include "master/jobs/reactor.h"
+#include "master/jobs/runner_schedule.h"
 #include "master/metrics_endpoint.h"
-#include "master/reactor.h"
+#include "master/ports/request_server.h"
 #include "master/relay.h"
-#include "master/request_server.h"
-#include "master/runner_schedule.h"
 #include "os/clock.h"
 #include "os/daemon.h"
 #include "os/path.h"
@@ -56,6 +56,10 @@ std::unique_ptr<Relay> read_store(Core& core) {
 struct Master::Parts {
   explicit Parts(const config::Config& config)
       : lock(claim_folders(config)), key_watch(watch_keys(config)), core(config) {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  /// First, so that no thread goes on waiting for a runner.
+  ~Parts() { core.runners.stop(); }
 
   std::vector<const WorkQueue*> queues() const {
     std::vector<const WorkQueue*> all = requests.queues();
@@ -96,6 +100,7 @@ struct Master::Parts {
 
   void tick(double now) {
     requests.abandon_overdue();
+    core.runners.reap();
     schedule.start_due();
     if (now >= next_maintenance) {
       next_maintenance = now + core.config.number("loop_interval");
@@ -116,7 +121,7 @@ struct Master::Parts {
   Core core;
   std::unique_ptr<Relay> relay = read_store(core);
   Reactor reactor{core};
-  RunnerSchedule schedule{core.config};
+  RunnerSchedule schedule{core};
   ControlServer control{core};
   RequestServer requests{core};
   MetricsEndpoint metrics{core, queues()};

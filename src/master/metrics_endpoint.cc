@@ -38,7 +38,7 @@ class Collector : public prometheus::Collectable {
   std::vector<MetricFamily> Collect() const override {
     const Metrics& metrics = core_.metrics;
     const Roster& roster = core_.roster;
-    std::vector<Sample> depths{{"store", core_.recorder.depth()}};
+    std::vector<Sample> depths{{"store", core_.recorder.depth()}, {"runner", core_.runners.waiting_count()}};
     for (const WorkQueue* queue : queues_) depths.push_back({queue->name(), queue->depth()});
     MetricFamily renders{"brine_pillar_render_seconds", "Time spent compiling pillars.", MetricType::Summary};
     renders.metric.emplace_back().summary = {metrics.pillar_renders,

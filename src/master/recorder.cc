@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "os/clock.h"
 #include "wire/cipher.h"
+#include "wire/names.h"
 
 namespace brine::master {
 namespace {
@@ -18,6 +19,12 @@ constexpr std::size_t write_overhead = 1024;
 }  // namespace
 
 std::int64_t store_time() { return static_cast<std::int64_t>(os::unix_time()); }
+
+void add_with_new_jid(store::Store& store, store::JobRecord& record) {
+  do {
+    record.job.jid = wire::make_jid();
+  } while (!store.add_job(record, store_time()));
+}
 
 Recorder::Recorder(const config::Config& config)
     : writer_(store::Store::open(config)),

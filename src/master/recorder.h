@@ -68,4 +68,7 @@ class Recorder {
 /// The time as the store keeps it.
 std::int64_t store_time();
 
+/// Stores a job under an id that no job has, on any master.
+void add_with_new_jid(store::Store& store, store::JobRecord& record);
+
 }  // namespace brine::master

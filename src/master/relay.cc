@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/log.h"
-#include "master/jobs.h"
 #include "os/clock.h"
 
 namespace brine::master {
@@ -20,7 +19,7 @@ constexpr double max_job_delay_seconds = 60;
 Relay::Relay(Core& core)
     : core_(core),
       store_(store::Store::open(core.config)),
-      last_number_(store_.last_notice()),
+      last_(store_.last_notice()),
       last_contact_(os::monotonic_time()),
       thread_([this] { run(); }) {}
 
@@ -43,13 +42,38 @@ void Relay::run() {
   }
 }
 
+/// `notices` were read from the last one on. That one has gone when it expired while this master was out of touch. It
+/// has gone too, or another has its number, when a standby that lacked the latest commits has taken over.
+bool Relay::has_lost_its_place(const std::vector<store::Notice>& notices) const {
+  if (!last_) return !notices.empty() && notices.front().number != 1;
+  if (notices.empty()) return true;
+  const bool only_it_has_expired = notices.front().number == last_->number + 1;
+  return notices.front() != *last_ && !only_it_has_expired;
+}
+
+/// Keys and minion data are read anew. Jobs that were missed stay so: their senders hear that minions did not return.
+void Relay::start_afresh() {
+  log::warning(
+      "This master has missed some of what the others did, or the shared store has gone back in time; reading it anew");
+  const auto latest = store_.last_notice();
+  core_.roster.refresh_all();
+  last_ = latest;
+}
+
 void Relay::catch_up() {
-  for (auto notices = store_.notices_after(last_number_); !notices.empty();
-       notices = store_.notices_after(last_number_)) {
-    if (notices.front().number != last_number_ + 1) core_.roster.refresh_all();  // some have expired unread
+  for (bool advanced = true; std::exchange(advanced, false);) {
+    const std::int64_t number = last_ ? last_->number : 0;
+    const std::vector<store::Notice> notices = store_.notices_after(number - 1);
+    if (has_lost_its_place(notices)) {
+      start_afresh();
+      advanced = true;
+      continue;
+    }
     for (const store::Notice& notice : notices) {
+      if (notice.number == number) continue;
       if (notice.content["origin"] != core_.recorder.origin()) act_on(notice);
-      last_number_ = notice.number;
+      last_ = notice;
+      advanced = true;
     }
   }
   last_contact_ = os::monotonic_time();
@@ -66,27 +90,29 @@ void Relay::act_on(const store::Notice& notice) {
   } else if (content["kind"] == "minion") {
     core_.roster.refresh_data(content["id"].str());
   } else if (content["kind"] == "event") {
-    core_.events.deliver(std::make_shared<const Event>(Event{content["tag"].str(), content["data"].as_string()}),
-                         EventBus::Scope::all_masters);
+    core_.events.deliver(
+        std::make_shared<const PackedEvent>(PackedEvent{content["tag"].str(), content["data"].as_string()}),
+        EventBus::Scope::all_masters);
   }
 }
 
 void Relay::publish(const store::Notice& notice) {
-  const auto job = store_.job(notice.content["jid"].str());
-  if (!job) return;
+  const auto record = store_.job(notice.content["jid"].str());
+  if (!record) return;
   // Both are asked, so that a difference between the masters' clocks alone never holds a job back.
   if (os::monotonic_time() - last_contact_ > max_job_delay_seconds &&
       static_cast<double>(store_time() - notice.time) > max_job_delay_seconds) {
-    log::warning("Job {} is not published here, because this master learned of it too late", job->jid);
+    log::warning("Job {} is not published here, because this master learned of it too late", record->job.jid);
     return;
   }
-  core_.publisher.send(job->load.as_dict(), job->minions);
+  core_.publisher.send(record->job, record->minions);
 }
 
 void Relay::pass_on_return(const std::string& jid, const std::string& id) {
   std::string tag = return_tag(jid, id);
-  if (!core_.events.wants_return(jid, tag)) return;
-  const auto event = std::make_shared<const Event>(Event{std::move(tag), store::pack(store_.find_return(jid, id))});
+  auto packed = core_.events.wants_return(jid, tag) ? store_.packed_return(jid, id) : std::nullopt;
+  if (!packed) return;
+  const auto event = std::make_shared<const PackedEvent>(PackedEvent{std::move(tag), std::move(*packed)});
   core_.events.deliver_return(jid, event);
   core_.events.deliver(event, EventBus::Scope::all_masters);
 }

@@ -19,13 +19,15 @@ class Relay {
  private:
   void run();
   void catch_up();
+  bool has_lost_its_place(const std::vector<store::Notice>& notices) const;
+  void start_afresh();
   void act_on(const store::Notice& notice);
   void publish(const store::Notice& notice);
   void pass_on_return(const std::string& jid, const std::string& id);
 
   Core& core_;
   store::Store store_;
-  std::int64_t last_number_;
+  std::optional<store::Notice> last_;  // the latest that was dealt with
   double last_contact_;
   os::Wakeup stop_;
   std::atomic<bool> stopping_ = false;

@@ -11,6 +11,7 @@
 #include "minion/job_history.h"
 #include "minion/job_processes.h"
 #include "minion/job_runner.h"
+#include "minion/local_requests.h"
 #include "minion/outbox.h"
 #include "minion/remote_pillar.h"
 #include "minion/returns.h"
@@ -20,10 +21,8 @@
 #include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/daemon.h"
-#include "os/sockets.h"
 #include "os/write.h"
 #include "pillar/local_pillar.h"
-#include "wire/local_channel.h"
 #include "wire/names.h"
 
 namespace brine::minion {
@@ -32,7 +31,6 @@ namespace {
 constexpr double orphan_check_seconds = 2;
 /// The schedule follows the wall clock, which may be set.
 constexpr double longest_sleep_seconds = 60;
-constexpr double local_request_seconds = 5;
 constexpr double error_pause_seconds = 1;
 
 /// Makes the daemon's folder for sockets, and keeps a second daemon of this id out of it.
@@ -44,13 +42,12 @@ os::Descriptor claim_id(const config::Config& config) {
   return std::move(*lock);
 }
 
-/// None without `startup_states`.
-Value startup_job(const config::Config& config) {
+std::optional<Job> startup_job(const config::Config& config) {
   const std::string kind = config.text("startup_states");
-  if (kind.empty()) return {};
-  if (kind == "highstate") return Dict{{"fun", "state.highstate"}, {"arg", List()}};
-  if (kind == "sls") return Dict{{"fun", "state.sls"}, {"arg", List{config.get("sls_list")}}};
-  if (kind == "top") return Dict{{"fun", "state.top"}, {"arg", List{config.get("top_file")}}};
+  if (kind.empty()) return std::nullopt;
+  if (kind == "highstate") return Job{.function = "state.highstate"};
+  if (kind == "sls") return Job{.function = "state.sls", .arguments = List{config.get("sls_list")}};
+  if (kind == "top") return Job{.function = "state.top", .arguments = List{config.get("top_file")}};
   throw Error("startup_states must be highstate, sls or top, not '{}'", kind);
 }
 
@@ -83,14 +80,17 @@ class Daemon : public DaemonJobs {
 
   List running() override {
     processes_.reap();
-    return processes_.list();
+    List loads;
+    for (const Job& job : processes_.list()) loads.emplace_back(job.to_load());
+    return loads;
   }
 
   bool cancel(const std::string& jid) override { return processes_.cancel(jid); }
 
  private:
   /// What a DaemonClient asks.
-  Value request(std::string_view command, const Dict& fields) {
+  Value answer(const Dict& fields) {
+    const std::string command = fields.get("cmd").str();
     if (command == "grains") return grains_;
     if (command == "cancel") return cancel(fields.get("jid").str());
     if (command == "schedule") {
@@ -105,9 +105,9 @@ class Daemon : public DaemonJobs {
       own_schedule_ = fields.get("schedule").as_dict();
       load_schedule();
     } else if (command == "run_scheduled") {
-      const Value job = scheduler_.job_of(fields.get("name").str());
-      if (job.is_none()) return false;
-      start_own_job(job);
+      const auto job = scheduler_.job_of(fields.get("name").str());
+      if (!job) return false;
+      start_own_job(*job);
     } else {
       throw Error("The minion daemon has no command '{}'", command);
     }
@@ -122,25 +122,25 @@ class Daemon : public DaemonJobs {
 
   void make_uplinks() {
     const Uplink::Hooks hooks{[this](Uplink& uplink) { prepare(uplink); }, [this](Uplink& uplink) { greet(uplink); },
-                              [this](Uplink& uplink, const Value& job) { take_job(uplink, job); },
+                              [this](Uplink& uplink, Job job) { take_job(uplink, std::move(job)); },
                               [this](const std::string& explanation) {
                                 if (uplinks_.size() == 1) throw KeyNotAccepted("{}", explanation);
                               }};
     const wire::Identity identity = load_identity(config_);
     const std::vector<MasterAddress> addresses = master_addresses(config_);
     if (config_.text("master_type") == "failover") {
-      uplinks_.emplace_back(config_, network_, identity, addresses, hooks);
+      uplinks_.emplace_back(config_, identity, addresses, hooks);
       return;
     }
     for (const MasterAddress& address : addresses)
-      uplinks_.emplace_back(config_, network_, identity, std::vector{address}, hooks);
+      uplinks_.emplace_back(config_, identity, std::vector{address}, hooks);
   }
 
   /// The one to `master` if it is connected, else any that is.
   Uplink& choose_uplink(const std::string& master) {
     Uplink* chosen = &uplinks_.front();
     for (Uplink& uplink : uplinks_) {
-      if (uplink.is_connected() && (!chosen->is_connected() || uplink.credentials()->endpoint == master))
+      if (uplink.is_connected() && (!chosen->is_connected() || uplink.credentials()->endpoint.str() == master))
         chosen = &uplink;
     }
     return *chosen;
@@ -148,22 +148,24 @@ class Daemon : public DaemonJobs {
 
   void turn() {
     std::vector<wire::Socket*> sockets;
+    std::vector<int> descriptors{signals_.descriptor(), outbox_.descriptor()};
+    for (Uplink& uplink : uplinks_) uplink.advance();
     for (Uplink& uplink : uplinks_) {
-      uplink.advance();
       for (wire::Socket* socket : uplink.sockets()) sockets.push_back(socket);
+      descriptors.push_back(uplink.descriptor());
     }
-    const std::vector<bool> ready =
-        wire::Socket::wait(sockets, {signals_.descriptor(), outbox_.descriptor(), listener_.get()}, seconds_to_wait());
+    for (const int descriptor : local_requests_.descriptors()) descriptors.push_back(descriptor);
+    const std::vector<bool> ready = wire::Socket::wait(sockets, std::move(descriptors), seconds_to_wait());
     if (ready[0]) take_signals();
     if (ready[1]) outbox_.notice_changes();
-    if (ready[2]) answer_local_request();
+    local_requests_.advance();
     if (processes_.has_orphans()) processes_.reap();
     if (!is_working_ || !scheduler_.next_time()) return;
-    for (const Value& job : scheduler_.take_due(os::unix_time(), processes_.list())) start_own_job(job);
+    for (const Job& job : scheduler_.take_due(os::unix_time(), processes_.list())) start_own_job(job);
   }
 
   std::optional<double> seconds_to_wait() const {
-    std::optional<double> seconds;
+    std::optional<double> seconds = local_requests_.seconds_to_wait();
     const auto at_most = [&](double limit) { seconds = std::min(seconds.value_or(limit), limit); };
     for (const Uplink& uplink : uplinks_) {
       if (const auto time = uplink.wake_time()) at_most(*time - os::monotonic_time());
@@ -178,25 +180,6 @@ class Daemon : public DaemonJobs {
     while (const int number = signals_.take().value_or(0)) {
       if (number == SIGCHLD) processes_.reap();
       if (number == SIGTERM || number == SIGINT) stopping_ = true;
-    }
-  }
-
-  void answer_local_request() {
-    auto socket = os::accept_connection(listener_);
-    if (!socket) return;
-    try {
-      wire::LocalChannel channel(std::move(*socket));
-      const auto message = channel.receive(local_request_seconds);
-      if (!message) return;
-      Dict answer;
-      try {
-        answer.set("reply", request((*message)["cmd"].str(), message->as_dict()));
-      } catch (const Error& error) {
-        answer.set("error", error.message());
-      }
-      channel.send(std::move(answer));
-    } catch (const wire::ChannelClosed&) {
-      log::debug("A job went away before the daemon answered it");
     }
   }
 
@@ -244,7 +227,7 @@ class Daemon : public DaemonJobs {
     if (std::exchange(is_working_, true)) return;
     log::info("The minion '{}' is ready", config_.text("id"));
     load_schedule();
-    if (!startup_job_.is_none()) start_own_job(startup_job_);
+    if (startup_job_) start_own_job(*startup_job_);
   }
 
   void set_pillar(Value pillar) {
@@ -264,64 +247,64 @@ class Daemon : public DaemonJobs {
     scheduler_.load(schedule, os::unix_time());
   }
 
-  bool is_targeted(const Value& job) const {
-    const match::TargetOptions options{job["delimiter"].truthy() ? job["delimiter"].str() : ":",
-                                       config_.get("nodegroups")};
+  bool is_targeted(const Job& job) const {
     const std::string id = config_.text("id");
-    return match::Target::parse(job["tgt"], job["tgt_type"].truthy() ? job["tgt_type"].str() : "glob", options)
+    return match::Target::parse(job.target, job.target_type, {job.delimiter, config_.get("nodegroups")})
         .matches({id, grains_, pillar_});
   }
 
-  void take_job(Uplink& uplink, Value job) {
+  void take_job(Uplink& uplink, Job job) {
     if (!is_targeted(job)) return;
-    const std::string jid = job["jid"].str();
-    if (!wire::is_valid_jid(jid) || job["fun"].is_none() || !job["arg"].is_list()) throw Error("A job is malformed");
+    const std::string jid = job.jid;
+    if (!wire::is_valid_jid(jid) || job.function.is_none()) throw Error("A job is malformed");
     const bool trivial = is_trivial(job);
     if (!history_.add(jid, !trivial)) return;
-    log::info("Job {} of '{}' runs {}", jid, job["user"], job["fun"]);
-    if (job["ret"].truthy())
-      log::warning("Job {} names the returner '{}'; Brine returns only to the master", jid, job["ret"]);
-    if (job["start_event"].truthy()) {
-      const Dict data{{"id", config_.get("id")}, {"jid", jid}, {"fun", job["fun"]}, {"user", job["user"]}};
+    log::info("Job {} of '{}' runs {}", jid, job.user, job.function);
+    if (!job.returner.empty())
+      log::warning("Job {} names the returner '{}'; Brine returns only to the master", jid, job.returner);
+    if (job.start_event) {
+      const Dict data{{"id", config_.get("id")}, {"jid", jid}, {"fun", job.function}, {"user", job.user}};
       send_event(uplink, {{"tag", fmt::format("salt/job/{}/start/{}", jid, config_.text("id"))}, {"data", data}});
     }
-    const std::string& master = uplink.credentials()->endpoint;
+    const std::string master = uplink.credentials()->endpoint.str();
     if (trivial) {
-      Dict load = run_in_daemon({config_, grains_, pillar_, uplink.credentials()}, job, *this);
+      JobReturn returned = run_in_daemon({config_, grains_, pillar_, uplink.credentials()}, job, *this);
       outbox_.notice_changes();  // a job that it has just called finished must be returned first
-      return outbox_.add({std::move(load), master});
+      return outbox_.add({std::move(returned), master});
     }
-    if (uplinks_.size() > 1) job.edit_dict().set("master", master);
-    processes_.start(job);
+    if (uplinks_.size() > 1) job.master = master;
+    processes_.start(std::move(job));
   }
 
-  void start_own_job(Value job) {
+  void start_own_job(Job job) {
     // The suffix keeps it apart from a job that another minion starts in the same microsecond.
     constexpr double suffixes = 1e9;
-    const std::string jid = fmt::format("{}_{:.0f}", wire::make_jid(), random_share() * suffixes);
-    job.edit_dict().update({{"jid", jid}, {"unpublished", true}, {"tgt", config_.get("id")}, {"tgt_type", "glob"}});
-    if (!uses_master()) job.edit_dict().set("return_job", false);
-    processes_.start(job);
+    job.jid = fmt::format("{}_{:.0f}", wire::make_jid(), random_share() * suffixes);
+    job.target = config_.get("id");
+    job.unpublished = true;
+    job.wants_return = job.wants_return && uses_master();
+    processes_.start(std::move(job));
   }
 
-  void run_job_process(const Value& job) {
+  void run_job_process(const Job& job) {
     signals_.restore();
     lock_.close();
-    const wire::Credentials* credentials = uses_master() ? choose_uplink(job["master"].str()).credentials() : nullptr;
+    const wire::Credentials* credentials = uses_master() ? choose_uplink(job.master).credentials() : nullptr;
     run_in_process({config_, grains_, pillar_, credentials}, job, outbox_.spool());
   }
 
-  void report_loss(const Value& job, std::string cause) {
-    log::warning("Job {} ({}): {}", job["jid"], job["fun"], cause);
-    if (!uses_master() || job["return_job"] == false || outbox_.spool().holds(job["jid"].str())) return;
-    outbox_.add({make_failure(job, std::move(cause)), job["master"].str()});
+  void report_loss(const Job& job, std::string cause) {
+    log::warning("Job {} ({}): {}", job.jid, job.function, cause);
+    if (!uses_master() || !job.wants_return || outbox_.spool().holds(job.jid)) return;
+    outbox_.add({make_failure(job, std::move(cause)), job.master});
   }
 
   const config::Config config_;
   os::Descriptor lock_ = claim_id(config_);
   const os::Signals signals_{SIGTERM, SIGINT, SIGCHLD, SIGHUP};
-  const os::Descriptor listener_ = os::listen_unix(daemon_socket_path(config_), 0600);
-  const Value startup_job_ = startup_job(config_);
+  LocalRequests local_requests_{daemon_socket_path(config_),
+                                [this](const Value& request) { return answer(request.as_dict()); }};
+  const std::optional<Job> startup_job_ = startup_job(config_);
   Value grains_ = modules::load_grains(config_);
   Value pillar_ = Dict();
   Value own_schedule_ = config_.get("schedule");
@@ -329,12 +312,11 @@ class Daemon : public DaemonJobs {
   bool is_working_ = false;
   bool stopping_ = false;
 
-  const wire::Network network_;
   std::list<Uplink> uplinks_;
   Outbox outbox_{config_, [this](const std::string& master) -> Uplink& { return choose_uplink(master); }};
   JobHistory history_{config_};
-  JobProcesses processes_{config_, [this](const Value& job) { run_job_process(job); },
-                          [this](const Value& job, std::string cause) { report_loss(job, std::move(cause)); }};
+  JobProcesses processes_{config_, [this](const Job& job) { run_job_process(job); },
+                          [this](const Job& job, std::string cause) { report_loss(job, std::move(cause)); }};
 };
 
 }  // namespace

@@ -11,7 +11,6 @@
 #include "os/sockets.h"
 #include "os/write.h"
 #include "wire/names.h"
-#include "wire/socket.h"
 
 namespace brine::minion {
 namespace {
@@ -37,9 +36,11 @@ wire::Hash algorithm(const config::Config& config, config::SettingName setting,
 
 }  // namespace
 
-std::string MasterAddress::endpoint(const config::Config& config) const {
+std::vector<wire::Endpoint> MasterAddress::endpoints(const config::Config& config) const {
   try {
-    return wire::endpoint(os::resolve_host(host, config.flag("ipv6")), port);
+    std::vector<wire::Endpoint> found;
+    for (const IpAddress& address : os::resolve_host(host, config.flag("ipv6"))) found.push_back({address, port});
+    return found;
   } catch (const Error& error) {
     throw Error("{}. Set 'master' in {}, or use salt-call --local", error.message(), config.text("conf_file"));
   }
@@ -90,7 +91,7 @@ wire::Trust load_trust(const config::Config& config) {
 }
 
 wire::SignIn::Answer conclude_sign_in(const config::Config& config, const wire::SignIn& attempt, std::string_view reply,
-                                      const std::string& endpoint) {
+                                      const wire::Endpoint& endpoint) {
   const std::string path = pinned_key_path(config);
   try {
     wire::SignIn::Answer answer = attempt.read(reply);
@@ -102,7 +103,7 @@ wire::SignIn::Answer conclude_sign_in(const config::Config& config, const wire::
   } catch (const wire::UntrustedMaster& error) {
     if (!os::exists(path)) throw;
     throw wire::UntrustedMaster("{}. If the master at {} has a new key on purpose, remove {}", error.message(),
-                                endpoint, path);
+                                endpoint.str(), path);
   }
 }
 

@@ -13,8 +13,8 @@ struct MasterAddress {
   std::string host;
   int port = 0;
 
-  /// Asks the resolver each time, since a master may move.
-  std::string endpoint(const config::Config& config) const;
+  /// Asks the resolver each time, since a master may move. That can take long.
+  std::vector<wire::Endpoint> endpoints(const config::Config& config) const;
 };
 
 /// From `master`: one name or a list, each perhaps with a port. Shuffled under `random_master`.
@@ -26,7 +26,7 @@ wire::Trust load_trust(const config::Config& config);
 
 /// Reads the answer to a sign-in, and pins the key of a master that accepts.
 wire::SignIn::Answer conclude_sign_in(const config::Config& config, const wire::SignIn& attempt, std::string_view reply,
-                                      const std::string& endpoint);
+                                      const wire::Endpoint& endpoint);
 
 /// What an answer other than `accepted` means, and what to do about it.
 std::string explain_refusal(wire::SignIn::Verdict verdict, const std::string& id);

@@ -36,26 +36,26 @@ JobProcesses::JobProcesses(const config::Config& config, Work work, LossHandler 
   adopt_orphans();
 }
 
-std::string JobProcesses::record_path(const Value& job) const { return os::join_path(folder_, job["jid"].str()); }
+std::string JobProcesses::record_path(const Job& job) const { return os::join_path(folder_, job.jid); }
 
 void JobProcesses::adopt_orphans() {
   for (const std::string& jid : os::list_directory(folder_)) {
     try {
-      orphans_.push_back(formats::parse_msgpack(os::read_file(os::join_path(folder_, jid))));
+      orphans_.push_back(Job::from_load(formats::parse_msgpack(os::read_file(os::join_path(folder_, jid)))));
     } catch (const Error&) {
-      orphans_.emplace_back(Dict{{"jid", jid}, {"fun", ""}, {"arg", List()}});  // its daemon died before describing it
+      orphans_.push_back({.function = "", .jid = jid});  // its daemon died before describing it
     }
   }
 }
 
-void JobProcesses::start(Value job) {
+void JobProcesses::start(Job job) {
   if (limit_ <= 0 || std::ssize(children_) < limit_) return launch(std::move(job));
   if (waiting_.size() >= max_waiting)
     return on_lost_(job, "The job did not run: too many wait under process_count_max");
   waiting_.push_back(std::move(job));
 }
 
-void JobProcesses::launch(Value job) {
+void JobProcesses::launch(Job job) {
   const std::string path = record_path(job);
   std::optional<os::Descriptor> record;
   try_recording([&] { record = os::lock_file(path, false); });
@@ -65,15 +65,15 @@ void JobProcesses::launch(Value job) {
       os::remove_file(path);
       return 0;
     });
-    job.edit_dict().set("pid", pid);
+    job.pid = pid;
     children_.emplace(pid, job);
   } catch (const Error& error) {
     return conclude(job, "The job did not run: " + error.message());
   }
-  if (record) try_recording([&] { os::write_all(record->get(), formats::write_msgpack(job), path); });
+  if (record) try_recording([&] { os::write_all(record->get(), formats::write_msgpack(job.to_load()), path); });
 }
 
-void JobProcesses::conclude(const Value& job, std::string cause) {
+void JobProcesses::conclude(const Job& job, std::string cause) {
   on_lost_(job, std::move(cause));
   os::remove_file(record_path(job));
 }
@@ -86,7 +86,7 @@ void JobProcesses::reap() {
     if (*status < 0) conclude(job, fmt::format("The job was ended by signal {} before it finished", -*status));
     if (*status > 0) conclude(job, "The job's process failed before it finished; see the minion's log");
   }
-  std::erase_if(orphans_, [this](const Value& job) {
+  std::erase_if(orphans_, [this](const Job& job) {
     if (os::is_locked(record_path(job))) return false;
     if (os::exists(record_path(job)))
       conclude(job, "The job's process ended before it finished, as when the machine restarts");
@@ -98,15 +98,15 @@ void JobProcesses::reap() {
   }
 }
 
-List JobProcesses::list() const {
-  List jobs = orphans_;
+std::vector<Job> JobProcesses::list() const {
+  std::vector<Job> jobs = orphans_;
   for (const auto& [pid, job] : children_) jobs.push_back(job);
   jobs.insert(jobs.end(), waiting_.begin(), waiting_.end());
   return jobs;
 }
 
 bool JobProcesses::cancel(const std::string& jid) {
-  const auto job = std::find_if(waiting_.begin(), waiting_.end(), [&](const Value& one) { return one["jid"] == jid; });
+  const auto job = std::find_if(waiting_.begin(), waiting_.end(), [&](const Job& one) { return one.jid == jid; });
   if (job == waiting_.end()) return false;
   on_lost_(*job, "The job was cancelled before it started");
   waiting_.erase(job);
@@ -114,7 +114,7 @@ bool JobProcesses::cancel(const std::string& jid) {
 }
 
 void JobProcesses::cancel_all() {
-  while (!waiting_.empty()) cancel(waiting_.front()["jid"].str());
+  while (!waiting_.empty()) cancel(std::string(waiting_.front().jid));
 }
 
 }  // namespace brine::minion

@@ -4,9 +4,10 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
-#include "base/value.h"
 #include "config/config.h"
+#include "messages/job.h"
 
 namespace brine::minion {
 
@@ -15,37 +16,37 @@ namespace brine::minion {
 class JobProcesses {
  public:
   /// Runs in the job's process, and must have delivered the return when it ends.
-  using Work = std::function<void(const Value& job)>;
-  using LossHandler = std::function<void(const Value& job, std::string cause)>;
+  using Work = std::function<void(const Job& job)>;
+  using LossHandler = std::function<void(const Job& job, std::string cause)>;
 
   JobProcesses(const config::Config& config, Work work, LossHandler on_lost);
 
   /// At once, or when `process_count_max` allows.
-  void start(Value job);
+  void start(Job job);
   /// Notices the jobs that have ended.
   void reap();
   /// Whether any that an earlier daemon started are left. Their end raises no signal here.
   bool has_orphans() const { return !orphans_.empty(); }
   /// Each job, with its `pid` once it has one.
-  List list() const;
+  std::vector<Job> list() const;
   /// Removes a job that has not started.
   bool cancel(const std::string& jid);
   /// Reports every job that has not started as lost.
   void cancel_all();
 
  private:
-  std::string record_path(const Value& job) const;
+  std::string record_path(const Job& job) const;
   void adopt_orphans();
-  void launch(Value job);
-  void conclude(const Value& job, std::string cause);
+  void launch(Job job);
+  void conclude(const Job& job, std::string cause);
 
   const std::string folder_;
   const std::int64_t limit_;
   const Work work_;
   const LossHandler on_lost_;
-  std::map<int, Value> children_;
-  List orphans_;
-  std::deque<Value> waiting_;
+  std::map<int, Job> children_;
+  std::vector<Job> orphans_;
+  std::deque<Job> waiting_;
 };
 
 }  // namespace brine::minion

@@ -10,9 +10,8 @@
 #include "minion/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
+#include "modules/local_trees.h"
 #include "os/clock.h"
-#include "pillar/local_pillar.h"
-#include "render/file_roots.h"
 
 namespace brine::minion {
 namespace {
@@ -25,28 +24,27 @@ class Sources {
   explicit Sources(const JobSetting& setting) {
     if (setting.credentials != nullptr) session_.emplace(setting.config, *setting.credentials);
     if (setting.config.text("file_client") == "local" || setting.config.text("master_type") == "disable") {
-      local_files_.emplace(setting.config, config::SettingName("file_roots"));
-      local_pillar_.emplace(setting.config, modules::catalog());
+      local_.emplace(setting.config);
     } else if (!session_) {
       session_.emplace(setting.config);
     }
   }
 
-  PillarSource& pillar() { return local_pillar_ ? *local_pillar_ : session_->pillar(); }
   MasterLink* master() { return session_ ? &session_->master() : nullptr; }
 
   Services services() {
-    return {.registry = &modules::catalog(),
-            .files = local_files_ ? &*local_files_ : &session_->files(),
-            .pillar = &pillar(),
-            .master = master(),
-            .load_grains = &modules::load_grains};
+    Services services = local_ ? local_->services()
+                               : Services{.registry = &modules::catalog(),
+                                          .files = &session_->files(),
+                                          .pillar = &session_->pillar(),
+                                          .load_grains = &modules::load_grains};
+    services.master = master();
+    return services;
   }
 
  private:
   std::optional<Session> session_;
-  std::optional<render::FileRoots> local_files_;
-  std::optional<pillar::LocalPillar> local_pillar_;
+  std::optional<modules::LocalTrees> local_;
 };
 
 /// `minion_blackout` in the pillar or the grains stops every function but the one that can lift it.
@@ -57,8 +55,8 @@ bool is_blacked_out(const JobSetting& setting, const std::string& function) {
   return function != "saltutil.refresh_pillar" && (forbids(setting.pillar) || forbids(setting.grains));
 }
 
-JobResult call(const JobSetting& setting, Context& context, const std::string& function, const Value& arguments) {
-  if (!is_blacked_out(setting, function)) return run_function(context, function, arguments.as_list());
+JobResult call(const JobSetting& setting, Context& context, const std::string& function, const List& arguments) {
+  if (!is_blacked_out(setting, function)) return run_function(context, function, arguments);
   return {
       .value = fmt::format("ERROR executing '{}': Minion in blackout mode. Set 'minion_blackout' to False in pillar or "
                            "grains to resume operations. Only saltutil.refresh_pillar allowed in blackout mode.",
@@ -66,26 +64,29 @@ JobResult call(const JobSetting& setting, Context& context, const std::string& f
       .retcode = 1};
 }
 
-Dict run(const JobSetting& setting, const Value& job, const Services& services) {
+JobReturn run(const JobSetting& setting, const Job& job, const Services& services) {
   Context context(setting.config, services);
-  context.jid = job["jid"].str();
+  context.jid = job.jid;
   context.set_grains(setting.grains);
   context.set_pillar(setting.pillar);
-  if (!job["fun"].is_sequence()) return make_return(job, call(setting, context, job["fun"].str(), job["arg"]));
+  if (!job.function.is_sequence()) return make_return(job, call(setting, context, job.function.str(), job.arguments));
 
   Dict values;
   Dict retcodes;
   Dict successes;
   std::size_t index = 0;
-  for (const std::string& function : to_strings(job["fun"])) {
-    const JobResult result = call(setting, context, function, job["arg"].as_list().at(index++));
+  for (const std::string& function : to_strings(job.function)) {
+    const JobResult result = call(setting, context, function, job.arguments.at(index++).as_list());
     values.set(function, result.value);
     retcodes.set(function, result.retcode);
     successes.set(function, result.success);
   }
-  Dict load = make_return(job, {.value = std::move(values)});
-  if (load.get("retcode") == 0) load.update({{"retcode", std::move(retcodes)}, {"success", std::move(successes)}});
-  return load;
+  JobReturn returned = make_return(job, {.value = std::move(values)});
+  if (returned.retcode == 0) {
+    returned.retcode = std::move(retcodes);
+    returned.success = std::move(successes);
+  }
+  return returned;
 }
 
 /// With a full disk the return stays in this process until the master or the disk takes it.
@@ -97,7 +98,7 @@ void deliver(const Spool& spool, const Spool::Entry& entry, MasterLink* master) 
       log::error("{}", error.message());
     }
     try {
-      if (master != nullptr) return void(master->request("_return", entry.load));
+      if (master != nullptr) return void(master->request("_return", entry.returned.to_load()));
     } catch (const Error& error) {
       log::error("{}", error.message());
     }
@@ -107,33 +108,34 @@ void deliver(const Spool& spool, const Spool::Entry& entry, MasterLink* master) 
 
 }  // namespace
 
-bool is_trivial(const Value& job) {
-  const Strings names = to_strings(job["fun"]);
+bool is_trivial(const Job& job) {
+  const Strings names = to_strings(job.function);
   return std::all_of(names.begin(), names.end(), [](const std::string& name) {
     const Function* function = modules::catalog().find_function(name);
     return function != nullptr && function->signature.trivial;
   });
 }
 
-Dict run_in_daemon(const JobSetting& setting, const Value& job, DaemonJobs& daemon) {
+JobReturn run_in_daemon(const JobSetting& setting, const Job& job, DaemonJobs& daemon) {
   Sources sources(setting);
   Services services = sources.services();
   services.daemon_jobs = &daemon;
   return run(setting, job, services);
 }
 
-void run_in_process(const JobSetting& setting, const Value& job, const Spool& spool) {
-  Spool::Entry entry{{}, setting.credentials != nullptr ? setting.credentials->endpoint : ""};
+void run_in_process(const JobSetting& setting, const Job& job, const Spool& spool) {
+  Spool::Entry entry{{}, setting.credentials != nullptr ? setting.credentials->endpoint.str() : ""};
   std::optional<Sources> sources;
   try {
-    DaemonClient daemon(setting.config, sources.emplace(setting).pillar());
-    entry.load = run(setting, job, daemon.added_to(sources->services()));
+    const Services services = sources.emplace(setting).services();
+    DaemonClient daemon(setting.config, *services.pillar);
+    entry.returned = run(setting, job, daemon.added_to(services));
   } catch (const std::exception& error) {
-    entry.load = make_failure(job, "ERROR: " + describe(error));
+    entry.returned = make_failure(job, "ERROR: " + describe(error));
   }
-  if (job["return_job"] != false) return deliver(spool, entry, sources ? sources->master() : nullptr);
-  if (entry.load.get("retcode").is_int() && entry.load.get("retcode") != 0)
-    log::error("The job {} ({}) failed", job["jid"], job["fun"]);
+  if (job.wants_return) return deliver(spool, entry, sources ? sources->master() : nullptr);
+  if (entry.returned.retcode.is_int() && entry.returned.retcode != 0)
+    log::error("The job {} ({}) failed", job.jid, job.function);
 }
 
 }  // namespace brine::minion

@@ -3,6 +3,7 @@
 #include "base/value.h"
 #include "config/config.h"
 #include "function/daemon.h"
+#include "messages/job.h"
 #include "minion/spool.h"
 #include "wire/minion_side.h"
 
@@ -17,12 +18,12 @@ struct JobSetting {
 };
 
 /// Whether the daemon may run it itself: all of its functions are trivial.
-bool is_trivial(const Value& job);
+bool is_trivial(const Job& job);
 
 /// Runs a trivial job, and gives its return.
-Dict run_in_daemon(const JobSetting& setting, const Value& job, DaemonJobs& daemon);
+JobReturn run_in_daemon(const JobSetting& setting, const Job& job, DaemonJobs& daemon);
 
 /// Runs a job in its own process. When it ends, the return is in the spool or with the master.
-void run_in_process(const JobSetting& setting, const Value& job, const Spool& spool);
+void run_in_process(const JobSetting& setting, const Job& job, const Spool& spool);
 
 }  // namespace brine::minion

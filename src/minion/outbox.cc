@@ -33,20 +33,20 @@ void Outbox::notice(const std::string& jid) {
   const auto entry = spool_.read(jid);
   if (!entry) return;
   send(jid, entry->master, [this, jid]() -> std::optional<Dict> {
-    if (auto spooled = spool_.read(jid)) return std::move(spooled->load);
+    if (auto spooled = spool_.read(jid)) return spooled->returned.to_load();
     queued_.erase(jid);
     return std::nullopt;
   });
 }
 
-void Outbox::add(Spool::Entry entry) {
-  const std::string jid = entry.load.get("jid").str();
+void Outbox::add(const Spool::Entry& entry) {
+  const std::string jid = entry.returned.jid;
   try {
     spool_.put(entry, false);
   } catch (const Error& error) {
     log::error("{}", error.message());
   }
-  send(jid, entry.master, [load = std::move(entry.load)] { return load; });
+  send(jid, entry.master, [load = entry.returned.to_load()] { return load; });
 }
 
 void Outbox::send(const std::string& jid, const std::string& master, std::function<std::optional<Dict>()> load) {

@@ -22,7 +22,7 @@ class Outbox {
   void notice_changes();
   void notice_all();
   /// For a return that the daemon made itself. It is sent even when the disk is full.
-  void add(Spool::Entry entry);
+  void add(const Spool::Entry& entry);
 
  private:
   void notice(const std::string& jid);

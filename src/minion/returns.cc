@@ -2,20 +2,26 @@
 
 #include "base/error.h"
 #include "formats/msgpack.h"
+#include "messages/fields.h"
+#include "wire/endpoint.h"
 #include "wire/names.h"
-#include "wire/socket.h"
 
 namespace brine::minion {
 namespace {
 
-Dict assemble(const Value& job, const JobResult& result) {
-  Dict load{{"success", result.success}, {"return", result.value}, {"retcode", result.retcode},
-            {"jid", job["jid"]},         {"fun", job["fun"]},      {"fun_args", job["arg"]}};
-  if (!result.outputter.empty()) load.set("out", result.outputter);
-  for (const char* name : {"user", "metadata", "master_id", "schedule", "unpublished"}) {
-    if (!job[name].is_none()) load.set(name, job[name]);
-  }
-  return load;
+JobReturn assemble(const Job& job, const JobResult& result) {
+  JobReturn returned{.jid = job.jid,
+                     .value = result.value,
+                     .retcode = result.retcode,
+                     .success = result.success,
+                     .outputter = result.outputter,
+                     .function = job.function,
+                     .arguments = job.arguments,
+                     .schedule = job.schedule,
+                     .unpublished = job.unpublished};
+  set_given(returned.other,
+            {{"user", job.user}, {"metadata", job.metadata}, {"master_id", job.other.get("master_id")}});
+  return returned;
 }
 
 void check_limits(const Dict& load) {
@@ -28,19 +34,19 @@ void check_limits(const Dict& load) {
 
 }  // namespace
 
-Dict make_return(const Value& job, const JobResult& result) {
+JobReturn make_return(const Job& job, const JobResult& result) {
   try {
-    Dict load = assemble(job, result);
-    check_limits(load);
-    return load;
+    JobReturn returned = assemble(job, result);
+    check_limits(returned.to_load());
+    return returned;
   } catch (const Error& error) {
-    Dict load = make_failure(job, "The job ran, but its result cannot be sent: " + error.message());
-    load.set("fun_args", List());
-    return load;
+    JobReturn returned = make_failure(job, "The job ran, but its result cannot be sent: " + error.message());
+    returned.arguments = List();
+    return returned;
   }
 }
 
-Dict make_failure(const Value& job, std::string message) {
+JobReturn make_failure(const Job& job, std::string message) {
   return assemble(job, {.value = std::move(message), .retcode = 1, .outputter = "nested"});
 }
 

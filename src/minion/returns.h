@@ -1,14 +1,15 @@
 #pragma once
 
-#include "base/value.h"
 #include "function/job.h"
+#include "messages/job.h"
+#include "messages/job_return.h"
 
 namespace brine::minion {
 
-/// The fields of the `_return` for a job. A result that no master would take is replaced by a message that says why.
-Dict make_return(const Value& job, const JobResult& result);
+/// A result that no master would take is replaced by a message that says why.
+JobReturn make_return(const Job& job, const JobResult& result);
 
 /// For a job that gave no result.
-Dict make_failure(const Value& job, std::string message);
+JobReturn make_failure(const Job& job, std::string message);
 
 }  // namespace brine::minion

@@ -20,9 +20,7 @@ class BlockingLink : public MasterLink {
     if (!credentials_) sign_in();
   }
 
-  ~BlockingLink() override { disown_if_forked(); }
-
-  bool master_is_brine() const { return credentials_->master_is_brine; }
+  const wire::Capabilities& capabilities() const { return credentials_->capabilities; }
 
   Value request(std::string_view command, Dict fields) override {
     const std::string nonce = wire::make_nonce();
@@ -32,7 +30,9 @@ class BlockingLink : public MasterLink {
     for (std::int64_t timeouts = 0; timeouts < std::max<std::int64_t>(tries, 1);) {
       const wire::SealedRequest request(*credentials_, command, fields, nonce);
       if (request.frame().size() > wire::max_frame_size) throw Error("The request {} is too large to send", command);
-      const auto reply = exchange(credentials_->endpoint, request.frame(), timeout);
+      // A parallel state has inherited the object, but not the connection.
+      if (!socket_ || owner_ != os::process_id()) connect({credentials_->endpoint});
+      const auto reply = exchange(request.frame(), timeout);
       if (!reply) {
         if (++timeouts < tries && master_addresses(config_).size() > 1) sign_in();
       } else if (auto answer = request.read(*credentials_, *reply)) {
@@ -44,48 +44,31 @@ class BlockingLink : public MasterLink {
         sign_in();
       }
     }
-    throw Error("The master at {} did not answer {} in {} tries of {} s", credentials_->endpoint, command, tries,
+    throw Error("The master at {} did not answer {} in {} tries of {} s", credentials_->endpoint.str(), command, tries,
                 timeout);
   }
 
  private:
   static constexpr int max_renewals = 2;
 
-  struct Connection {
-    int process = os::process_id();
-    wire::Network network{};
-    std::string endpoint{};
-    std::optional<wire::Socket> socket{};
-  };
-
-  /// ZeroMQ's threads stayed in the parent, so its objects can be neither used nor closed here.
-  void disown_if_forked() {
-    if (connection_ && connection_->process != os::process_id()) std::ignore = connection_.release();
+  void connect(std::vector<wire::Endpoint> endpoints) {
+    socket_.emplace(wire::Socket::Kind::request, std::move(endpoints));
+    owner_ = os::process_id();
   }
 
-  std::optional<std::string> exchange(const std::string& endpoint, const std::string& frame, double seconds) {
-    disown_if_forked();
-    if (!connection_) connection_ = std::make_unique<Connection>();
-    std::optional<wire::Socket>& socket = connection_->socket;
-    if (!socket || connection_->endpoint != endpoint) {
-      socket.emplace(connection_->network, wire::Socket::Kind::request).connect(endpoint);
-      connection_->endpoint = endpoint;
-    }
-    socket->send({frame});
-    for (const double deadline = os::monotonic_time() + seconds; os::monotonic_time() < deadline;) {
-      wire::Socket::wait({&*socket}, {}, deadline - os::monotonic_time());
-      if (std::vector<std::string> frames = socket->receive(); !frames.empty()) return std::move(frames.back());
-    }
-    socket.reset();  // it would wait for this answer for ever
+  std::optional<std::string> exchange(const std::string& frame, double seconds) {
+    socket_->request(frame);
+    if (wire::Socket::Message reply = socket_->await_message(seconds); !reply.empty()) return std::move(reply.back());
+    socket_.reset();  // a late answer must not pass for that of the next request
     return std::nullopt;
   }
 
   bool try_master(const MasterAddress& address, const wire::Identity& identity) {
-    const std::string endpoint = address.endpoint(config_);
+    connect(address.endpoints(config_));
     const wire::SignIn attempt(identity, load_trust(config_));
-    const auto reply = exchange(endpoint, attempt.frame(), config_.number("auth_timeout"));
+    const auto reply = exchange(attempt.frame(), config_.number("auth_timeout"));
     if (!reply) return false;
-    wire::SignIn::Answer answer = conclude_sign_in(config_, attempt, *reply, endpoint);
+    wire::SignIn::Answer answer = conclude_sign_in(config_, attempt, *reply, socket_->endpoint());
     if (!answer.credentials) throw KeyNotAccepted("{}", explain_refusal(answer.verdict, identity.id));
     credentials_ = std::move(answer.credentials);
     return true;
@@ -111,14 +94,15 @@ class BlockingLink : public MasterLink {
 
   const config::Config config_;
   std::optional<wire::Credentials> credentials_;
-  std::unique_ptr<Connection> connection_;
+  std::optional<wire::Socket> socket_;
+  int owner_ = 0;  // the process that made it
 };
 
 }  // namespace
 
 struct Session::Parts {
   Parts(const config::Config& config, std::optional<wire::Credentials> credentials)
-      : link(config, std::move(credentials)), files(config, link, link.master_is_brine()), pillar(link) {}
+      : link(config, std::move(credentials)), files(config, link, link.capabilities().fetch_files), pillar(link) {}
 
   BlockingLink link;
   RemoteFiles files;
@@ -137,7 +121,8 @@ PillarSource& Session::pillar() { return parts_->pillar; }
 MasterLink& Session::master() { return parts_->link; }
 
 void Session::report(std::string_view function, const List& job_arguments, const JobResult& result) {
-  master().request("_return", make_return(Dict{{"jid", "req"}, {"fun", function}, {"arg", job_arguments}}, result));
+  const Job job{.function = function, .arguments = job_arguments, .jid = "req"};
+  master().request("_return", make_return(job, result).to_load());
 }
 
 }  // namespace brine::minion

@@ -25,8 +25,9 @@ std::string private_cache_folder(const config::Config& config, std::string_view 
 Spool::Spool(const config::Config& config) : folder_(private_cache_folder(config, "returns")) {}
 
 void Spool::put(const Entry& entry, bool durable) const {
-  os::AtomicFile file(os::join_path(folder_, entry.load.get("jid").str()), {.mode = 0600});
-  file.write(formats::write_msgpack(Dict{{"version", spool_version}, {"master", entry.master}, {"load", entry.load}}));
+  os::AtomicFile file(os::join_path(folder_, entry.returned.jid), {.mode = 0600});
+  file.write(formats::write_msgpack(
+      Dict{{"version", spool_version}, {"master", entry.master}, {"load", entry.returned.to_load()}}));
   file.commit(durable);
 }
 
@@ -37,7 +38,8 @@ std::optional<Spool::Entry> Spool::read(const std::string& jid) const {
   if (!packed) return std::nullopt;
   try {
     const Value stored = formats::parse_msgpack(*packed);
-    if (stored["version"] == spool_version) return Entry{stored["load"].as_dict(), stored["master"].as_string()};
+    if (stored["version"] == spool_version)
+      return Entry{JobReturn::from_load(stored["load"]), stored["master"].as_string()};
     log::warning("The return of job {} was spooled by another version of Brine, and is left for it", jid);
   } catch (const Error& error) {
     log::error("The spooled return of job {} is damaged, and is dropped: {}", jid, error.message());

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "base/value.h"
 #include "config/config.h"
+#include "messages/job_return.h"
 
 namespace brine::minion {
 
@@ -12,7 +12,7 @@ namespace brine::minion {
 class Spool {
  public:
   struct Entry {
-    Dict load;
+    JobReturn returned;
     std::string master;  // the endpoint that published the job, if any did
   };
 

@@ -11,8 +11,6 @@
 namespace brine::minion {
 namespace {
 
-constexpr double first_reconnection_seconds = 0.1;
-constexpr double longest_reconnection_seconds = 2;
 constexpr double longest_pause_seconds = 5;
 constexpr double usual_heartbeat_seconds = 30;
 /// Messages that cannot be opened may cause a few sign-ins at once, and then one in each such period.
@@ -21,10 +19,8 @@ constexpr int free_renewals = 5;
 
 }  // namespace
 
-Uplink::Uplink(config::Config config, const wire::Network& network, wire::Identity identity,
-               std::vector<MasterAddress> addresses, Hooks hooks)
+Uplink::Uplink(config::Config config, wire::Identity identity, std::vector<MasterAddress> addresses, Hooks hooks)
     : config_(std::move(config)),
-      network_(network),
       identity_(std::move(identity)),
       addresses_(std::move(addresses)),
       hooks_(std::move(hooks)) {}
@@ -34,49 +30,47 @@ void Uplink::send_first(Errand errand) { errands_.insert(errands_.begin() + (req
 std::vector<wire::Socket*> Uplink::sockets() {
   std::vector<wire::Socket*> sockets;
   if (sign_in_ || request_) sockets.push_back(&*socket_);
-  if (subscription_) sockets.push_back(&subscription_->monitor);
-  if (reads_jobs()) sockets.push_back(&subscription_->socket);
+  if (subscription_) sockets.push_back(&*subscription_);
   return sockets;
 }
 
 std::optional<double> Uplink::wake_time() const {
-  if (sign_in_ || request_) return deadline_;
+  if (reads_jobs() && subscription_->has_message()) return 0;
+  if (lookup_) return std::nullopt;
+  if (sign_in_ || request_) return socket_->has_message() ? 0 : deadline_;
   if (!signed_in_ || !errands_.empty()) return not_before_;
   return std::nullopt;
 }
 
 void Uplink::advance() {
+  if (lookup_) send_sign_in();
   if (sign_in_ || request_) read_reply();
+  if (subscription_) subscription_->advance();
   read_jobs();
   watch_connection();
-  while (!sign_in_ && !request_ && wake_time() && os::monotonic_time() >= not_before_) begin_exchange();
+  while (!is_exchanging() && (!signed_in_ || !errands_.empty()) && os::monotonic_time() >= not_before_)
+    begin_exchange();
 }
 
 void Uplink::subscribe() {
   unsubscribe();
-  wire::Socket socket(network_, wire::Socket::Kind::subscriber);
   const double heartbeat = config_.number("master_alive_interval");
-  socket.set_heartbeat(heartbeat > 0 ? heartbeat : usual_heartbeat_seconds);
-  socket.set_reconnection(first_reconnection_seconds, longest_reconnection_seconds);
-  if (config_.flag("zmq_filtering")) {
-    socket.subscribe(wire::broadcast_topic);
-    socket.subscribe(wire::topic_of(identity_.id));
-  } else {
-    socket.subscribe("");
-  }
-  wire::Socket monitor = socket.monitor(network_);
-  socket.connect(fmt::format("{}:{}", endpoint_.substr(0, endpoint_.rfind(':')), credentials_->publish_port));
-  subscription_ = Subscription{std::move(socket), std::move(monitor)};
+  const Strings topics = config_.flag("zmq_filtering")
+                             ? Strings{std::string(wire::broadcast_topic), wire::topic_of(identity_.id)}
+                             : Strings{""};
+  subscription_.emplace(
+      wire::Socket::Kind::subscriber,
+      std::vector{wire::Endpoint{credentials_->endpoint.address, credentials_->publish_port}},
+      wire::SocketOptions{.heartbeat_seconds = heartbeat > 0 ? heartbeat : usual_heartbeat_seconds, .topics = topics});
 }
 
 void Uplink::unsubscribe() {
-  if (subscription_) subscription_->socket.end_monitoring();
   subscription_.reset();
   subscribed_ = false;
 }
 
 void Uplink::watch_connection() {
-  while (const auto change = subscription_ ? subscription_->monitor.take_connection_change() : std::nullopt) {
+  while (const auto change = subscription_ ? subscription_->take_connection_change() : std::nullopt) {
     const bool was_subscribed = std::exchange(subscribed_, change == wire::Socket::Connection::made);
     if (subscribed_ && !std::exchange(greeted_, true)) hooks_.on_subscribed(*this);
     if (subscribed_ || !was_subscribed) continue;
@@ -90,7 +84,7 @@ void Uplink::watch_connection() {
 
 void Uplink::read_jobs() {
   while (reads_jobs()) {
-    std::vector<std::string> frames = subscription_->socket.receive();
+    std::vector<std::string> frames = subscription_->receive();
     if (frames.empty()) return;
     if (frames.size() > 1 && frames[0] != wire::broadcast_topic && frames[0] != wire::topic_of(identity_.id)) continue;
     if (take_publication(frames.back())) continue;
@@ -102,14 +96,15 @@ void Uplink::read_jobs() {
 /// False when it needs another key.
 bool Uplink::take_publication(const std::string& frame) {
   try {
-    auto job = wire::open_publication(*credentials_, frame, config_.flag("sign_pub_messages"));
-    if (!job) return false;
-    if (const Value serial = (*job)["serial"]; !serial.is_none()) {
+    const auto load = wire::open_publication(*credentials_, frame, config_.flag("sign_pub_messages"));
+    if (!load) return false;
+    Job job = Job::from_load(*load);
+    if (const Value& serial = job.other.get("serial"); !serial.is_none()) {
       if (serial.as_int() <= serial_) throw Error("A publication is a repeat of an earlier one");
       serial_ = serial.as_int();
     }
-    job->edit_dict().erase("serial");
-    hooks_.on_job(*this, *job);
+    job.other.erase("serial");
+    hooks_.on_job(*this, std::move(job));
   } catch (const Error& error) {
     log::warning("Dropped a job: {}", error.message());
   }
@@ -124,38 +119,46 @@ void Uplink::need_sign_in() {
 }
 
 void Uplink::abandon_exchange() {
+  lookup_.reset();
   socket_.reset();
   sign_in_.reset();
   request_.reset();
 }
 
-void Uplink::transmit(const std::string& endpoint, const std::string& frame, double seconds) {
-  if (!socket_ || endpoint != endpoint_) {
-    socket_.emplace(network_, wire::Socket::Kind::request);
-    socket_->set_reconnection(first_reconnection_seconds, longest_reconnection_seconds);
-    socket_->connect(endpoint);
-    endpoint_ = endpoint;
-  }
-  socket_->send({frame});
+void Uplink::transmit(const std::string& frame, double seconds) {
+  socket_->request(frame);
   deadline_ = os::monotonic_time() + seconds;
 }
 
-void Uplink::begin_exchange() {
-  if (!signed_in_) {
-    try {
-      const std::string endpoint = addresses_[address_].endpoint(config_);
-      transmit(endpoint, sign_in_.emplace(identity_, load_trust(config_)).frame(), config_.number("auth_timeout"));
-    } catch (const Error& error) {
-      fail_sign_in(error.message(), config_.number("acceptance_wait_time"));
-    }
-    return;
+/// It does nothing while the master's name is being looked up.
+void Uplink::send_sign_in() {
+  try {
+    if (!lookup_) lookup_.emplace(config_, addresses_[address_]);
+    auto endpoints = lookup_->take();
+    if (!endpoints) return;
+    lookup_.reset();
+    // The address that served last comes first: a name that rotates its addresses must not move the minion about.
+    std::ranges::stable_partition(*endpoints, [this](const wire::Endpoint& endpoint) {
+      return credentials_ && endpoint.str() == credentials_->endpoint.str();
+    });
+    socket_.emplace(wire::Socket::Kind::request, std::move(*endpoints));
+    transmit(sign_in_.emplace(identity_, load_trust(config_)).frame(), config_.number("auth_timeout"));
+  } catch (const Error& error) {
+    fail_sign_in(error.message(), config_.number("acceptance_wait_time"));
   }
+}
+
+void Uplink::begin_exchange() {
+  if (!signed_in_) return send_sign_in();
   try {
     const Errand& errand = errands_.front();
     auto fields = errand.fields();
     if (!fields) return errands_.pop_front();
     request_.emplace(*credentials_, errand.command, std::move(*fields), errand.nonce);
-    transmit(credentials_->endpoint, request_->frame(), errand.timeout_seconds);
+    if (!socket_ || socket_->endpoint().str() != credentials_->endpoint.str()) {
+      socket_.emplace(wire::Socket::Kind::request, std::vector{credentials_->endpoint});
+    }
+    transmit(request_->frame(), errand.timeout_seconds);
   } catch (const Error& error) {
     fail_request(error.message());
   }
@@ -177,7 +180,7 @@ void Uplink::end_sign_in(std::string_view reply) {
                                   std::max(wait, config_.number("acceptance_wait_time_max")));
   std::optional<wire::SignIn::Answer> answer;
   try {
-    answer = conclude_sign_in(config_, *sign_in_, reply, endpoint_);
+    answer = conclude_sign_in(config_, *sign_in_, reply, socket_->endpoint());
   } catch (const Error& error) {
     return fail_sign_in(error.message(), pause);
   }
@@ -204,13 +207,13 @@ void Uplink::fail_sign_in(const std::string& problem, double pause_seconds) {
 }
 
 void Uplink::adopt(wire::Credentials credentials) {
-  const bool is_new = !credentials_ || credentials_->endpoint != credentials.endpoint;
+  const bool is_new = !credentials_ || credentials_->endpoint.str() != credentials.endpoint.str();
   if (is_new || credentials_->publish_key.key_string() != credentials.publish_key.key_string()) serial_ = 0;
   credentials_ = std::move(credentials);
   signed_in_ = true;
   failures_ = 0;
   last_problem_.clear();
-  log::info("Signed in to the master at {}", endpoint_);
+  log::info("Signed in to the master at {}", credentials_->endpoint.str());
   if (const auto frame = std::exchange(unopened_, std::nullopt); frame && !is_new && !take_publication(*frame)) {
     log::warning("Dropped a job that is sealed with a key that the master no longer uses");
   }

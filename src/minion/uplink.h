@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "messages/job.h"
+#include "minion/address_lookup.h"
 #include "minion/enrolment.h"
 #include "wire/socket.h"
 
@@ -20,7 +22,7 @@ class Uplink {
     std::function<void(Uplink&)> on_new_master;
     /// From now on it hears that master's jobs.
     std::function<void(Uplink&)> on_subscribed;
-    std::function<void(Uplink&, Value job)> on_job;
+    std::function<void(Uplink&, Job job)> on_job;
     /// The key was rejected, and `rejected_retry` is off.
     std::function<void(const std::string& explanation)> on_rejected;
   };
@@ -36,11 +38,10 @@ class Uplink {
     std::string nonce = wire::make_nonce();
   };
 
-  Uplink(config::Config config, const wire::Network& network, wire::Identity identity,
-         std::vector<MasterAddress> addresses, Hooks hooks);
+  Uplink(config::Config config, wire::Identity identity, std::vector<MasterAddress> addresses, Hooks hooks);
   Uplink(const Uplink&) = delete;
   Uplink& operator=(const Uplink&) = delete;
-  ~Uplink() { unsubscribe(); }
+  ~Uplink() = default;
 
   /// Null before the first sign-in.
   const wire::Credentials* credentials() const { return credentials_ ? &*credentials_ : nullptr; }
@@ -51,18 +52,16 @@ class Uplink {
   /// Jobs wait in the socket until they are let in.
   void admit_jobs() { admits_jobs_ = true; }
 
-  /// Does all that can be done now. Call it again when one of sockets() is readable, or at wake_time().
+  /// Does all that can be done now. Call it again when one of sockets() has work, descriptor() is readable, or at
+  /// wake_time().
   void advance();
   std::vector<wire::Socket*> sockets();
+  int descriptor() const { return lookup_ ? lookup_->descriptor() : -1; }
   /// On the monotonic clock.
   std::optional<double> wake_time() const;
 
  private:
-  struct Subscription {
-    wire::Socket socket;
-    wire::Socket monitor;
-  };
-
+  bool is_exchanging() const { return lookup_ || sign_in_ || request_; }
   bool reads_jobs() const { return subscription_ && admits_jobs_ && !unopened_; }
   void watch_connection();
   void read_jobs();
@@ -71,7 +70,8 @@ class Uplink {
   void unsubscribe();
 
   void begin_exchange();
-  void transmit(const std::string& endpoint, const std::string& frame, double seconds);
+  void send_sign_in();
+  void transmit(const std::string& frame, double seconds);
   void read_reply();
   void end_sign_in(std::string_view reply);
   void adopt(wire::Credentials credentials);
@@ -82,7 +82,6 @@ class Uplink {
   void abandon_exchange();
 
   const config::Config config_;
-  const wire::Network& network_;
   const wire::Identity identity_;
   const std::vector<MasterAddress> addresses_;
   const Hooks hooks_;
@@ -96,14 +95,14 @@ class Uplink {
   double renewal_debt_ = 0;  // when the sign-ins that bad messages have caused are paid off
 
   std::optional<wire::Socket> socket_;
-  std::string endpoint_;
+  std::optional<AddressLookup> lookup_;  // the first step of a sign-in
   std::optional<wire::SignIn> sign_in_;
   std::optional<wire::SealedRequest> request_;  // for the first of `errands_`
   double deadline_ = 0;
   double not_before_ = 0;
   std::deque<Errand> errands_;
 
-  std::optional<Subscription> subscription_;
+  std::optional<wire::Socket> subscription_;
   bool subscribed_ = false;
   bool greeted_ = false;
   bool admits_jobs_ = false;

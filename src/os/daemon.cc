@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,6 +81,11 @@ std::uint64_t raise_open_file_limit() {
   limit.rlim_cur = limit.rlim_max;
   if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) throw_errno("raise", "the limit on open files");
   return limit.rlim_cur;
+}
+
+void refuse_with_threads(std::string_view action) {
+  if (__libc_single_threaded || list_directory("/proc/self/task").size() <= 1) return;
+  throw Error("{} is not possible inside the master, as from a pillar or reactor template; use a runner", action);
 }
 
 void drop_inherited_connections(int kept) {

@@ -27,6 +27,10 @@ struct ServiceManager {
 /// Raises the soft limit on open files to the hard one, and returns it.
 std::uint64_t raise_open_file_limit();
 
+/// Throws when this process has other threads, as a master has. `action` is something that they would all feel or that
+/// is not safe beside them, such as "Changing the environment".
+void refuse_with_threads(std::string_view action);
+
 /// For a forked process: lets go of every descriptor but the standard streams, regular files and `kept`. Their numbers
 /// stay taken, by /dev/null, so that an inherited object which closes its descriptor cannot close a newer one.
 void drop_inherited_connections(int kept = -1);

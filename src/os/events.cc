@@ -40,11 +40,18 @@ int poll_milliseconds(std::optional<double> seconds) {
 }
 
 std::vector<bool> wait_readable(const std::vector<int>& descriptors, std::optional<double> seconds) {
+  return wait_ready(descriptors, {}, seconds);
+}
+
+std::vector<bool> wait_ready(const std::vector<int>& readers, const std::vector<int>& writers,
+                             std::optional<double> seconds) {
   std::vector<pollfd> entries;
-  for (const int descriptor : descriptors) entries.push_back({descriptor, POLLIN, 0});
+  for (const int descriptor : readers) entries.push_back({descriptor, POLLIN, 0});
+  for (const int descriptor : writers) entries.push_back({descriptor, POLLOUT, 0});
   if (::poll(entries.data(), entries.size(), poll_milliseconds(seconds)) < 0 && errno != EINTR) {
     throw_errno("wait for", "input");
   }
+  entries.resize(readers.size());
   std::vector<bool> ready;
   for (const pollfd& entry : entries) ready.push_back(entry.revents != 0);
   return ready;

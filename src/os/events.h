@@ -13,6 +13,10 @@ namespace brine::os {
 /// Whether each descriptor is readable or closed. Waits until one is, a signal arrives or `seconds` have passed.
 std::vector<bool> wait_readable(const std::vector<int>& descriptors, std::optional<double> seconds);
 
+/// The same, but it also ends when one of `writers` can be written to.
+std::vector<bool> wait_ready(const std::vector<int>& readers, const std::vector<int>& writers,
+                             std::optional<double> seconds);
+
 /// A timeout as poll() takes it: rounded up, never negative, and -1 for none.
 int poll_milliseconds(std::optional<double> seconds);
 

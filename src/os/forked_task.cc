@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -21,6 +23,7 @@ constexpr char error_mark = '!';
 }  // namespace
 
 ForkedTask::ForkedTask(const std::function<std::string()>& work) {
+  refuse_with_threads("Running in parallel");
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) throw_errno("create", "a pipe");
   answer_ = Descriptor(ends[0]);
@@ -52,6 +55,12 @@ std::size_t ForkedTask::wait_for_any(const std::vector<const ForkedTask*>& tasks
   std::size_t ready = 0;
   while (answers[ready].revents == 0) ++ready;
   return ready;
+}
+
+void ForkedTask::abandon() noexcept {
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+  answer_.close();
 }
 
 std::string ForkedTask::finish() {

@@ -16,6 +16,10 @@ class ForkedTask {
 
   /// Waits for the end. Throws when the process died without an answer.
   std::string finish();
+  /// Readable when finish() would not wait long.
+  int descriptor() const { return answer_.get(); }
+  /// Kills the process, in place of finish().
+  void abandon() noexcept;
   /// Waits until one of `tasks` has its answer ready, and says which.
   static std::size_t wait_for_any(const std::vector<const ForkedTask*>& tasks);
 

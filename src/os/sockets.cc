@@ -2,14 +2,17 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 
 #include "base/error.h"
@@ -68,11 +71,11 @@ std::optional<Descriptor> connect_unix(const std::string& path) {
   throw_errno("connect to", path);
 }
 
-unsigned peer_uid(const Descriptor& connection) {
+Peer peer_of(const Descriptor& connection) {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (::getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) throw_errno("identify", "a client");
-  return peer.uid;
+  return {peer.uid, peer.pid};
 }
 
 void send_datagram(const std::string& path, std::string_view message) {
@@ -83,21 +86,47 @@ void send_datagram(const std::string& path, std::string_view message) {
   }
 }
 
-IpAddress resolve_host(const std::string& host, bool prefer_v6) {
-  if (const auto literal = IpAddress::parse(host)) return *literal;
+std::vector<IpAddress> resolve_host(const std::string& host, bool prefer_v6) {
+  if (const auto literal = IpAddress::parse(host)) return {*literal};
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   if (const int status = ::getaddrinfo(host.c_str(), nullptr, &hints, &first); status != 0) {
     throw Error("Cannot resolve '{}': {}", host, ::gai_strerror(status));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, &::freeaddrinfo);
-  const addrinfo* chosen = first;
-  while (chosen != nullptr && chosen->ai_family != (prefer_v6 ? AF_INET6 : AF_INET)) chosen = chosen->ai_next;
-  if (chosen == nullptr) chosen = first;
-  std::array<char, NI_MAXHOST> text{};
-  ::getnameinfo(chosen->ai_addr, chosen->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-  if (const auto address = IpAddress::parse(text.data())) return *address;
-  throw Error("Cannot use the address '{}' of '{}'", text.data(), host);
+  std::vector<IpAddress> addresses;
+  for (const addrinfo* found = first; found != nullptr; found = found->ai_next) {
+    std::array<char, NI_MAXHOST> text{};
+    ::getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+    if (const auto address = IpAddress::parse(text.data())) addresses.push_back(*address);
+  }
+  if (addresses.empty()) throw Error("Cannot use any address of '{}'", host);
+  std::ranges::stable_partition(addresses, [&](const IpAddress& address) { return address.v6 == prefer_v6; });
+  return addresses;
+}
+
+TcpAddress::TcpAddress(const IpAddress& address, int port)
+    : size(address.v6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in)) {
+  if (address.v6) {
+    storage = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    std::memcpy(&storage.sin6_addr, address.bytes.data(), sizeof storage.sin6_addr);
+  } else {
+    sockaddr_in place{.sin_family = AF_INET, .sin_port = htons(port)};
+    std::memcpy(&place.sin_addr, address.bytes.data(), sizeof place.sin_addr);
+    std::memcpy(&storage, &place, sizeof place);
+  }
+}
+
+Descriptor open_tcp_socket(bool v6) {
+  constexpr int on = 1;
+  constexpr int keepalive_idle_seconds = 300;
+  Descriptor socket(::socket(v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const auto set = [&](int level, int option, int value) {
+    return ::setsockopt(socket.get(), level, option, &value, sizeof value) == 0;
+  };
+  const bool is_ready = socket && set(SOL_SOCKET, SO_KEEPALIVE, on) &&
+                        set(IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds) && set(IPPROTO_TCP, TCP_NODELAY, on);
+  return is_ready ? std::move(socket) : Descriptor();
 }
 
 int free_loopback_port() {

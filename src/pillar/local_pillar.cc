@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "os/clock.h"
 #include "pillar/compiler.h"
-#include "render/file_roots.h"
+#include "render/file_sources.h"
 
 namespace brine::pillar {
 namespace {
@@ -64,14 +64,14 @@ List report(const std::vector<Problem>& problems, const config::Config& config, 
 
 struct LocalPillar::Parts {
   config::Config config;
-  render::FileRoots roots;
+  std::unique_ptr<FileSource> files;
   Services services{};
   Cache cache{};
 };
 
 LocalPillar::LocalPillar(config::Config config, const Registry& registry, Observer* observer)
-    : parts_(new Parts{config, render::FileRoots(config, "pillar_roots")}) {
-  parts_->services = {.registry = &registry, .files = &parts_->roots, .observer = observer};
+    : parts_(new Parts{config, render::open_tree(config, render::Tree::pillar)}) {
+  parts_->services = {.registry = &registry, .files = parts_->files.get(), .observer = observer};
 }
 
 LocalPillar::~LocalPillar() = default;

@@ -9,7 +9,7 @@
 #include "formats/yaml.h"
 #include "function/observer.h"
 #include "os/files.h"
-#include "render/file_roots.h"
+#include "render/file_sources.h"
 #include "render/sls_files.h"
 
 namespace brine::render {
@@ -312,10 +312,10 @@ TopMatches match_top(Context& context, const TopFile& top) {
 }
 
 Value all_nodegroups(const config::Config& config) {
-  FileRoots roots(config, "file_roots");
+  const auto files = open_tree(config, Tree::states);
   Dict groups;
-  for (const std::string& saltenv : roots.environments()) {
-    const auto path = roots.fetch(saltenv, config.text("state_top"));
+  for (const std::string& saltenv : files->environments()) {
+    const auto path = files->fetch(saltenv, config.text("state_top"));
     if (!path) continue;
     const auto source = register_source(*path, nodegroups_block(decode_text(os::read_file(*path), *path)));
     if (const std::size_t tag = std::min(source->text.find("{{"), source->text.find("{%")); tag != std::string::npos) {

@@ -52,9 +52,11 @@ constexpr int binary_format = 1;
 
 /// Writers take turns, so that notices commit in the order of their numbers and a reader never passes one over.
 constexpr const char* begin_in_turn = "BEGIN; SELECT pg_advisory_xact_lock(x'6272696e65'::bigint)";
-/// A master that is cut off in the middle of a transaction must not hold up the others for long.
+/// A master that is cut off in the middle of a transaction must not hold up the others for long. A stricter isolation,
+/// which a database may have as its default, would take a writer's snapshot before its turn has come.
 constexpr const char* session_settings =
-    "SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '20s'";
+    "SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '20s'; "
+    "SET default_transaction_isolation = 'read committed'";
 
 using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 

@@ -33,6 +33,7 @@ constexpr std::int64_t page_bytes = 4 << 20;
 
 Value blob(const Value& value) { return Value::bytes(pack(value)); }
 Value from_blob(const Value& column) { return unpack(column.as_string()); }
+Notice notice_from(const List& row) { return {row[0].as_int(), row[1].as_int(), from_blob(row[2])}; }
 MinionData minion_from(const List& row) { return {row[0].as_string(), row[1].as_string(), row[2].as_string()}; }
 
 }  // namespace
@@ -73,15 +74,15 @@ void Store::upgrade() {
   }
 }
 
-bool Store::add_job(const Job& job, std::int64_t time) {
+bool Store::add_job(const JobRecord& record, std::int64_t time) {
   return database_->run("INSERT INTO jobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-                        {job.jid, time, blob(job.load), blob(job.minions)}) == 1;
+                        {record.job.jid, time, blob(record.job.to_load()), blob(record.minions)}) == 1;
 }
 
-std::optional<Job> Store::job(const std::string& jid) {
-  std::optional<Job> job;
+std::optional<JobRecord> Store::job(const std::string& jid) {
+  std::optional<JobRecord> job;
   database_->run("SELECT content, minions FROM jobs WHERE jid = $1", {jid}, [&](const List& row) {
-    job = Job{jid, from_blob(row[0]), to_strings(from_blob(row[1]))};
+    job = JobRecord{Job::from_load(from_blob(row[0])), to_strings(from_blob(row[1]))};
   });
   return job;
 }
@@ -95,10 +96,8 @@ std::vector<Job> Store::jobs_after(const std::string& after) {
                    bytes += row[0].as_int();
                  });
   std::vector<Job> jobs;
-  database_->run("SELECT jid, content FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2", {after, count},
-                 [&](const List& row) {
-                   jobs.push_back({row[0].as_string(), from_blob(row[1]), {}});
-                 });
+  database_->run("SELECT content FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2", {after, count},
+                 [&](const List& row) { jobs.push_back(Job::from_load(from_blob(row[0]))); });
   return jobs;
 }
 
@@ -108,11 +107,16 @@ bool Store::add_return(const std::string& jid, const std::string& minion, const 
                         {jid, minion, time, Value::bytes(packed)}) == 1;
 }
 
-Value Store::find_return(const std::string& jid, const std::string& minion) {
-  Value found;
+std::optional<std::string> Store::packed_return(const std::string& jid, const std::string& minion) {
+  std::optional<std::string> found;
   database_->run("SELECT content FROM returns WHERE jid = $1 AND minion = $2", {jid, minion},
-                 [&](const List& row) { found = from_blob(row[0]); });
+                 [&](const List& row) { found = row[0].as_string(); });
   return found;
+}
+
+std::optional<JobReturn> Store::find_return(const std::string& jid, const std::string& minion) {
+  const auto packed = packed_return(jid, minion);
+  return packed ? std::optional(JobReturn::from_load(unpack(*packed))) : std::nullopt;
 }
 
 Strings Store::returned(const std::string& jid) {
@@ -197,13 +201,16 @@ void Store::announce(const Value& content, std::int64_t time) {
 std::vector<Notice> Store::notices_after(std::int64_t number) {
   std::vector<Notice> notices;
   database_->run("SELECT number, created, content FROM notices WHERE number > $1 ORDER BY number LIMIT $2",
-                 {number, page_size}, [&](const List& row) {
-                   notices.push_back({row[0].as_int(), row[1].as_int(), from_blob(row[2])});
-                 });
+                 {number, page_size}, [&](const List& row) { notices.push_back(notice_from(row)); });
   return notices;
 }
 
-std::int64_t Store::last_notice() { return number_of("SELECT MAX(number) FROM notices"); }
+std::optional<Notice> Store::last_notice() {
+  std::optional<Notice> last;
+  database_->run("SELECT number, created, content FROM notices ORDER BY number DESC LIMIT 1", {},
+                 [&](const List& row) { last = notice_from(row); });
+  return last;
+}
 
 void Store::expire_notices(std::int64_t time) {
   // The newest stays, so that numbers never start again.

@@ -8,6 +8,8 @@
 
 #include "base/value.h"
 #include "config/config.h"
+#include "messages/job.h"
+#include "messages/job_return.h"
 #include "store/database.h"
 
 namespace brine::store {
@@ -19,9 +21,8 @@ inline constexpr int schema_version = 1;
 std::string pack(const Value& value);
 Value unpack(std::string_view packed);
 
-struct Job {
-  std::string jid;
-  Value load;       // as published: fun, arg, tgt, tgt_type, user...
+struct JobRecord {
+  Job job;
   Strings minions;  // who is expected to return
 };
 
@@ -36,6 +37,8 @@ struct Notice {
   std::int64_t number;
   std::int64_t time;
   Value content;
+
+  bool operator==(const Notice& other) const = default;
 };
 
 /// Jobs, returns, minion data and the mine, on either back end. It belongs to one thread at a time.
@@ -50,15 +53,15 @@ class Store {
   Database& database() { return *database_; }
 
   /// False when the job id is taken.
-  bool add_job(const Job& job, std::int64_t time);
-  std::optional<Job> job(const std::string& jid);
-  /// A page of jobs without their minions, oldest first, from the first whose id is above `after`.
+  bool add_job(const JobRecord& record, std::int64_t time);
+  std::optional<JobRecord> job(const std::string& jid);
+  /// A page of jobs, oldest first, from the first whose id is above `after`.
   std::vector<Job> jobs_after(const std::string& after);
 
   /// False when that minion has returned for that job already.
   bool add_return(const std::string& jid, const std::string& minion, const std::string& packed, std::int64_t time);
-  /// None when there is none.
-  Value find_return(const std::string& jid, const std::string& minion);
+  std::optional<std::string> packed_return(const std::string& jid, const std::string& minion);
+  std::optional<JobReturn> find_return(const std::string& jid, const std::string& minion);
   /// Who has returned, sorted.
   Strings returned(const std::string& jid);
   /// Removes some of the jobs and returns from before `time`. True when more may be left.
@@ -80,7 +83,7 @@ class Store {
   /// Call it inside a transaction. It does nothing on a back end that is not shared.
   void announce(const Value& content, std::int64_t time);
   std::vector<Notice> notices_after(std::int64_t number);
-  std::int64_t last_notice();
+  std::optional<Notice> last_notice();
   void expire_notices(std::int64_t time);
 
   /// Adds all jobs, returns, minion data and mine entries to another store, and says how many of each.

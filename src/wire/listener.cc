@@ -1,7 +1,6 @@
 #include "wire/listener.h"
 
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -12,13 +11,13 @@
 #include <array>
 #include <cerrno>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "os/clock.h"
-#include "wire/socket.h"
+#include "os/sockets.h"
+#include "wire/endpoint.h"
 
 namespace brine::wire {
 namespace {
@@ -40,29 +39,19 @@ constexpr Listener::PeerId listening_id = 0;
 constexpr Listener::PeerId timer_id = 1;
 
 os::Descriptor listen_tcp(const IpAddress& address, int port) {
-  os::Descriptor listening(socket(address.v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  // Accepted connections inherit its options.
+  os::Descriptor listening = os::open_tcp_socket(address.v6);
   const auto check = [&](int status) {
-    if (status < 0) os::throw_errno("listen on", endpoint(address, port));
+    if (status < 0) os::throw_errno("listen on", Endpoint{address, port}.str());
   };
   const auto set = [&](int level, int option, int value) {
     check(setsockopt(listening.get(), level, option, &value, sizeof value));
   };
   check(listening.get());
   set(SOL_SOCKET, SO_REUSEADDR, 1);
-  // Accepted connections inherit these.
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds);
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  if (address.v6) {
-    set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    sockaddr_in6 place{.sin6_family = AF_INET6, .sin6_port = htons(port)};
-    std::memcpy(&place.sin6_addr, address.bytes.data(), sizeof place.sin6_addr);
-    check(bind(listening.get(), reinterpret_cast<sockaddr*>(&place), sizeof place));
-  } else {
-    sockaddr_in place{.sin_family = AF_INET, .sin_port = htons(port)};
-    std::memcpy(&place.sin_addr, address.bytes.data(), sizeof place.sin_addr);
-    check(bind(listening.get(), reinterpret_cast<sockaddr*>(&place), sizeof place));
-  }
+  if (address.v6) set(IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  const os::TcpAddress place(address, port);
+  check(bind(listening.get(), place.get(), place.size));
   check(listen(listening.get(), listen_backlog));
   return listening;
 }
@@ -111,7 +100,7 @@ Listener::Listener(Role role, const IpAddress& address, int port, const Listener
       buffer_(read_size) {
   if (!watch(EPOLL_CTL_ADD, listening_.get(), listening_id, EPOLLIN) ||
       !watch(EPOLL_CTL_ADD, timer_.get(), timer_id, EPOLLIN)) {
-    os::throw_errno("watch", endpoint(address, port));
+    os::throw_errno("watch", Endpoint{address, port}.str());
   }
 }
 
@@ -203,15 +192,12 @@ void Listener::take_frames(Connection& connection, std::string_view& input, std:
 
 void Listener::take_frame(Connection& connection, const zmtp::Frame& frame, std::vector<Request>& requests) {
   using Stage = Connection::Stage;
-  constexpr std::size_t time_to_live_size = 2;
-  constexpr std::size_t max_ping_context_size = 16;
   if (connection.stage == Stage::handshake) {
     if (!frame.command("READY")) throw Error("it did not start with READY");
     connection.stage = Stage::between_messages;
   } else if (const auto ping = frame.command("PING")) {
     // Whatever is waiting to be sent shows just as well that this end is alive.
-    if (!connection.output.empty() || ping->size() < time_to_live_size) return;
-    send(connection, shared(zmtp::write_command("PONG", ping->substr(time_to_live_size, max_ping_context_size))));
+    if (connection.output.empty()) send(connection, shared(zmtp::answer_ping(*ping)));
   } else if (role_ == Role::publisher) {
     change_subscriptions(connection.subscriptions, frame);
   } else if (frame.is_command) {

@@ -35,14 +35,16 @@ std::string LocalChannel::encode(const Value& message) {
   return encoded;
 }
 
+void LocalChannel::send_some(std::string_view& encoded) const {
+  const ssize_t sent = ::send(socket_.get(), encoded.data(), encoded.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent < 0 && errno != EAGAIN && errno != EINTR) throw ChannelClosed("The connection was closed");
+  encoded.remove_prefix(std::max<ssize_t>(sent, 0));
+}
+
 void LocalChannel::send_encoded(std::string_view encoded) {
   while (!encoded.empty()) {
-    const ssize_t sent = ::send(socket_.get(), encoded.data(), encoded.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent >= 0) {
-      encoded.remove_prefix(sent);
-      continue;
-    }
-    if (errno != EAGAIN && errno != EINTR) throw ChannelClosed("The connection was closed");
+    send_some(encoded);
+    if (encoded.empty()) return;
     pollfd entry{socket_.get(), POLLIN | POLLOUT, 0};
     if (::poll(&entry, 1, -1) > 0 && (entry.revents & POLLIN) != 0) read_available();
   }

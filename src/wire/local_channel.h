@@ -31,6 +31,9 @@ class LocalChannel {
   /// Takes in what arrives meanwhile, so that two ends that both write cannot block each other.
   void send_encoded(std::string_view encoded);
 
+  /// Writes as much as there is room for now, and removes that from `encoded`.
+  void send_some(std::string_view& encoded) const;
+
   /// Nothing when `seconds` pass, or one of `interrupts` becomes readable, before a whole message has arrived.
   std::optional<Value> receive(std::optional<double> seconds = {}, std::vector<int> interrupts = {});
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "formats/msgpack.h"
 #include "os/clock.h"
+#include "wire/capabilities.h"
 #include "wire/names.h"
 
 namespace brine::wire {
@@ -165,8 +166,8 @@ std::string MasterIdentity::accept_sign_in(const Request& request, const Peer& p
               {"publish_port", publish_port},
               {"aes", for_peer(publish_key.cipher.key_string())},
               {"session", for_peer(peer.session_key.key_string())},
-              {"sig", Value::bytes(publish_key.endorsement)},
-              {"brine", 1}};
+              {"sig", Value::bytes(publish_key.endorsement)}};
+  Capabilities::of_this_program().add_to(answer);
   if (key_signature) answer.set("pub_sig", key_signature(request.algorithms.signing));
   if (const Value& token = request.load["token"]; !token.is_none()) {
     // A challenge that does not open is answered with noise, so that the answer's shape is no padding oracle.

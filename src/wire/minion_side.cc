@@ -53,6 +53,7 @@ SignIn::SignIn(Identity identity, Trust trust)
             {"enc_algo", encryption_name(identity_.algorithms.encryption)},
             {"sig_algo", signing_name(identity_.algorithms.signing)},
             {"pub", clean_key(identity_.keys.public_pem)}};
+  Capabilities::of_this_program().add_to(load);
   if (!identity_.autosign_grains.empty()) load.set("autosign_grains", identity_.autosign_grains);
   if (trust_.pinned) {
     challenge_ = Cipher::generate().key_string();
@@ -115,7 +116,7 @@ Credentials SignIn::open_acceptance(const Value& answer, MasterKey master) const
           std::move(publish_key),
           std::move(session_key),
           static_cast<int>(answer["publish_port"].as_int()),
-          answer["brine"].truthy()};
+          Capabilities::read(answer).shared_with(Capabilities::of_this_program())};
 }
 
 SealedRequest::SealedRequest(const Credentials& credentials, std::string_view command, Dict fields, std::string nonce)

@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 #include "base/value.h"
+#include "wire/capabilities.h"
 #include "wire/cipher.h"
+#include "wire/endpoint.h"
 #include "wire/key_files.h"
 
 /// The frames that a minion writes and reads. Nothing here touches a socket or the disk, so a daemon, a blocking
@@ -46,8 +48,8 @@ struct Credentials {
   Cipher publish_key;
   std::optional<Cipher> session_key;  // without one the master speaks version 2
   int publish_port = 0;
-  bool master_is_brine = false;  // it serves `_fetch_files`
-  std::string endpoint{};        // of the master's request port; filled in by whoever owns the socket
+  Capabilities capabilities{};  // those that both ends have
+  Endpoint endpoint{};          // the master's request port; filled in by whoever owns the socket
 };
 
 /// The answer came from somebody who is not the master that this minion trusts.

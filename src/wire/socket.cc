@@ -1,173 +1,212 @@
 #include "wire/socket.h"
 
-#include <zmq.h>
+#include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cstdint>
-#include <cstring>
+#include <cmath>
+#include <utility>
 
+#include "base/chance.h"
 #include "base/error.h"
-#include "base/shared_library.h"
+#include "base/log.h"
+#include "os/clock.h"
 #include "os/events.h"
-#include "wire/cipher.h"
+#include "os/sockets.h"
 
 namespace brine::wire {
 namespace {
 
-/// It brings a dozen other libraries, which a masterless salt-call has no use for.
-const SharedLibrary& libzmq() {
-  static const SharedLibrary library("libzmq.so.5");
-  return library;
-}
+constexpr double handshake_seconds = 30;
+/// An address that stays silent must leave time for the next, within one `auth_timeout`.
+constexpr double handshake_seconds_among_several = 2;
+constexpr int missed_heartbeats = 3;
+/// Beyond these it stops reading, and the master's own limits take over.
+constexpr std::size_t max_inbox_messages = 1000;
+constexpr std::size_t max_inbox_bytes = max_frame_size;
+/// A topic or a delimiter, and the payload.
+constexpr std::size_t max_message_frames = 2;
+constexpr std::size_t max_changes = 16;
+constexpr std::size_t reads_in_a_turn = 64;
 
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_close);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_connect);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_new);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_set);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_ctx_term);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_getsockopt);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_close);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_data);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_init);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_more);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_recv);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_msg_size);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_poll);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_send);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_setsockopt);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_socket);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_socket_monitor);
-BRINE_IMPORT_ON_FIRST_USE(libzmq, zmq_strerror);
-
-constexpr int max_sockets = 1 << 15;
-
-void check(int status, std::string_view action) {
-  if (status < 0) throw Error("Cannot {}: {}", action, zmq_strerror(errno));
-}
-
-int zmq_type(Socket::Kind kind) {
-  switch (kind) {
-    case Socket::Kind::request:
-      return ZMQ_REQ;
-    case Socket::Kind::subscriber:
-      return ZMQ_SUB;
-    case Socket::Kind::monitor:
-      break;
-  }
-  return ZMQ_PAIR;
-}
-
-void end_context(void* context) {
-  while (zmq_ctx_term(context) != 0 && errno == EINTR) {
-  }
-}
+bool is_temporary(int error) { return error == EAGAIN || error == EINTR; }
 
 }  // namespace
 
-std::string endpoint(const IpAddress& address, int port) {
-  return address.v6 ? fmt::format("tcp://[{}]:{}", address.str(), port)
-                    : fmt::format("tcp://{}:{}", address.str(), port);
+Socket::Socket(Kind kind, std::vector<Endpoint> endpoints, SocketOptions options)
+    : kind_(kind), endpoints_(std::move(endpoints)), options_(std::move(options)) {
+  connect();
 }
 
-Network::Network() : context_(zmq_ctx_new(), &end_context) {
-  check(context_ ? zmq_ctx_set(context_.get(), ZMQ_MAX_SOCKETS, max_sockets) : -1, "start ZeroMQ");
+void Socket::connect() {
+  const os::TcpAddress place(endpoint().address, endpoint().port);
+  stage_ = Stage::greeting;
+  socket_ = os::open_tcp_socket(endpoint().address.v6);
+  if (!socket_ || (::connect(socket_.get(), place.get(), place.size) != 0 && errno != EINPROGRESS)) {
+    return drop_connection();
+  }
+  output_ = zmtp::opening(kind_ == Kind::request ? "REQ" : "SUB");
+  const bool has_untried = failures_ + 1 < endpoints_.size();
+  due_ = os::monotonic_time() + (has_untried ? handshake_seconds_among_several : handshake_seconds);
 }
 
-template <class T>
-void Socket::set(int option, T value) {
-  check(zmq_setsockopt(socket_.get(), option, &value, sizeof value), "set up a socket");
+void Socket::drop_connection() {
+  const bool was_open = std::exchange(stage_, Stage::pausing) == Stage::open;
+  socket_.close();
+  output_ = input_ = std::string();
+  written_ = 0;
+  unfinished_.clear();
+  if (was_open) {
+    changes_.push_back(Connection::lost);
+    if (changes_.size() > max_changes) changes_.erase(changes_.begin(), changes_.begin() + 2);
+  } else {
+    current_ = (current_ + 1) % endpoints_.size();
+    ++failures_;
+  }
+  const std::size_t rounds = failures_ / endpoints_.size();
+  const double usual = options_.first_pause_seconds * std::exp2(std::max(static_cast<double>(rounds) - 1, 0.0));
+  // By chance, so that a fleet does not come back all at once.
+  const double pause = std::min(usual, options_.longest_pause_seconds) + options_.first_pause_seconds * random_share();
+  due_ = os::monotonic_time() + (failures_ % endpoints_.size() == 0 ? pause : 0);
 }
 
-Socket::Socket(const Network& network, Kind kind)
-    : socket_(zmq_socket(network.context_.get(), zmq_type(kind)), zmq_close) {
-  check(socket_ ? 0 : -1, "create a socket");
-  set(ZMQ_LINGER, 0);
-  set(ZMQ_TCP_KEEPALIVE, 1);
-  set(ZMQ_TCP_KEEPALIVE_IDLE, keepalive_idle_seconds);
+void Socket::request(std::string_view payload) {
+  // A connection that the master closed while it was idle must not swallow this.
+  advance();
+  if (stage_ == Stage::pausing && failures_ == 0) due_ = 0;
+  inbox_.clear();
+  inbox_bytes_ = 0;
+  unsent_request_ = zmtp::write_frame(payload).insert(0, zmtp::write_frame("", true));
+  advance();
 }
 
-void Socket::connect(const std::string& endpoint) {
-  set(ZMQ_IPV6, static_cast<int>(endpoint.find('[') != std::string::npos));
-  check(zmq_connect(socket_.get(), endpoint.c_str()), "connect to " + endpoint);
+void Socket::advance() {
+  if (stage_ == Stage::pausing && os::monotonic_time() >= due_) connect();
+  write();
+  read();
+  keep_time();
+  write();
 }
 
-void Socket::subscribe(std::string_view prefix) {
-  check(zmq_setsockopt(socket_.get(), ZMQ_SUBSCRIBE, prefix.data(), prefix.size()), "subscribe");
+void Socket::write() {
+  if (stage_ == Stage::open && !unsent_request_.empty()) output_ += std::exchange(unsent_request_, {});
+  while (socket_ && written_ < output_.size()) {
+    const ssize_t size = ::send(socket_.get(), output_.data() + written_, output_.size() - written_, MSG_NOSIGNAL);
+    if (size < 0) return is_temporary(errno) ? void() : drop_connection();
+    written_ += size;
+  }
+  std::string().swap(output_);
+  written_ = 0;
 }
 
-void Socket::set_heartbeat(double interval_seconds) {
-  set(ZMQ_HEARTBEAT_IVL, os::poll_milliseconds(interval_seconds));
-  set(ZMQ_HEARTBEAT_TIMEOUT, os::poll_milliseconds(3 * interval_seconds));
-}
+bool Socket::has_room() const { return inbox_.size() < max_inbox_messages && inbox_bytes_ < max_inbox_bytes; }
 
-void Socket::set_reconnection(double first_seconds, double longest_seconds) {
-  set(ZMQ_RECONNECT_IVL, os::poll_milliseconds(first_seconds));
-  set(ZMQ_RECONNECT_IVL_MAX, os::poll_milliseconds(longest_seconds));
-}
-
-Socket Socket::monitor(const Network& network) {
-  const std::string address = "inproc://" + make_nonce();
-  check(zmq_socket_monitor(socket_.get(), address.c_str(), ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED),
-        "monitor a socket");
-  Socket reader(network, Kind::monitor);
-  reader.connect(address);
-  return reader;
-}
-
-void Socket::end_monitoring() { zmq_socket_monitor(socket_.get(), nullptr, 0); }
-
-int Socket::descriptor() const {
-  int number = -1;
-  std::size_t size = sizeof number;
-  check(zmq_getsockopt(socket_.get(), ZMQ_FD, &number, &size), "watch a socket");
-  return number;
-}
-
-void Socket::send(const std::vector<std::string_view>& frames) {
-  for (std::size_t index = 0; index < frames.size(); ++index) {
-    const int flags = ZMQ_DONTWAIT | (index + 1 < frames.size() ? ZMQ_SNDMORE : 0);
-    while (zmq_send(socket_.get(), frames[index].data(), frames[index].size(), flags) < 0) {
-      if (errno == EAGAIN) return;
-      if (errno != EINTR) check(-1, "send a message");
+void Socket::read() {
+  std::array<char, 1 << 16> buffer;
+  for (std::size_t count = 0; socket_ && has_room() && count < reads_in_a_turn; ++count) {
+    const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
+    if (size < 0 && is_temporary(errno)) return;
+    if (size <= 0) return drop_connection();
+    last_heard_ = os::monotonic_time();
+    input_.append(buffer.data(), size);
+    try {
+      take_frames();
+    } catch (const Error& error) {
+      log::debug("Dropped the connection to {}: {}", endpoint().str(), error.message());
+      drop_connection();
     }
   }
 }
 
-std::vector<std::string> Socket::receive() {
-  std::vector<std::string> frames;
-  zmq_msg_t frame;
-  zmq_msg_init(&frame);
-  const std::unique_ptr<zmq_msg_t, int (*)(zmq_msg_t*)> owner(&frame, zmq_msg_close);
-  for (bool more = true; more;) {
-    if (zmq_msg_recv(&frame, socket_.get(), ZMQ_DONTWAIT) < 0) {
-      if (errno == EINTR) continue;
-      if (errno == EAGAIN) break;
-      check(-1, "receive a message");
-    }
-    frames.emplace_back(static_cast<char*>(zmq_msg_data(&frame)), zmq_msg_size(&frame));
-    more = zmq_msg_more(&frame) != 0;
+void Socket::take_frames() {
+  std::string_view input = input_;
+  if (stage_ == Stage::greeting) {
+    if (!zmtp::is_greeting(input.substr(0, zmtp::greeting_size))) throw Error("it does not speak ZMTP 3");
+    if (input.size() < zmtp::greeting_size) return;
+    peer_knows_heartbeats_ = zmtp::knows_heartbeats(input);
+    input.remove_prefix(zmtp::greeting_size);
+    stage_ = Stage::handshake;
   }
-  return frames;
+  while (const auto frame = zmtp::take_frame(input, max_frame_size)) take_frame(*frame);
+  if (input.size() != input_.size()) std::string(input).swap(input_);
+}
+
+void Socket::take_frame(const zmtp::Frame& frame) {
+  if (stage_ == Stage::handshake) {
+    if (!frame.command("READY")) throw Error("it did not start with READY");
+    stage_ = Stage::open;
+    failures_ = 0;
+    due_ = os::monotonic_time() + options_.heartbeat_seconds;
+    // The form of ZMTP 3.0, which later versions understand too.
+    for (const std::string& topic : options_.topics) output_ += zmtp::write_frame('\1' + topic);
+    changes_.push_back(Connection::made);
+  } else if (const auto ping = frame.command("PING")) {
+    if (output_.empty()) output_ = zmtp::answer_ping(*ping);
+  } else if (!frame.is_command) {
+    if (unfinished_.size() == max_message_frames) throw Error("a message has more than {} frames", max_message_frames);
+    unfinished_.emplace_back(frame.body);
+    if (frame.more) return;
+    if (kind_ == Kind::request) unfinished_.erase(unfinished_.begin(), unfinished_.end() - 1);
+    inbox_bytes_ += unfinished_.back().size();
+    inbox_.push_back(std::exchange(unfinished_, {}));
+  }
+}
+
+void Socket::keep_time() {
+  const double now = os::monotonic_time();
+  if (stage_ == Stage::pausing || now < wake_time().value_or(INFINITY)) return;
+  if (!has_room()) last_heard_ = now;  // its answers are not being read
+  if (stage_ != Stage::open || now - last_heard_ > (missed_heartbeats + 0.5) * options_.heartbeat_seconds) {
+    return drop_connection();
+  }
+  output_ += zmtp::write_ping();
+  due_ = now + options_.heartbeat_seconds;
+}
+
+std::optional<double> Socket::wake_time() const {
+  const bool beats = options_.heartbeat_seconds > 0 && peer_knows_heartbeats_;
+  return stage_ != Stage::open || beats ? std::optional(due_) : std::nullopt;
+}
+
+Socket::Message Socket::receive() {
+  if (inbox_.empty()) advance();
+  if (inbox_.empty()) return {};
+  Message message = std::move(inbox_.front());
+  inbox_.pop_front();
+  inbox_bytes_ -= message.back().size();
+  return message;
 }
 
 std::optional<Socket::Connection> Socket::take_connection_change() {
-  const std::vector<std::string> frames = receive();
-  std::uint16_t event = 0;
-  if (frames.empty() || frames[0].size() < sizeof event) return std::nullopt;
-  std::memcpy(&event, frames[0].data(), sizeof event);
-  return event == ZMQ_EVENT_DISCONNECTED ? Connection::lost : Connection::made;
+  if (changes_.empty()) return std::nullopt;
+  const Connection change = changes_.front();
+  changes_.pop_front();
+  return change;
 }
 
-std::vector<bool> Socket::wait(const std::vector<Socket*>& sockets, const std::vector<int>& descriptors,
+std::vector<bool> Socket::wait(const std::vector<Socket*>& sockets, std::vector<int> descriptors,
                                std::optional<double> seconds) {
-  std::vector<zmq_pollitem_t> items;
-  for (const int descriptor : descriptors) items.push_back({nullptr, descriptor, ZMQ_POLLIN, 0});
-  for (Socket* socket : sockets) items.push_back({socket->socket_.get(), 0, ZMQ_POLLIN, 0});
-  const int status = zmq_poll(items.data(), static_cast<int>(items.size()), os::poll_milliseconds(seconds));
-  if (errno != EINTR) check(status, "wait for a socket");
-  std::vector<bool> ready;
-  for (std::size_t index = 0; index < descriptors.size(); ++index) ready.push_back(items[index].revents != 0);
+  const std::size_t count = descriptors.size();
+  std::vector<int> writers;
+  for (const Socket* socket : sockets) {
+    if (socket->has_room()) descriptors.push_back(socket->descriptor());
+    if (!socket->output_.empty()) writers.push_back(socket->descriptor());
+    if (const auto time = socket->wake_time())
+      seconds = std::min(seconds.value_or(INFINITY), *time - os::monotonic_time());
+  }
+  std::vector<bool> ready = os::wait_ready(descriptors, writers, seconds);
+  ready.resize(count);
   return ready;
+}
+
+Socket::Message Socket::await_message(double seconds) {
+  const double deadline = os::monotonic_time() + seconds;
+  Message message = receive();
+  for (; message.empty() && os::monotonic_time() < deadline; message = receive()) {
+    wait({this}, {}, deadline - os::monotonic_time());
+  }
+  return message;
 }
 
 }  // namespace brine::wire

@@ -1,75 +1,96 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <memory>
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/ip.h"
+#include "os/descriptor.h"
+#include "wire/endpoint.h"
+#include "wire/zmtp.h"
 
 namespace brine::wire {
 
-/// A peer that sends a longer frame is disconnected.
-inline constexpr std::size_t max_frame_size = std::size_t{64} << 20;
-
-inline constexpr int keepalive_idle_seconds = 300;
-
-inline bool is_port(std::int64_t number) { return number >= 1 && number <= UINT16_MAX; }
-
-/// "tcp://address:port".
-std::string endpoint(const IpAddress& address, int port);
-
-/// ZeroMQ's input and output thread. It must outlive its sockets, and is of no use in a forked child.
-class Network {
- public:
-  Network();
-
- private:
-  friend class Socket;
-  std::shared_ptr<void> context_;
+struct SocketOptions {
+  /// A connection that failed is tried again after the first, and then less often up to the second.
+  double first_pause_seconds = 0.1;
+  double longest_pause_seconds = 2;
+  /// A peer that has said nothing for three of these is dropped. 0: never.
+  double heartbeat_seconds = 0;
+  /// The prefixes that a subscriber asks for.
+  std::vector<std::string> topics{};
 };
 
-/// A minion's ZeroMQ socket, set up for its part in Salt's protocol. One thread may use it at a time.
+/// A minion's connection to one of the master's ports: what a ZeroMQ REQ or SUB socket is to its peer. It connects
+/// again by itself, and never blocks. It is not libzmq because that needs threads, and a minion forks its jobs. So
+/// nothing happens in the background: call advance() or receive() whenever wait() returns.
 class Socket {
  public:
-  enum class Kind { request, subscriber, monitor };
+  enum class Kind { request, subscriber };
   enum class Connection { made, lost };
+  using Message = std::vector<std::string>;
 
-  Socket(const Network& network, Kind kind);
+  /// It tries `endpoints` in turn, until one answers.
+  Socket(Kind kind, std::vector<Endpoint> endpoints, SocketOptions options = {});
 
-  void connect(const std::string& endpoint);
-  void subscribe(std::string_view prefix);
-  /// Drops a connection whose peer has not answered for three intervals.
-  void set_heartbeat(double interval_seconds);
-  /// A lost connection is tried again after `first_seconds`, and then less often up to `longest_seconds`.
-  void set_reconnection(double first_seconds, double longest_seconds);
-  /// A socket whose take_connection_change() tells of this one's connection. Call it before connect().
-  Socket monitor(const Network& network);
-  /// Call it before that socket is closed, or ZeroMQ's thread may wait for it for ever.
-  void end_monitoring();
+  /// The one that it is connected to, or tries next.
+  const Endpoint& endpoint() const { return endpoints_[current_]; }
 
-  /// Never waits: what the peer has no room for is dropped.
-  void send(const std::vector<std::string_view>& frames);
-  /// The frames of one message; none when no message is waiting.
-  std::vector<std::string> receive();
+  /// It waits for a connection, and is lost if that connection is.
+  void request(std::string_view payload);
+  /// Connects, writes and reads as far as can be done now.
+  void advance();
+  /// Advances, and takes one message; an empty one when none has come.
+  Message receive();
   std::optional<Connection> take_connection_change();
 
-  /// For epoll: it becomes readable when receive() is worth calling until it gives nothing. So does send().
-  int descriptor() const;
+  /// Whether receive() has something, without the descriptor saying so.
+  bool has_message() const { return !inbox_.empty(); }
+  /// Negative between two tries to connect. It changes with each.
+  int descriptor() const { return socket_.get(); }
+  /// When advance() has work even if the descriptor stays quiet, on the monotonic clock.
+  std::optional<double> wake_time() const;
 
-  /// Waits until one of the sockets or descriptors can be read, a signal arrives or the time is up. Returns whether
-  /// each descriptor can be read.
-  static std::vector<bool> wait(const std::vector<Socket*>& sockets, const std::vector<int>& descriptors,
+  /// Waits until one of the sockets has work, one of the descriptors can be read, a signal arrives or the time is up.
+  /// Returns whether each descriptor can be read.
+  static std::vector<bool> wait(const std::vector<Socket*>& sockets, std::vector<int> descriptors,
                                 std::optional<double> seconds);
+  /// Waits for one message; an empty one when the time is up.
+  Message await_message(double seconds);
 
  private:
-  template <class T>
-  void set(int option, T value);
+  enum class Stage { pausing, greeting, handshake, open };
 
-  std::unique_ptr<void, int (*)(void*)> socket_;
+  void connect();
+  void drop_connection();
+  void write();
+  void read();
+  void take_frames();
+  void take_frame(const zmtp::Frame& frame);
+  void keep_time();
+  bool has_room() const;
+
+  Kind kind_;
+  std::vector<Endpoint> endpoints_;
+  SocketOptions options_;
+
+  std::size_t current_ = 0;
+  std::size_t failures_ = 0;  // of connecting, in a row
+  os::Descriptor socket_;
+  Stage stage_ = Stage::pausing;
+  double due_ = 0;  // the end of the pause, of the patience for a handshake, or the next heartbeat
+  double last_heard_ = 0;
+  bool peer_knows_heartbeats_ = false;
+
+  std::string unsent_request_;
+  std::string output_;
+  std::size_t written_ = 0;  // of `output_`
+  std::string input_;
+  Message unfinished_;
+  std::deque<Message> inbox_;
+  std::size_t inbox_bytes_ = 0;
+  std::deque<Connection> changes_;
 };
 
 }  // namespace brine::wire

@@ -1,5 +1,6 @@
 #include "wire/zmtp.h"
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/error.h"
@@ -17,6 +18,10 @@ constexpr std::size_t major_version = 10;
 constexpr std::size_t minor_version = 11;
 constexpr std::size_t mechanism = 12;
 constexpr std::string_view null_mechanism("NULL\0", 5);
+
+// The parts of a PING.
+constexpr std::size_t time_to_live_size = 2;
+constexpr std::size_t max_ping_context_size = 16;
 
 std::string big_endian(std::uint64_t number, int size) {
   std::string bytes;
@@ -51,6 +56,8 @@ bool is_greeting(std::string_view start) {
   return start.size() < greeting_size || start.substr(mechanism).starts_with(null_mechanism);
 }
 
+bool knows_heartbeats(std::string_view greeting) { return greeting[major_version] > 3 || greeting[minor_version] >= 1; }
+
 std::optional<std::string_view> Frame::command(std::string_view name) const {
   if (!is_command || !body.starts_with(short_text(name))) return std::nullopt;
   return body.substr(1 + name.size());
@@ -75,6 +82,12 @@ std::string write_frame(std::string_view body, bool more) { return with_header(m
 
 std::string write_command(std::string_view name, std::string_view data) {
   return with_header(command_flag, short_text(name).append(data));
+}
+
+std::string write_ping() { return write_command("PING", std::string(time_to_live_size, '\0')); }
+
+std::string answer_ping(std::string_view ping) {
+  return write_command("PONG", ping.substr(std::min(time_to_live_size, ping.size()), max_ping_context_size));
 }
 
 }  // namespace brine::wire::zmtp

@@ -14,6 +14,8 @@ inline constexpr std::size_t greeting_size = 64;
 std::string opening(std::string_view socket_type);
 /// Whether `start`, up to a whole greeting, can be that of a ZMTP 3 peer without security.
 bool is_greeting(std::string_view start);
+/// Whether the peer that sent this whole greeting speaks version 3.1, which brought heartbeats.
+bool knows_heartbeats(std::string_view greeting);
 
 struct Frame {
   std::string_view body;
@@ -30,5 +32,8 @@ std::optional<Frame> take_frame(std::string_view& input, std::size_t limit);
 
 std::string write_frame(std::string_view body, bool more = false);
 std::string write_command(std::string_view name, std::string_view data);
+std::string write_ping();
+/// `ping` is the data of that command.
+std::string answer_ping(std::string_view ping);
 
 }  // namespace brine::wire::zmtp

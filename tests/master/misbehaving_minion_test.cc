@@ -1,7 +1,7 @@
 // Each of the master's checks, against a minion on loopback that breaks it.
 
 #include "base/text.h"
-#include "master/client/key_changes.h"
+#include "client/key_changes.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/write.h"
@@ -39,15 +39,15 @@ class MisbehavingMinion : public RunningMaster {
   Strings keys_in(const std::string& folder) const { return os::list_directory(scratch.path("pki/" + folder)); }
 
   /// The tags that the master has fired, up to a marker that is fired now.
-  Strings tags_heard(Client& listener) {
+  Strings tags_heard(client::Client& listener) {
     command("fire", {{"tag", "marker"}, {"data", Dict()}});
     Strings tags;
     while (tags.empty() || tags.back() != "marker") tags.push_back(listener.next_event(patience_seconds).value().tag);
     return tags;
   }
 
-  Client listen() {
-    Client listener(config);
+  client::Client listen() {
+    client::Client listener(config);
     listener.request("listen", {{"pattern", "*"}});
     return listener;
   }
@@ -176,7 +176,7 @@ TEST_F(MisbehavingMinion, ADeletedKeyEndsTheSessionAndChangesThePublishKey) {
 TEST_F(MisbehavingMinion, AKeyThatIsRemovedByHandCountsToo) {
   start();
   const wire::Credentials evil = sign_in("evil");
-  Client listener = listen();
+  client::Client listener = listen();
   os::remove_file(scratch.path("pki/minions/evil"));
   EXPECT_EQ(listener.next_event(patience_seconds).value().tag, "key");
   EXPECT_FALSE(ask(evil, "_file_envs", {}));
@@ -206,7 +206,7 @@ TEST_F(MisbehavingMinion, TheTimeIsCheckedBothWays) {
 TEST_F(MisbehavingMinion, ARepeatIsAnsweredButHasNoEffect) {
   start();
   const wire::Credentials evil = sign_in("evil");
-  Client listener = listen();
+  client::Client listener = listen();
   const std::string nonce = wire::make_nonce();
   for (int repeat = 0; repeat < 2; ++repeat) {
     EXPECT_EQ(ask(evil, "_minion_event", {{"tag", "shop/sale"}, {"data", 1}}, nonce), Value());
@@ -272,7 +272,7 @@ TEST_F(MisbehavingMinion, ReturnsOnlyUnderItsOwnId) {
 TEST_F(MisbehavingMinion, CannotForgeEvents) {
   start();
   const wire::Credentials evil = sign_in("evil");
-  Client listener = listen();
+  client::Client listener = listen();
   for (const std::string& tag :
        split_words("salt/auth salt/key key salt/run/1/ret salt/wheel/1/new salt/job/1/new salt/job/1/ret/evil "
                    "salt/job/1/prog/good/1 salt/minion/good/start salt/beacon/good/load minion/refresh/good")) {

@@ -1,8 +1,8 @@
 #include "base/text.h"
+#include "client/rollout.h"
 #include "formats/yaml.h"
 #include "function/job.h"
 #include "master/access.h"
-#include "master/client/rollout.h"
 #include "tests/support/errors.h"
 
 namespace brine::master {

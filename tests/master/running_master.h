@@ -3,8 +3,8 @@
 #include <memory>
 #include <thread>
 
+#include "client/client.h"
 #include "formats/msgpack.h"
-#include "master/client/client.h"
 #include "master/master.h"
 #include "os/events.h"
 #include "os/sockets.h"
@@ -49,11 +49,10 @@ class RunningMaster : public testing::Test {
   }
 
   std::string exchange(std::string_view frame) {
-    wire::Socket socket(network, wire::Socket::Kind::request);
-    socket.connect(fmt::format("tcp://127.0.0.1:{}", config.get("ret_port")));
-    socket.send({frame});
-    wire::Socket::wait({&socket}, {}, patience_seconds);
-    return socket.receive().at(0);
+    const wire::Endpoint master{IpAddress::parse("127.0.0.1").value(), static_cast<int>(config.integer("ret_port"))};
+    wire::Socket socket(wire::Socket::Kind::request, {master});
+    socket.request(frame);
+    return socket.await_message(patience_seconds).at(0);
   }
 
   Value plain_answer(const Value& frame) { return formats::parse_msgpack(exchange(formats::write_msgpack(frame))); }
@@ -74,11 +73,10 @@ class RunningMaster : public testing::Test {
     return request.read(as, exchange(request.frame()));
   }
 
-  Value command(std::string_view name, Dict fields) { return Client(config).request(name, std::move(fields)); }
+  Value command(std::string_view name, Dict fields) { return client::Client(config).request(name, std::move(fields)); }
 
   Scratch scratch;
   config::Config config;
-  wire::Network network;
 
  private:
   os::Wakeup stop_;

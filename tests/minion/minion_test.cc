@@ -89,9 +89,9 @@ TEST_F(MinionTest, RemembersJobsAcrossRestarts) {
 TEST_F(MinionTest, SpoolsReturnsPrivatelyAndDropsDamagedOnes) {
   const std::string jid = "20300131120000000001";
   const Spool spool(config);
-  spool.put({{{"jid", jid}, {"return", true}}, "master"}, true);
+  spool.put({{.jid = jid, .value = true}, "master"}, true);
   EXPECT_EQ(spool.jids(), Strings{jid});
-  EXPECT_EQ(spool.read(jid)->load.get("return"), Value(true));
+  EXPECT_EQ(spool.read(jid)->returned.value, Value(true));
   EXPECT_EQ(os::status(spool.folder())->mode, 0700U);
   scratch.write("cache/returns/" + jid, "\x83");
   EXPECT_FALSE(spool.read(jid));
@@ -101,10 +101,10 @@ TEST_F(MinionTest, SpoolsReturnsPrivatelyAndDropsDamagedOnes) {
 TEST(Returns, OneThatCannotBeSentSaysSo) {
   const Value cycle = List();
   aliased_list(cycle).push_back(cycle);
-  const Dict load = make_return(Dict{{"jid", "1"}, {"fun", "f"}}, {.value = cycle, .success = true});
+  const JobReturn returned = make_return({.function = "f", .jid = "1"}, {.value = cycle, .success = true});
   aliased_list(cycle).clear();
-  EXPECT_TRUE(mentions(load.get("return").str(), "cannot be sent"));
-  EXPECT_EQ(load.get("retcode"), Value(1));
+  EXPECT_TRUE(mentions(returned.value.str(), "cannot be sent"));
+  EXPECT_EQ(returned.retcode, Value(1));
 }
 
 TEST_F(MinionTest, ReadsMasterAddresses) {
@@ -162,8 +162,12 @@ TEST(Timetable, KeepsToRanges) {
 
 TEST(Timetable, NamesMistakes) {
   const std::pair<const char*, const char*> cases[] = {
-      {"secnods: 5", "seconds"},         {"returner: mysql", "returner"}, {"seconds: 5, cron: '* * * * *'", "only one"},
-      {"cron: '61 * * * *'", "'61'"},    {"when: teatime", "teatime"},    {"seconds: -1", "negative"},
+      {"secnods: 5", "seconds"},
+      {"skip_function: f", "skip_function"},
+      {"seconds: 5, cron: '* * * * *'", "only one"},
+      {"cron: '61 * * * *'", "'61'"},
+      {"when: teatime", "teatime"},
+      {"seconds: -1", "negative"},
       {"range: {start: '8am'}", "None"},
   };
   for (const auto& [options, complaint] : cases)
@@ -177,8 +181,10 @@ TEST(Scheduler, KeepsItsPaceAndSkipsWhatStillRuns) {
           .as_dict();
   modules::Scheduler scheduler;
   scheduler.load(schedule, 100);
-  const List first = scheduler.take_due(100, {});
-  EXPECT_EQ(Value(first).repr(), "[{'fun': 'f', 'arg': [{'a': 1, '__kwarg__': True}], 'schedule': 'beat'}]");
+  const std::vector<Job> first = scheduler.take_due(100, {});
+  ASSERT_EQ(first.size(), 1U);
+  EXPECT_EQ(first[0].schedule, "beat");
+  EXPECT_EQ(Value(to_args(first[0].arguments).keywords), Value(Dict{{"a", 1}}));
   scheduler.load(schedule, 105);
   EXPECT_TRUE(scheduler.take_due(105, {}).empty());
   EXPECT_TRUE(scheduler.take_due(110, first).empty());

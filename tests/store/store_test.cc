@@ -14,6 +14,10 @@ namespace {
 const std::string jid = "20300131120000000001";
 const std::string later_jid = "20300131120000000002";
 
+JobRecord job_with(const std::string& id, List arguments = {}, Strings minions = {}) {
+  return {{.function = "cmd.run", .arguments = std::move(arguments), .jid = id}, std::move(minions)};
+}
+
 /// PostgreSQL is tried only where tests/suites/postgres has started a server and named it in the environment.
 std::vector<std::string> back_ends() {
   return os::get_env("BRINE_TEST_POSTGRES") ? Strings{"sqlite", "postgres"} : Strings{"sqlite"};
@@ -40,26 +44,25 @@ INSTANTIATE_TEST_SUITE_P(BackEnds, StoreTest, testing::ValuesIn(back_ends()),
                          [](const auto& info) { return info.param; });
 
 TEST_P(StoreTest, KeepsJobsAndEachReturnOnce) {
-  const Value load =
-      Dict{{"fun", "cmd.run"}, {"arg", List{"'; DROP TABLE jobs; --", Value::bytes(std::string(1, '\0'))}}};
-  EXPECT_TRUE(store.add_job({jid, load, {"a'b", "ü"}}, 10));
-  EXPECT_FALSE(store.add_job({jid, Dict(), {}}, 10));
+  const JobRecord record = job_with(jid, {"'; DROP TABLE jobs; --", Value::bytes(std::string(1, '\0'))}, {"a'b", "ü"});
+  EXPECT_TRUE(store.add_job(record, 10));
+  EXPECT_FALSE(store.add_job(job_with(jid), 10));
   EXPECT_TRUE(store.add_return(jid, "a'b", pack("first"), 11));
   EXPECT_FALSE(store.add_return(jid, "a'b", pack("second"), 12));
 
   Store other = open();
-  EXPECT_EQ(other.job(jid)->load, load);
+  EXPECT_EQ(Value(other.job(jid)->job.to_load()), Value(record.job.to_load()));
   EXPECT_EQ(other.job(jid)->minions, (Strings{"a'b", "ü"}));
   EXPECT_EQ(other.returned(jid), Strings{"a'b"});
-  EXPECT_EQ(other.find_return(jid, "a'b"), Value("first"));
-  EXPECT_TRUE(other.find_return(jid, "ü").is_none());
+  EXPECT_EQ(other.packed_return(jid, "a'b"), pack("first"));
+  EXPECT_FALSE(other.find_return(jid, "ü"));
   EXPECT_FALSE(other.job(later_jid));
 }
 
 TEST_P(StoreTest, ExpiresOldJobsButNotOneWithALateReturn) {
-  store.add_job({jid, Dict(), {}}, 10);
+  store.add_job(job_with(jid), 10);
   store.add_return(jid, "a", pack(1), 11);
-  store.add_job({later_jid, Dict(), {}}, 10);
+  store.add_job(job_with(later_jid), 10);
   store.add_return(later_jid, "a", pack(1), 500);
   EXPECT_EQ(store.jobs_after(jid).size(), 1U);
   EXPECT_FALSE(store.expire(100));
@@ -69,19 +72,19 @@ TEST_P(StoreTest, ExpiresOldJobsButNotOneWithALateReturn) {
 }
 
 TEST_P(StoreTest, APageOfJobsIsBoundedInSize) {
-  for (const std::string& id : {jid, later_jid}) store.add_job({id, std::string(5 << 20, 'x'), {}}, 1);
+  for (const std::string& id : {jid, later_jid}) store.add_job(job_with(id, {std::string(5 << 20, 'x')}), 1);
   EXPECT_EQ(store.jobs_after("").size(), 1U);
   EXPECT_EQ(store.jobs_after(jid).at(0).jid, later_jid);
 }
 
 TEST_P(StoreTest, AFailedTransactionLeavesNothing) {
   const auto half_done = [&] {
-    store.add_job({jid, Dict(), {}}, 1);
+    store.add_job(job_with(jid), 1);
     store.database().run("INSERT INTO no_such_table VALUES (1)");
   };
   EXPECT_TRUE(mentions(error_of([&] { store.database().transaction(half_done); }), "no_such_table"));
   EXPECT_FALSE(store.job(jid));
-  store.database().transaction([&] { store.add_job({jid, Dict(), {}}, 1); });
+  store.database().transaction([&] { store.add_job(job_with(jid), 1); });
   EXPECT_TRUE(open().job(jid));
 }
 
@@ -113,7 +116,7 @@ TEST_P(StoreTest, NumbersNoticesWithoutGapsWhereItIsShared) {
   for (const int time : {1, 2, 3}) store.database().transaction([&] { store.announce(time, time); });
   store.expire_notices(100);
   store.database().transaction([&] { store.announce("last", 200); });
-  EXPECT_EQ(open().last_notice(), is_shared() ? 4 : 0);
+  EXPECT_EQ(open().last_notice().value_or(Notice{}).number, is_shared() ? 4 : 0);
   EXPECT_EQ(open().notices_after(0).size(), is_shared() ? 2U : 0U);
 }
 
@@ -150,8 +153,8 @@ TEST_P(StoreTest, TakesInAStoreOfEachFormatVersion) {
     EXPECT_EQ(migrate(&old, *keys, store).get("jobs"), Value(0));
   }
   const Job job = store.jobs_after("").at(0);
-  EXPECT_EQ(job.load["fun"], Value("mine.send"));
-  EXPECT_EQ(store.find_return(job.jid, "web1")["return"], Value(true));
+  EXPECT_EQ(job.function, Value("mine.send"));
+  EXPECT_EQ(store.find_return(job.jid, "web1").value().value, Value(true));
   EXPECT_EQ(store.mine_of_function("motto").get("web1"), Value("keep calm"));
   EXPECT_EQ(unpack(store.minion("web1")->grains)["id"], Value("web1"));
 

@@ -83,16 +83,50 @@ constexpr std::size_t unsendable_size = 48 << 20;
 
 std::string request(std::string_view payload) { return zmtp::write_frame("", true) + zmtp::write_frame(payload); }
 
-TEST(Listener, AnswersZeroMqRequestsOfAnySize) {
+TEST(Listener, AnswersRequestsOfAnySize) {
   Port port(Listener::Role::router);
-  const Network network;
-  Socket socket(network, Socket::Kind::request);
-  socket.connect(endpoint(port.address, port.number));
+  Socket socket(Socket::Kind::request, {{port.address, port.number}});
   for (const std::size_t size : {0, 251, 252, 255, 256, 70'000, 9'000'000, 1}) {
     const std::string payload(size, 'x');
-    socket.send({payload});
+    socket.request(payload);
     EXPECT_TRUE(port.receive(socket) == std::vector{"re: " + payload}) << size;
   }
+}
+
+TEST(Socket, TriesEachAddress) {
+  Port port(Listener::Role::router);
+  Socket socket(Socket::Kind::request,
+                {{IpAddress::parse("127.0.0.2").value(), port.number}, {port.address, port.number}});
+  socket.request("who");
+  EXPECT_TRUE(port.receive(socket) == std::vector{"re: who"s});
+  EXPECT_EQ(socket.endpoint().address.str(), port.address.str());
+}
+
+TEST(Socket, AsksAgainOverANewConnectionWhenTheIdleOneWasClosed) {
+  Port port(Listener::Role::router);
+  const int number = os::free_loopback_port();
+  std::optional<Listener> listener;
+  Socket socket(Socket::Kind::request, {{port.address, number}});
+  for (const std::string payload : {"first", "second"}) {
+    listener.emplace(Listener::Role::router, port.address, number);
+    socket.request(payload);
+    EXPECT_TRUE(port.serve_until([&] {
+      for (const auto& asked : listener->attend()) listener->reply(asked.peer, asked.payload);
+      return socket.receive() == std::vector{payload};
+    })) << payload;
+  }
+}
+
+TEST(Socket, DropsAPublisherThatStopsAnsweringHeartbeats) {
+  Port port(Listener::Role::publisher);
+  Socket socket(Socket::Kind::subscriber, {{port.address, port.number}}, {.heartbeat_seconds = 0.02, .topics = {""}});
+  const auto next_change = [&] {
+    socket.advance();
+    return socket.take_connection_change();
+  };
+  ASSERT_TRUE(port.serve_until([&] { return next_change() == Socket::Connection::made; }));
+  Port elsewhere(Listener::Role::publisher);  // serving this one leaves the first silent
+  EXPECT_TRUE(elsewhere.serve_until([&] { return next_change() == Socket::Connection::lost; }));
 }
 
 TEST(Listener, TakesARequestThatArrivesAByteAtATime) {
@@ -122,12 +156,9 @@ TEST(Listener, DisconnectsAPeerThatBreaksTheRules) {
   EXPECT_TRUE(port.hear(port.connect_and_send(opening + ping), pong));
 }
 
-TEST(Listener, PublishesToAZeroMqSubscriber) {
+TEST(Listener, PublishesToASubscriber) {
   Port port(Listener::Role::publisher);
-  const Network network;
-  Socket socket(network, Socket::Kind::subscriber);
-  socket.subscribe("");
-  socket.connect(endpoint(port.address, port.number));
+  Socket socket(Socket::Kind::subscriber, {{port.address, port.number}}, {.topics = {""}});
   EXPECT_TRUE(port.serve_until([&] {
     port.listener.publish("job");
     return socket.receive() == std::vector{"job"s};

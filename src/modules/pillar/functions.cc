@@ -5,7 +5,7 @@
 #include "function/registry.h"
 #include "modules/grains/filter_by.h"
 #include "modules/state/run_context.h"
-#include "render/file_roots.h"
+#include "render/file_sources.h"
 
 namespace brine::modules {
 namespace {
@@ -116,8 +116,8 @@ Value obfuscate(Context& context, const PillarArgs& args) {
 Value choose(Context& context, const FilterByArgs& args) { return filter_by(context.pillar(), args); }
 
 Value file_exists(Context& context, const PillarArgs& args) {
-  render::FileRoots roots(context.config(), "pillar_roots");
-  return roots.fetch(args.saltenv.empty() ? context.saltenv() : args.saltenv, args.key).has_value();
+  const auto roots = render::open_tree(context.config(), render::Tree::pillar);
+  return roots->fetch(args.saltenv.empty() ? context.saltenv() : args.saltenv, args.key).has_value();
 }
 
 Declaration<PillarArgs>& with_environments(Declaration<PillarArgs>& declaration) {
@@ -171,7 +171,7 @@ void declare_pillar(Module& module) {
       .optional("base", &FilterByArgs::base, "The key of a dictionary to lay under the choice.")
       .self_contained();
   module.function("pillar.file_exists", &file_exists, "Say whether the pillar roots of this machine have a file.")
-      .required("path", &PillarArgs::key, "Relative to the roots.")
+      .required("path", &PillarArgs::key, "Relative to the roots->")
       .optional("saltenv", &PillarArgs::saltenv, "The environment.")
       .self_contained();
 }

@@ -160,12 +160,17 @@ Plan function(Context& context, const FunctionArgs& a) {
 
 struct RunnerArgs {
   std::string name;
+  List arguments;
   Dict keywords;
+  Dict more;
 };
 
-Plan on_master(Context& context, const RunnerArgs& a, const char* kind) {
-  const auto apply = [&context, &a, kind](Outcome& outcome) {
-    const Orchestrator::RunnerResult result = orchestrator(context).run_runners({{a.name, a.keywords}}).at(0);
+Plan on_master(Context& context, const RunnerArgs& a, bool is_wheel) {
+  const char* kind = is_wheel ? "Wheel" : "Runner";
+  const auto apply = [&context, &a, is_wheel, kind](Outcome& outcome) {
+    Args arguments{a.arguments, a.keywords};
+    arguments.keywords.update(a.more);
+    const auto result = orchestrator(context).run_runners({{a.name, std::move(arguments), is_wheel}}).at(0);
     outcome.result = result.success;
     outcome.changes = {{"return", result.value}};
     outcome.comment = fmt::format("{} function '{}' {}.", kind, a.name, result.success ? "executed" : "failed");
@@ -173,8 +178,66 @@ Plan on_master(Context& context, const RunnerArgs& a, const char* kind) {
   return Plan::of(fmt::format("{} function '{}' would be executed.", kind, a.name), "", {.apply = apply});
 }
 
-Plan runner(Context& context, const RunnerArgs& a) { return on_master(context, a, "Runner"); }
-Plan wheel(Context& context, const RunnerArgs& a) { return on_master(context, a, "Wheel"); }
+Plan runner(Context& context, const RunnerArgs& a) { return on_master(context, a, false); }
+Plan wheel(Context& context, const RunnerArgs& a) { return on_master(context, a, true); }
+
+struct ParallelArgs {
+  std::string name;
+  Dict runners;
+};
+
+Orchestrator::RunnerCall call_of(const Value& id, const Value& written) {
+  Dict options;
+  for (const Value& option : to_list(written)) options.update(option.as_dict());
+  for (const auto& [name, value] : options) {
+    if (!contains({"name", "arg", "kwarg"}, name.str())) {
+      throw Error(name.pos(), "A parallel runner takes 'name', 'arg' and 'kwarg', not '{}'", name);
+    }
+  }
+  const Value& keywords = options.get("kwarg");
+  return {options.contains("name") ? options.get("name").str() : id.str(),
+          {to_list(options.get("arg")), keywords.is_none() ? Dict() : keywords.as_dict()}};
+}
+
+/// What the states in an orchestration's result have changed, in the same nesting.
+Value changes_within(const Value& data) {
+  if (const Value& changes = data["changes"]; !changes.is_none()) {
+    return changes["out"] == "highstate" ? changes["ret"] : changes;
+  }
+  Dict found;
+  for (const auto& [key, part] : data.is_dict() ? data.as_dict() : Dict()) {
+    if (const Value changes = changes_within(part); changes.truthy()) found.set(key, changes);
+  }
+  return found;
+}
+
+void judge_runners(const Strings& ids, const std::vector<Orchestrator::RunnerResult>& results, Outcome& outcome) {
+  Strings failed;
+  Dict returns;
+  Dict changes;
+  bool all_orchestrate = true;
+  for (std::size_t index = 0; index < ids.size(); ++index) {
+    const Value& value = returns.set(ids[index], results[index].value);
+    if (!results[index].success || value["exit_code"].truthy()) failed.push_back(ids[index]);
+    all_orchestrate = all_orchestrate && value["outputter"] == "highstate";
+    if (const Value changed = changes_within(value["data"]); changed.truthy()) changes.set(ids[index], changed);
+  }
+  // After a failure the whole returns are kept, since they hold its cause.
+  outcome.changes = all_orchestrate && failed.empty() ? changes : Dict{{"ret", std::move(returns)}};
+  outcome.comment = "All runner functions executed successfully.";
+  if (!failed.empty())
+    outcome.fail(fmt::format("Runner{} {} failed.", failed.size() > 1 ? "s" : "", join(failed, ", ")));
+}
+
+Plan parallel_runners(Context& context, const ParallelArgs& a) {
+  std::vector<Orchestrator::RunnerCall> calls;
+  for (const auto& [id, written] : a.runners) calls.push_back(call_of(id, written));
+  const auto apply = [&context, &a, calls](Outcome& outcome) {
+    judge_runners(a.runners.key_names(), orchestrator(context).run_runners(calls), outcome);
+  };
+  return Plan::of(fmt::format("Runners {} would be executed.", join(a.runners.key_names(), ", ")), "",
+                  {.apply = apply});
+}
 
 struct WaitArgs {
   std::string tag;
@@ -211,6 +274,13 @@ Declaration<A> targeted(Declaration<A> declaration, std::string_view name_doc) {
   return declaration;
 }
 
+void declare_call(Declaration<RunnerArgs> declaration) {
+  declaration.required("name", &RunnerArgs::name, "The function.")
+      .optional("arg", &RunnerArgs::arguments, "Its arguments.")
+      .optional("kwarg", &RunnerArgs::keywords, "Its keywords.")
+      .keywords("kwargs", &RunnerArgs::more, "More keywords.");
+}
+
 }  // namespace
 
 void declare_orchestration(Module& module) {
@@ -232,12 +302,12 @@ void declare_orchestration(Module& module) {
       .optional("kwarg", &FunctionArgs::keywords, "Its keywords.")
       .optional("fail_function", &FunctionArgs::fail_function,
                 "A function that is given each return, and says whether it is good.");
-  module.state("salt.runner", &runner, "Run a runner, in an orchestration.")
-      .required("name", &RunnerArgs::name, "The runner function.")
-      .keywords("kwargs", &RunnerArgs::keywords, "Its arguments.");
-  module.state("salt.wheel", &wheel, "Run one of the `key` runners, in an orchestration.")
-      .required("name", &RunnerArgs::name, "The function.")
-      .keywords("kwargs", &RunnerArgs::keywords, "Its arguments.");
+  declare_call(module.state("salt.runner", &runner, "Run a runner, in an orchestration."));
+  declare_call(module.state("salt.wheel", &wheel, "Run one of the `key` runners, in an orchestration."));
+  module.state("salt.parallel_runners", &parallel_runners, "Run several runners at once, in an orchestration.")
+      .required("name", &ParallelArgs::name, "Any name.")
+      .required("runners", &ParallelArgs::runners,
+                "For each, under an id: the function's `name`, its `arg` and its `kwarg`.");
   module
       .state("salt.wait_for_event", &wait_for_event,
              "Wait until an event has come for each of some ids, in an orchestration.")

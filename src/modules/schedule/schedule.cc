@@ -186,6 +186,15 @@ Value switch_all(Context& context, const SwitchArgs& a) {
   return outcome(true, fmt::format("{} schedule on minion.", enabled ? "Enabled" : "Disabled"), {{"schedule", word}});
 }
 
+/// An entry that the daemon leaves out must not look as if it ran.
+void mark_if_malformed(Value& entry) {
+  try {
+    const Timetable checked(entry.as_dict());
+  } catch (const Error& error) {
+    entry.edit_dict().update({{"enabled", false}, {"error", "It is never run: " + error.message()}});
+  }
+}
+
 struct ListArgs {
   bool show_all = false;
   bool show_disabled = true;
@@ -206,6 +215,7 @@ Value list(Context& context, const ListArgs& a) {
       if (entry["enabled"].is_none()) entry.edit_dict().set("enabled", true);
       if (entry["name"].is_none()) entry.edit_dict().set("name", name);
       entry.edit_dict().set("saved", !saved["schedule"][name.str()].is_none());
+      mark_if_malformed(entry);
       if (!entry["enabled"].truthy() && !a.show_disabled) continue;
     }
     shown.set(name, std::move(entry));

@@ -31,6 +31,10 @@ void Scheduler::load(const Dict& schedule, double now) {
         continue;
       }
       Entry entry{definition, Timetable(definition)};
+      if (definition.get("returner").truthy()) {
+        log::warning("The scheduled job '{}' names the returner '{}'; Brine returns only to the master", name,
+                     definition.get("returner"));
+      }
       entry.plan(entry.timetable.first_run(now));
       entries_.emplace(name, std::move(entry));
     } catch (const Error& error) {
@@ -39,17 +43,17 @@ void Scheduler::load(const Dict& schedule, double now) {
   }
 }
 
-List Scheduler::take_due(double now, const List& running) {
-  List due;
+std::vector<Job> Scheduler::take_due(double now, const std::vector<Job>& running) {
+  std::vector<Job> due;
   for (auto& [name, entry] : entries_) {
     if (!entry.planned || *entry.planned + entry.delay > now) continue;
     entry.plan(entry.timetable.run_after(now));
     if (!enabled_ || entry.definition["enabled"] == false || !entry.timetable.allows(now)) continue;
     const Value& limit = entry.definition["maxrunning"];
-    const auto copies = std::count_if(running.begin(), running.end(),
-                                      [&name = name](const Value& job) { return job["schedule"] == name; });
+    const auto copies =
+        std::count_if(running.begin(), running.end(), [&name = name](const Job& job) { return job.schedule == name; });
     if (copies < (limit.is_int() ? limit.as_int() : 1)) {
-      due.push_back(job_of(name));
+      due.push_back(job_of(name).value());
     } else {
       log::info("The scheduled job '{}' is skipped, because it is still running", name);
     }
@@ -72,17 +76,16 @@ Dict Scheduler::next_times() const {
   return times;
 }
 
-Value Scheduler::job_of(const std::string& name) const {
+std::optional<Job> Scheduler::job_of(const std::string& name) const {
   const auto entry = entries_.find(name);
-  if (entry == entries_.end()) return {};
+  if (entry == entries_.end()) return std::nullopt;
   const Value& definition = entry->second.definition;
-  List arguments = to_job_arguments(
-      {to_list(definition["args"]), definition["kwargs"].truthy() ? definition["kwargs"].as_dict() : Dict()});
-  Dict job{{"fun", definition["function"]}, {"arg", std::move(arguments)}, {"schedule", name}};
-  for (const char* field : {"metadata", "return_job"}) {
-    if (!definition[field].is_none()) job.set(field, definition[field]);
-  }
-  return job;
+  const Dict keywords = definition["kwargs"].truthy() ? definition["kwargs"].as_dict() : Dict();
+  return Job{.function = definition["function"],
+             .arguments = to_job_arguments({to_list(definition["args"]), keywords}),
+             .metadata = definition["metadata"],
+             .schedule = name,
+             .wants_return = definition["return_job"] != false};
 }
 
 }  // namespace brine::modules

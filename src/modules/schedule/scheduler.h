@@ -3,8 +3,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/value.h"
+#include "messages/job.h"
 #include "modules/schedule/timetable.h"
 
 namespace brine::modules {
@@ -16,12 +18,11 @@ class Scheduler {
   void load(const Dict& schedule, double now);
 
   /// The jobs to start now, without their ids.
-  List take_due(double now, const List& running);
+  std::vector<Job> take_due(double now, const std::vector<Job>& running);
   std::optional<double> next_time() const;
   /// Name to time.
   Dict next_times() const;
-  /// None when there is no such entry.
-  Value job_of(const std::string& name) const;
+  std::optional<Job> job_of(const std::string& name) const;
 
  private:
   struct Entry {

@@ -20,7 +20,8 @@ constexpr std::string_view weekday_names = "sun mon tue wed thu fri sat";
 constexpr std::string_view month_names = "- jan feb mar apr may jun jul aug sep oct nov dec";
 constexpr std::string_view entry_keys =
     "function args kwargs name enabled seconds minutes hours days when cron once once_fmt splay range "
-    "skip_during_range after until maxrunning return_job run_on_start jid_include metadata saved";
+    "skip_during_range after until maxrunning return_job run_on_start jid_include metadata saved "
+    "returner return_config return_kwargs";
 
 std::tm local_fields(double time) {
   const auto whole = static_cast<std::time_t>(time);

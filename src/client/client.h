@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "config/config.h"
+#include "messages/event.h"
+#include "messages/job.h"
+#include "messages/job_return.h"
+#include "wire/local_channel.h"
+
+namespace brine::client {
+
+/// No master is running, or it went away.
+class MasterUnreachable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The master could not understand a target. Nothing was sent.
+class TargetRefused : public Error {
+ public:
+  using Error::Error;
+};
+
+std::string control_socket_path(const config::Config& config);
+
+struct Published {
+  std::string jid;  // empty when nothing was sent
+  Strings minions;
+  Strings missing;  // listed, but not accepted
+
+  static Published from_reply(const Value& reply);
+  Value to_reply() const;
+};
+
+/// What the master does with a job once it has found that the caller may run it.
+enum class Sending { job, ping_instead, nothing };
+
+struct JobStatus {
+  Job job;
+  Strings minions;
+  Strings returned;
+};
+
+/// A connection to the master on this machine; master/control/control_commands.cc answers it. It belongs to one thread.
+class Client {
+ public:
+  /// Throws an Error that says what to do when the master is not running or the user may not reach it.
+  explicit Client(const config::Config& config);
+
+  /// With `follow`, the job's returns come as events.
+  Published publish(const Job& job, bool follow, Sending sending = Sending::job);
+  /// The accepted minions that the job's target means. `greedy` adds those whose grains or pillar are not known.
+  Strings match(const Job& job, bool greedy = false);
+  std::optional<JobStatus> find_job(const std::string& jid);
+  std::optional<JobReturn> find_return(const std::string& jid, const std::string& minion);
+  /// Visits the jobs in the cache, oldest first, from the first whose id is above `after`.
+  void each_job(std::string after, const std::function<void(const Job&)>& visit);
+
+  /// From now on, events whose tags match the glob come to next_event().
+  void listen(const std::string& tag_pattern);
+  void fire(const Event& event);
+
+  /// Has the master start a runner in a process of its own. Gives the job's id.
+  std::string submit_runner(const Job& job);
+  /// The runners that are running, with their `pid`, and those that wait.
+  std::vector<Job> active_runners();
+
+  /// Any other command.
+  Value request(std::string_view command, Dict fields = {});
+  /// The next event that this connection listens for or follows. Nothing when the time passes or `interrupt` becomes
+  /// readable first.
+  std::optional<Event> next_event(std::optional<double> seconds, int interrupt = -1);
+
+ private:
+  wire::LocalChannel channel_;
+  std::deque<Value> events_;  // those that came before a reply
+};
+
+}  // namespace brine::client

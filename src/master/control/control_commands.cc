@@ -1,0 +1,232 @@
+#include "master/control/control_commands.h"
+
+#include <algorithm>
+
+#include "base/data.h"
+#include "base/text.h"
+#include "master/access.h"
+#include "master/jobs/publishing.h"
+#include "master/ports/mine.h"
+#include "os/accounts.h"
+#include "wire/names.h"
+
+namespace brine::master {
+namespace {
+
+std::string account_name(unsigned uid) {
+  const auto user = os::find_user(uid);
+  return user ? user->name : std::to_string(uid);
+}
+
+std::string checked_id(const Value& id) {
+  if (!wire::is_valid_id(id.str())) throw Error("{} is not a valid minion id", id.repr());
+  return id.str();
+}
+
+}  // namespace
+
+ControlCommands::ControlCommands(Core& core, os::Peer caller, Mailbox& mailbox)
+    : core_(core), caller_(caller), account_(account_name(caller.uid)), mailbox_(mailbox) {}
+
+ControlCommands::Identity ControlCommands::identify(const Value& request) const {
+  if (assumed_) return *assumed_;
+  const Value& acl = core_.config.get("publisher_acl");
+  if (caller_.uid != 0 && caller_.uid != os::current_uid()) return {account_, rules_for_user(acl, account_)};
+  if (!request["sudo_user"].truthy()) return {account_, std::nullopt};
+  const std::string person = request["sudo_user"].str();
+  const bool restricted = core_.config.flag("sudo_acl") && acl.truthy();
+  return {"sudo_" + person, restricted ? std::optional(rules_for_user(acl, person)) : std::nullopt};
+}
+
+Value ControlCommands::run(const Value& request) {
+  struct Command {
+    std::string_view name;
+    Value (ControlCommands::*answer)(const Value& request);
+    bool for_everybody;
+  };
+  static constexpr Command commands[] = {
+      {"publish", &ControlCommands::publish, true},
+      {"check_job", &ControlCommands::check_job, true},
+      {"probe", &ControlCommands::probe, true},
+      {"unfollow", &ControlCommands::unfollow, true},
+      {"match", &ControlCommands::match, true},
+      {"last_heard", &ControlCommands::last_heard, true},
+      {"job", &ControlCommands::job, true},
+      {"return", &ControlCommands::job_return, true},
+      {"jobs", &ControlCommands::jobs, true},
+      {"listen", &ControlCommands::listen, false},
+      {"fire", &ControlCommands::fire, false},
+      {"keys_changed", &ControlCommands::keys_changed, false},
+      {"minion_data", &ControlCommands::minion_data, false},
+      {"clear_minion_data", &ControlCommands::clear_minion_data, false},
+      {"mine_get", &ControlCommands::mine_get, false},
+      {"submit_runner", &ControlCommands::submit_runner, true},
+      {"begin_runner", &ControlCommands::begin_runner, true},
+      {"active_runners", &ControlCommands::active_runners, true},
+      {"end_runner", &ControlCommands::end_runner, false},
+      {"act_for_job", &ControlCommands::act_for_job, false},
+      {"cancel_runner", &ControlCommands::cancel_runner, false},
+  };
+  const Identity caller = identify(request);
+  for (const Command& command : commands) {
+    if (request["cmd"] != command.name) continue;
+    if (!caller.rules || (command.for_everybody && !caller.rules->empty())) return (this->*command.answer)(request);
+    ++core_.metrics.refused_commands;
+    throw NotAuthorized("Authorization error occurred: the master's publisher_acl does not allow this to '{}'",
+                        caller.user);
+  }
+  throw Error("The running master does not know the command '{}'; is it another version?", request["cmd"]);
+}
+
+JobOrder ControlCommands::order_of(const Value& request) const {
+  Identity caller = identify(request);
+  JobOrder order{Job::from_load(request["job"]), std::move(caller.rules)};
+  order.job.user = caller.user;
+  order.job.peer.clear();
+  return order;
+}
+
+Value ControlCommands::publish(const Value& request) {
+  JobOrder order = order_of(request);
+  if (request["ping_only"].truthy()) order.sending = client::Sending::ping_instead;
+  if (request["follow"].truthy()) order.follower = &mailbox_;
+  return publish_job(core_, order).to_reply();
+}
+
+Value ControlCommands::check_job(const Value& request) {
+  JobOrder order = order_of(request);
+  order.sending = client::Sending::nothing;
+  return publish_job(core_, order).to_reply();
+}
+
+std::optional<store::JobRecord> ControlCommands::visible_job(const Value& request) {
+  if (!wire::is_valid_jid(request["jid"].str())) return std::nullopt;
+  std::optional<store::JobRecord> record;
+  core_.recorder.read([&](store::Store& store) { record = store.job(request["jid"].str()); });
+  const Identity caller = identify(request);
+  if (record && caller.rules && record->job.user != caller.user) {
+    throw NotAuthorized("Authorization error occurred: job {} is not one of '{}'", record->job.jid, caller.user);
+  }
+  return record;
+}
+
+/// Asks minions whether they still run a job, which its owner may do without a rule for it.
+Value ControlCommands::probe(const Value& request) {
+  const Identity caller = identify(request);
+  const Strings minions = sorted(to_strings(request["minions"]));
+  if (caller.rules) {
+    const auto job = visible_job(request);
+    if (!job || !std::includes(job->minions.begin(), job->minions.end(), minions.begin(), minions.end())) {
+      throw NotAuthorized("Authorization error occurred: these minions were not sent job {}", request["jid"]);
+    }
+  }
+  Job question{minions, "list", "saltutil.find_job", {request["jid"].str()}};
+  question.user = caller.user;
+  return publish_job(core_, {.job = std::move(question), .follower = &mailbox_}).to_reply();
+}
+
+Value ControlCommands::unfollow(const Value& request) {
+  core_.events.unfollow(mailbox_, request["jid"].str());
+  return {};
+}
+
+Value ControlCommands::match(const Value& request) {
+  const match::Target target = parse_target(core_.config, Job::from_load(request["job"]));
+  if (target.reads_pillar() && identify(request).rules) {
+    throw NotAuthorized("Authorization error occurred: only an administrator may preview a pillar target");
+  }
+  return core_.roster.match(target, request["greedy"].truthy());
+}
+
+Value ControlCommands::last_heard(const Value& request) {
+  Dict seconds;
+  for (const std::string& id : to_strings(request["minions"])) {
+    if (const auto heard = core_.roster.last_heard(id)) seconds.set(id, *heard);
+  }
+  return seconds;
+}
+
+Value ControlCommands::job(const Value& request) {
+  core_.recorder.flush();
+  const auto record = visible_job(request);
+  if (!record) return {};
+  Strings returned;
+  core_.recorder.read([&](store::Store& store) { returned = store.returned(record->job.jid); });
+  return Dict{{"load", record->job.to_load()}, {"minions", record->minions}, {"returned", returned}};
+}
+
+Value ControlCommands::job_return(const Value& request) {
+  if (!wire::is_valid_jid(request["jid"].str()) || (identify(request).rules && !visible_job(request))) return {};
+  std::optional<std::string> found;
+  core_.recorder.read(
+      [&](store::Store& store) { found = store.packed_return(request["jid"].str(), checked_id(request["id"])); });
+  return found ? store::unpack(*found) : Value();
+}
+
+/// One page of jobs, and the id to go on after, if there may be more.
+Value ControlCommands::jobs(const Value& request) {
+  const Identity caller = identify(request);
+  core_.recorder.flush();
+  std::vector<Job> page;
+  core_.recorder.read([&](store::Store& store) { page = store.jobs_after(request["after"].as_string()); });
+  Dict jobs;
+  for (const Job& job : page) {
+    if (!caller.rules || job.user == caller.user) jobs.set(job.jid, job.to_load());
+  }
+  return Dict{{"jobs", std::move(jobs)}, {"next", page.empty() ? Value() : Value(page.back().jid)}};
+}
+
+Value ControlCommands::listen(const Value& request) {
+  core_.events.listen(mailbox_, request["pattern"].as_string(), EventBus::Scope::all_masters);
+  return {};
+}
+
+Value ControlCommands::fire(const Value& request) {
+  core_.events.fire(request["tag"].as_string(), request["data"].as_dict());
+  return true;
+}
+
+/// The master would notice by itself, a moment later. This way the change is in force when salt-key ends.
+Value ControlCommands::keys_changed(const Value& request) {
+  for (const std::string& id : to_strings(request["ids"])) {
+    const auto current = core_.roster.refresh_key(id);
+    Dict event{{"result", true}, {"act", request["act"]}, {"id", id}};
+    if (current) event.set("pub", current->pem);
+    core_.events.fire("salt/key", std::move(event));
+  }
+  return {};
+}
+
+Value ControlCommands::minion_data(const Value& request) {
+  const std::string id = checked_id(request["id"]);
+  if (request["fresh"].truthy()) core_.recorder.flush();
+  Dict data;
+  core_.recorder.read([&](store::Store& store) {
+    if (const auto stored = store.minion(id)) {
+      data = {{"grains", store::unpack(stored->grains)}, {"pillar", store::unpack(stored->pillar)}};
+    }
+    data.set("mine", store.mine_of_minion(id));
+  });
+  return data;
+}
+
+Value ControlCommands::clear_minion_data(const Value& request) {
+  const std::string id = checked_id(request["id"]);
+  const Strings parts = to_strings(request["parts"]);
+  core_.recorder.flush();
+  core_.recorder.write([&](store::Store& store) {
+    if (contains(parts, "mine"))
+      store.remove_mine(id, request["function"].truthy() ? std::optional(request["function"].str()) : std::nullopt);
+    auto stored = store.minion(id);
+    if (!stored) return;
+    if (contains(parts, "pillar")) stored->pillar = store::pack(Dict());
+    contains(parts, "grains") ? store.remove_minion(id) : store.put_minion(*stored);
+    core_.recorder.announce(store, "minion", {{"id", id}});
+  });
+  core_.roster.refresh_data(id);
+  return true;
+}
+
+Value ControlCommands::mine_get(const Value& request) { return read_mine(core_, "", request); }
+
+}  // namespace brine::master

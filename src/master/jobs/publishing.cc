@@ -1,0 +1,153 @@
+#include "master/jobs/publishing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/data.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "master/access.h"
+#include "render/top_file.h"
+#include "wire/names.h"
+
+namespace brine::master {
+namespace {
+
+bool names_groups(const Job& job) {
+  return job.target_type == "nodegroup" || (job.target_type == "compound" && contains(job.target.str(), "N@"));
+}
+
+/// The ids of a list target that are not accepted.
+Strings missing_ids(const Job& job, const Strings& minions) {
+  Strings missing = job.target_type == "list" ? comma_list(job.target) : Strings();
+  std::erase_if(missing, [&](const std::string& id) { return std::binary_search(minions.begin(), minions.end(), id); });
+  return missing;
+}
+
+void authorize(Core& core, const JobOrder& order, const Strings& minions) {
+  const Job& job = order.job;
+  const std::vector<Call> calls = calls_of(job.function, job.arguments);
+  const auto resolve = [&](const std::string& target) {
+    return core.roster.match(parse_target(core.config, {target, "compound"}), false);
+  };
+  if (!is_blacklisted(core.config.get("publisher_acl_blacklist"), job.user, calls) &&
+      (!order.rules || permits(*order.rules, calls, minions, resolve))) {
+    return;
+  }
+  ++core.metrics.refused_commands;
+  core.events.fire(
+      "salt/job/error",
+      {{"user", job.user}, {"fun", job.function}, {"tgt", job.target}, {"error", "Authorization error occurred."}});
+  throw NotAuthorized("Authorization error occurred: '{}' may not run {} on this target", job.user, job.function);
+}
+
+/// Only the fields that a caller may choose.
+Job to_send(const JobOrder& order, const match::Target& target, const Strings& minions) {
+  const Job& asked = order.job;
+  Job job{asked.target,    asked.target_type, asked.function,   asked.arguments,
+          asked.delimiter, asked.metadata,    asked.start_event};
+  job.user = asked.user;
+  job.peer = asked.peer;
+  if (order.sending == client::Sending::ping_instead) {
+    job.function = "test.ping";
+    job.arguments.clear();
+  }
+  // Minions match for themselves, and one whose grains have changed must not join those that were allowed.
+  if (order.rules && (target.reads_grains() || target.reads_pillar())) return job.for_minions(minions);
+  if (names_groups(job)) {
+    job.target = target.compound_words();
+    job.target_type = "compound";
+  }
+  return job;
+}
+
+/// Gives the job its id, and makes it durable.
+void record_job(Core& core, store::JobRecord& record, Mailbox* follower) {
+  core.recorder.write([&](store::Store& store) {
+    add_with_new_jid(store, record);
+    // Another master may publish it as soon as this commits.
+    if (follower != nullptr) core.events.follow(*follower, record.job.jid);
+    core.recorder.announce(store, "job", {{"jid", record.job.jid}});
+  });
+}
+
+/// The job of a return that nobody published: a call on the minion itself, or one of its schedule.
+store::JobRecord job_behind(const JobReturn& returned) {
+  return {{.target = returned.minion,
+           .function = returned.function,
+           .arguments = to_list(returned.arguments.is_none() ? returned.other.get("arg") : returned.arguments),
+           .jid = returned.jid,
+           .user = "minion:" + returned.minion},
+          {returned.minion}};
+}
+
+}  // namespace
+
+match::Target parse_target(const config::Config& config, const Job& job) {
+  match::TargetOptions options{job.delimiter, config.get("nodegroups")};
+  try {
+    try {
+      return match::Target::parse(job.target, job.target_type, options);
+    } catch (const Error&) {
+      if (!names_groups(job)) throw;
+    }
+    options.nodegroups = render::all_nodegroups(config);
+    return match::Target::parse(job.target, job.target_type, options);
+  } catch (const Error& error) {
+    throw BadTarget("{}", error.message());
+  }
+}
+
+client::Published publish_job(Core& core, const JobOrder& order) {
+  const match::Target target = parse_target(core.config, order.job);
+  const Strings minions = core.roster.match(target, !order.rules);
+  const Strings missing = missing_ids(order.job, minions);
+  authorize(core, order, minions);
+  if (minions.empty() || order.sending == client::Sending::nothing) return {"", minions, missing};
+
+  store::JobRecord record{to_send(order, target, minions), minions};
+  record_job(core, record, order.follower);
+  const Job& job = record.job;
+  core.publisher.send(job, minions);
+  ++core.metrics.jobs;
+  log::info("Published job {} ({}) of '{}' for {} minions", job.jid, job.function, job.user, minions.size());
+
+  Dict announcement = job.to_load();
+  announcement.erase("ret");
+  announcement.update({{"minions", minions}, {"missing", missing}});
+  core.events.fire(job_tag(job.jid, "new"), std::move(announcement));
+  core.events.fire(job_tag(job.jid, "publish"), job.to_load());
+  return {job.jid, minions, missing};
+}
+
+bool record_return(Core& core, const std::string& id, JobReturn returned, std::function<void(bool)> done) {
+  const bool unnumbered = returned.jid == "req";
+  const std::string jid = unnumbered ? wire::make_jid() : returned.jid;
+  if (!wire::is_valid_jid(jid)) throw Error("its job id is malformed");
+  if (returned.other.get("resource_id").truthy()) throw Error("it is for a resource, and Brine has none");
+  returned.jid = jid;
+  returned.minion = id;
+  returned.other.erase("sig");
+  const bool is_unpublished = std::exchange(returned.unpublished, false) || unnumbered || !returned.schedule.empty();
+  const auto job = is_unpublished ? std::optional(job_behind(returned)) : std::nullopt;
+
+  const SharedEvent event = PackedEvent::make({return_tag(jid, id), returned.to_load()});
+  const auto is_new = std::make_shared<bool>(false);
+  const auto write = [&core, jid, id, job, event, is_new](store::Store& store) {
+    if (job) store.add_job(*job, store_time());
+    *is_new = store.add_return(jid, id, event->packed, store_time());
+    if (*is_new) core.recorder.announce(store, "return", {{"jid", jid}, {"id", id}});
+  };
+  const auto written = [&core, event, is_new, done = std::move(done)](const std::string& failure) {
+    if (failure.empty() && *is_new) {
+      ++core.metrics.returns;
+      core.events.deliver(event, EventBus::Scope::this_master);
+    }
+    done(failure.empty());
+  };
+  if (!core.recorder.submit({write, event->packed.size(), written})) return false;
+  core.events.deliver_return(jid, event);
+  return true;
+}
+
+}  // namespace brine::master

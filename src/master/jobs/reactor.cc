@@ -1,0 +1,145 @@
+#include "master/jobs/reactor.h"
+
+#include "base/data.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "function/job.h"
+#include "master/jobs/publishing.h"
+#include "messages/runner_job.h"
+#include "modules/local_trees.h"
+#include "os/files.h"
+#include "render/render.h"
+
+namespace brine::master {
+namespace {
+
+constexpr std::size_t max_waiting_bytes = std::size_t{32} << 20;
+constexpr const char* reactor_user = "Reactor";
+
+/// A reaction's arguments are written as a list of one-entry maps.
+Dict gather(const Value& arguments) {
+  Dict gathered;
+  for (const Value& entry : to_list(arguments)) gathered.update(entry.as_dict());
+  return gathered;
+}
+
+/// Takes `arg`, `kwarg` and `args` out of `fields`, and makes a job's arguments of them. With `rest_are_keywords`, the
+/// other fields join them.
+List take_arguments(Dict& fields, bool rest_are_keywords) {
+  List arguments = to_list(fields.get("arg"));
+  Dict keywords = gather(fields.get("kwarg"));
+  for (const Value& entry : to_list(fields.get("args"))) {
+    entry.is_dict() ? keywords.update(entry.as_dict()) : arguments.push_back(entry);
+  }
+  for (const char* name : {"arg", "kwarg", "args"}) fields.erase(name);
+  if (rest_are_keywords) keywords.update(fields);
+  return to_job_arguments({std::move(arguments), std::move(keywords)});
+}
+
+/// A reaction to the events of runners would otherwise feed on those of its own.
+bool is_of_own_runner(const PackedEvent& event) {
+  return (event.tag.starts_with("salt/run/") || event.tag.starts_with("salt/wheel/")) &&
+         store::unpack(event.packed)["user"] == reactor_user;
+}
+
+Strings local_paths(Context& context, const std::string& file) {
+  const auto url = SaltUrl::parse(file, "base");
+  if (!url) return os::glob_paths(file);
+  const auto path = context.files().fetch(url->saltenv, url->path);
+  return path ? Strings{*path} : Strings();
+}
+
+}  // namespace
+
+Reactor::Reactor(Core& core)
+    : core_(core),
+      queue_("reactor",
+             {static_cast<std::size_t>(std::max<std::int64_t>(core.config.integer("reactor_worker_threads"), 1)),
+              max_waiting_bytes}) {
+  for (const Value& entry : core.config.get("reactor").as_list()) {
+    if (!entry.is_dict()) throw Error(entry.pos(), "Each entry of 'reactor' must map a tag to a list of files");
+    for (const auto& [pattern, files] : entry.as_dict()) rules_.push_back({pattern.str(), to_strings(files)});
+  }
+  for (const Rule& rule : rules_) core.events.listen(mailbox_, rule.pattern, EventBus::Scope::this_master);
+}
+
+Reactor::~Reactor() { core_.events.forget(mailbox_); }
+
+void Reactor::take_events() {
+  const auto limit = static_cast<std::size_t>(std::max<std::int64_t>(core_.config.integer("reactor_worker_hwm"), 1));
+  while (const SharedEvent event = mailbox_.take()) {
+    if (queue_.depth() >= limit || !queue_.submit({[this, event] { react(*event); }, event->packed.size()})) {
+      ++core_.metrics.dropped_requests;
+      warn_sparingly(
+          fmt::format("The reactor is too far behind, and drops the event '{}'; see reactor_worker_hwm", event->tag));
+    }
+  }
+}
+
+void Reactor::react(const PackedEvent& event) {
+  if (is_of_own_runner(event)) return;
+  for (const Rule& rule : rules_) {
+    if (!glob_match(rule.pattern, event.tag)) continue;
+    for (const std::string& file : rule.files) {
+      try {
+        run_file(file, event);
+      } catch (const std::exception& error) {
+        log::error("The reactor {} failed on '{}': {}", file, event.tag, describe(error));
+      }
+    }
+  }
+}
+
+void Reactor::run_file(const std::string& file, const PackedEvent& event) {
+  modules::LocalTrees trees(core_.config);
+  Context context(modules::as_local_minion(core_.config), trees.services());
+  const Strings paths = local_paths(context, file);
+  if (paths.empty()) throw Error("There is no such file");
+  for (const std::string& path : paths) {
+    const Value reactions = render::render_pipeline(
+        context, {.local_path = path, .variables = {{"tag", event.tag}, {"data", store::unpack(event.packed)}}});
+    if (reactions.is_none()) continue;
+    for (const auto& [id, actions] : reactions.as_dict()) {
+      for (const auto& [name, arguments] : actions.is_string() ? Dict{{actions, nullptr}} : actions.as_dict()) {
+        run_action(name.str(), arguments);
+      }
+    }
+  }
+}
+
+void Reactor::start_runner(Job job) {
+  job.user = reactor_user;
+  try {
+    core_.runners.submit({std::move(job)});
+  } catch (const Error& error) {
+    ++core_.metrics.dropped_requests;
+    warn_sparingly("A reaction is dropped: " + error.message());
+  }
+}
+
+void Reactor::run_action(const std::string& name, const Value& arguments) {
+  const Strings parts = split(name, ".", 1);
+  const std::string& kind = parts.front();
+  const std::string& function = parts.back();
+  Dict fields = gather(arguments);
+  if (kind == "runner" || kind == "wheel") {
+    return start_runner(
+        runner_job(function, take_arguments(fields, true), kind == "wheel" ? RunnerKind::wheel : RunnerKind::runner));
+  }
+  if (kind != "local" && kind != "cmd") throw Error("'{}' must start with local., runner. or wheel.", name);
+
+  const List job_arguments = take_arguments(fields, false);
+  if (fields.contains("expr_form")) fields.set("tgt_type", Value(fields.get("expr_form")));
+  for (const auto& [field, value] : fields) {
+    if (!contains({"tgt", "tgt_type", "expr_form", "delimiter", "metadata", "timeout"}, field.str())) {
+      throw Error(field.pos(), "'{}' is not supported in a reaction; arguments of {} go under 'args'", field, function);
+    }
+  }
+  if (!fields.contains("tgt")) throw Error(arguments.pos(), "'{}' needs a tgt", name);
+  fields.update({{"fun", function}, {"arg", job_arguments}, {"user", reactor_user}});
+  if (publish_job(core_, {Job::from_load(fields)}).jid.empty()) {
+    log::warning("No minion matches '{}', the target of the reaction {}", fields.get("tgt"), name);
+  }
+}
+
+}  // namespace brine::master

@@ -1,0 +1,251 @@
+#include "master/keys/roster.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "os/clock.h"
+#include "wire/names.h"
+
+namespace brine::master {
+namespace {
+
+using store::KeyState;
+
+/// A larger pillar is read from the store when a target needs it.
+constexpr std::size_t max_pillar_in_memory = 8 << 10;
+constexpr std::size_t max_shared_value_size = 4 << 10;
+constexpr std::size_t max_shared_values = 8192;
+
+}  // namespace
+
+Roster::Roster(const config::Config& config, store::Keys& keys, Recorder& recorder, std::function<void()> on_revoked)
+    : config_(config),
+      session_seconds_(config.number("publish_session")),
+      keys_(keys),
+      recorder_(recorder),
+      on_revoked_(std::move(on_revoked)) {}
+
+std::optional<store::Keys::Current> Roster::refresh_key(const std::string& id) {
+  if (!wire::is_valid_id(id)) return std::nullopt;
+  const std::lock_guard reading(keys_mutex_);
+  auto current = keys_.current(id);
+  const bool accepted = current && current->state == KeyState::accepted;
+  bool revoked = false;
+  {
+    const std::lock_guard lock(mutex_);
+    unread_.erase(id);
+    const auto member = members_.find(id);
+    revoked = member != members_.end() && !(accepted && wire::same_key(member->second.pem, current->pem));
+    if (revoked) members_.erase(member);
+    if (accepted) members_.try_emplace(id, Member{current->pem});
+    if (current && !accepted) {
+      unaccepted_.insert(id);
+    } else {
+      unaccepted_.erase(id);
+    }
+  }
+  if (revoked) revoke(id);
+  return current;
+}
+
+void Roster::refresh_key_or_defer(const std::string& id) {
+  try {
+    refresh_key(id);
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    if (unread_.insert(id).second) log::warning("The key of '{}' stays as it was for now: {}", id, error.message());
+  }
+}
+
+void Roster::retry_unread_keys() {
+  std::set<std::string> ids;
+  {
+    const std::lock_guard lock(mutex_);
+    ids = unread_;
+  }
+  for (const std::string& id : ids) refresh_key_or_defer(id);
+}
+
+void Roster::revoke(const std::string& id) {
+  log::info("The key of '{}' is no longer accepted", id);
+  on_revoked_();
+  forget_stored(id);
+}
+
+void Roster::forget_stored(const std::string& id) {
+  if (config_.flag("preserve_minion_cache")) return;
+  recorder_.submit({[id](store::Store& store) {
+    store.remove_minion(id);
+    store.remove_mine(id);
+  }});
+}
+
+void Roster::refresh_all() {
+  std::set<std::string> ids;
+  {
+    const std::lock_guard lock(mutex_);
+    ids = unaccepted_;
+    for (const auto& [id, member] : members_) ids.insert(id);
+  }
+  for (const KeyState state : {KeyState::accepted, KeyState::pending, KeyState::rejected}) {
+    for (std::string& id : keys_.list(state)) ids.insert(std::move(id));
+  }
+  for (const std::string& id : ids) refresh_key_or_defer(id);
+  recorder_.read([&](store::Store& store) {
+    store.each_minion([&](const store::MinionData& stored) {
+      if (!keep(stored) && !ids.contains(stored.id) && !refresh_key(stored.id)) forget_stored(stored.id);
+    });
+  });
+}
+
+bool Roster::is_accepted(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  return members_.contains(id);
+}
+
+std::size_t Roster::unaccepted_count() const {
+  const std::lock_guard lock(mutex_);
+  return unaccepted_.size();
+}
+
+std::size_t Roster::accepted_count() const {
+  const std::lock_guard lock(mutex_);
+  return members_.size();
+}
+
+std::size_t Roster::session_count() const {
+  const std::lock_guard lock(mutex_);
+  return std::count_if(members_.begin(), members_.end(),
+                       [](const auto& entry) { return entry.second.peer != nullptr; });
+}
+
+std::shared_ptr<wire::Peer> Roster::admit(const std::string& id, const std::string& pem, const wire::PublicKey& key) {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(id);
+  if (member == members_.end() || !wire::same_key(member->second.pem, pem)) return nullptr;
+  std::shared_ptr<wire::Peer>& peer = member->second.peer;
+  if (!peer || os::monotonic_time() - peer->created > session_seconds_) peer = std::make_shared<wire::Peer>(id, key);
+  return peer;
+}
+
+std::shared_ptr<wire::Peer> Roster::find_peer(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(id);
+  if (member == members_.end() || !member->second.peer) return nullptr;
+  return os::monotonic_time() - member->second.peer->created > session_seconds_ ? nullptr : member->second.peer;
+}
+
+void Roster::note_heard(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  if (const auto member = members_.find(id); member != members_.end()) member->second.heard = os::monotonic_time();
+}
+
+std::optional<double> Roster::last_heard(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(id);
+  if (member == members_.end() || member->second.heard == 0) return std::nullopt;
+  return os::monotonic_time() - member->second.heard;
+}
+
+/// Most grains are the same on most minions, so each is kept once.
+Value Roster::share_grains(const Value& grains) {
+  const auto shared = [this](const Value& value) {
+    std::string packed = store::pack(value);
+    if (packed.size() > max_shared_value_size) return value;
+    if (shared_values_.size() >= max_shared_values) shared_values_.clear();
+    return shared_values_.try_emplace(std::move(packed), value).first->second;
+  };
+  const std::lock_guard lock(shared_values_mutex_);
+  Dict result;
+  for (const auto& [name, value] : grains.as_dict()) result.set(shared(name), shared(value));
+  return result;
+}
+
+/// False when it changes nothing.
+bool Roster::keep(const store::MinionData& stored) {
+  const std::hash<std::string> hash;
+  const std::size_t digest = hash(stored.grains) * 31 + hash(stored.pillar);
+  {
+    const std::lock_guard lock(mutex_);
+    const auto member = members_.find(stored.id);
+    if (member == members_.end() || (member->second.data && member->second.data->digest == digest)) return false;
+  }
+  auto data =
+      std::make_shared<const Data>(Data{share_grains(store::unpack(stored.grains)),
+                                        stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
+  const std::lock_guard lock(mutex_);
+  if (const auto member = members_.find(stored.id); member != members_.end()) member->second.data = std::move(data);
+  return true;
+}
+
+void Roster::remember(const std::string& id, const Value& grains, const Value& pillar) {
+  if (!config_.flag("minion_data_cache")) return;
+  store::MinionData stored{id, store::pack(grains), store::pack(pillar)};
+  if (!keep(stored)) return;
+  const std::size_t bytes = stored.grains.size() + stored.pillar.size();
+  const auto write = [&recorder = recorder_, stored = std::move(stored)](store::Store& store) {
+    store.put_minion(stored);
+    recorder.announce(store, "minion", {{"id", stored.id}});
+  };
+  // What could not be stored is not known either, so that the next pillar tries again.
+  const auto done = [this, id](const std::string& failure) {
+    if (failure.empty()) return;
+    const std::lock_guard lock(mutex_);
+    if (const auto member = members_.find(id); member != members_.end()) member->second.data = nullptr;
+  };
+  if (!recorder_.submit({write, bytes, done})) done("the store is busy");
+}
+
+void Roster::refresh_data(const std::string& id) {
+  std::optional<store::MinionData> stored;
+  recorder_.read([&](store::Store& store) { stored = store.minion(id); });
+  if (stored) {
+    keep(*stored);
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  if (const auto member = members_.find(id); member != members_.end()) member->second.data = nullptr;
+}
+
+bool Roster::matches(const match::Target& target, const std::string& id, const Data* data) const {
+  static const Value nothing = Dict();
+  Value pillar = nothing;
+  if (data != nullptr && target.reads_pillar()) {
+    if (!data->pillar.empty()) {
+      pillar = store::unpack(data->pillar);
+    } else {
+      recorder_.read([&](store::Store& store) {
+        if (const auto stored = store.minion(id)) pillar = store::unpack(stored->pillar);
+      });
+    }
+  }
+  return target.matches({id, data != nullptr ? data->grains : nothing, pillar});
+}
+
+bool Roster::matches(const match::Target& target, const std::string& id) const {
+  std::shared_ptr<const Data> data;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto member = members_.find(id); member != members_.end()) data = member->second.data;
+  }
+  return (data || !(target.reads_grains() || target.reads_pillar())) && matches(target, id, data.get());
+}
+
+Strings Roster::match(const match::Target& target, bool greedy) const {
+  if (target.reads_pillar()) recorder_.flush();
+  std::vector<std::pair<std::string, std::shared_ptr<const Data>>> candidates;
+  {
+    const std::lock_guard lock(mutex_);
+    candidates.reserve(members_.size());
+    for (const auto& [id, member] : members_) candidates.emplace_back(id, member.data);
+  }
+  const bool needs_data = target.reads_grains() || target.reads_pillar();
+  Strings matched;
+  for (auto& [id, data] : candidates) {
+    if (needs_data && !data ? greedy : matches(target, id, data.get())) matched.push_back(std::move(id));
+  }
+  return matched;
+}
+
+}  // namespace brine::master

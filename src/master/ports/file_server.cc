@@ -1,0 +1,182 @@
+#include "master/ports/file_server.h"
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "os/clock.h"
+#include "wire/names.h"
+
+namespace brine::master {
+namespace {
+
+constexpr std::int64_t nanoseconds = 1'000'000'000;
+constexpr std::size_t max_known_hashes = 100'000;
+constexpr std::size_t max_files_in_request = 1000;
+/// How much content one answer to fetch_files() carries.
+constexpr std::size_t max_inline_bytes = 2 << 20;
+
+/// What a minion takes from its master's settings when it compiles states. The first three are `env_only`.
+constexpr config::SettingName shared_settings[] = {"top_file_merging_strategy",
+                                                   "env_order",
+                                                   "default_top",
+                                                   "renderer",
+                                                   "failhard",
+                                                   "state_top",
+                                                   "state_top_saltenv",
+                                                   "nodegroups",
+                                                   "state_auto_order",
+                                                   "state_events",
+                                                   "state_aggregate",
+                                                   "jinja_env",
+                                                   "jinja_sls_env",
+                                                   "jinja_lstrip_blocks",
+                                                   "jinja_trim_blocks"};
+constexpr std::size_t environment_settings = 3;
+
+std::string checked_environment(const Value& name) {
+  std::string text = name.is_none() ? "base" : name.str();
+  if (!wire::is_valid_environment(text)) throw Error("its environment is not a name");
+  return text;
+}
+
+std::string environment_of(const Value& load) { return checked_environment(load["saltenv"]); }
+std::string prefix_of(const Value& load) {
+  return load["prefix"].truthy() ? std::string(strip(load["prefix"].str(), "/")) : "";
+}
+
+Value stat_list(const os::FileStatus& status) {
+  return List{status.raw_mode,
+              status.inode,
+              status.device,
+              status.links,
+              status.uid,
+              status.gid,
+              status.size,
+              status.accessed_ns / nanoseconds,
+              status.modified_ns / nanoseconds,
+              status.changed_ns / nanoseconds};
+}
+
+bool is_unchanged(const os::FileStatus& before, const os::FileStatus& now) {
+  return before.device == now.device && before.inode == now.inode && before.size == now.size &&
+         before.modified_ns == now.modified_ns && before.changed_ns == now.changed_ns;
+}
+
+/// A file may change again within the tick of its time stamp, and look the same.
+bool has_settled(const os::FileStatus& status) {
+  constexpr double coarsest_tick_seconds = 2;
+  return os::unix_time() - static_cast<double>(status.changed_ns) / nanoseconds > coarsest_tick_seconds;
+}
+
+}  // namespace
+
+FileServer::FileServer(const config::Config& config)
+    : config_(config), hash_type_(config.text("hash_type")), files_(render::open_tree(config, render::Tree::states)) {}
+
+std::optional<FileServer::File> FileServer::locate(const std::string& saltenv, std::string relative) {
+  auto path = files_->fetch(saltenv, relative);
+  const auto status = path ? os::status(*path) : std::nullopt;
+  if (!status || !status->is_file()) return std::nullopt;
+  return File{std::move(relative), std::move(*path), *status};
+}
+
+std::optional<FileServer::File> FileServer::locate(const Value& load) {
+  const std::string& written = load["path"].as_string();
+  if (written.starts_with('|')) return locate(environment_of(load), written.substr(1));
+  const Strings parts = split(written, "?", 1);
+  Value saltenv = load["saltenv"];
+  for (const std::string& option : parts.size() > 1 ? split(parts[1], "&") : Strings()) {
+    if (const Strings pair = split(option, "=", 1); pair.size() == 2 && pair[0] == "saltenv") saltenv = pair[1];
+  }
+  return locate(checked_environment(saltenv), parts[0]);
+}
+
+std::string FileServer::hash_of(const File& file) {
+  {
+    const std::lock_guard lock(mutex_);
+    const auto known = hashes_.find(file.path);
+    if (known != hashes_.end() && is_unchanged(known->second.status, file.status)) return known->second.digits;
+  }
+  const bool settled = has_settled(file.status);
+  std::string digits = os::hash_file(file.path, hash_type_);
+  if (settled) {
+    const std::lock_guard lock(mutex_);
+    if (hashes_.size() >= max_known_hashes) hashes_.clear();
+    hashes_[file.path] = {file.status, digits};
+  }
+  return digits;
+}
+
+Value FileServer::describe_hash(const File& file) { return Dict{{"hash_type", hash_type_}, {"hsum", hash_of(file)}}; }
+
+Value FileServer::environments(const Value& /*load*/) { return files_->environments(); }
+Value FileServer::list_files(const Value& load) { return files_->list_files(environment_of(load), prefix_of(load)); }
+
+Value FileServer::list_directories(const Value& load) {
+  return files_->list_directories(environment_of(load), prefix_of(load));
+}
+
+Value FileServer::list_empty_directories(const Value& load) {
+  return files_->list_empty_directories(environment_of(load), prefix_of(load));
+}
+
+Value FileServer::list_symlinks(const Value& load) {
+  return files_->list_symlinks(environment_of(load), prefix_of(load));
+}
+
+Value FileServer::hash(const Value& load) {
+  const auto file = locate(load);
+  return file ? describe_hash(*file) : Value("");
+}
+
+Value FileServer::find(const Value& load) {
+  const auto file = locate(load);
+  if (!file) return Dict{{"path", ""}, {"rel", ""}};
+  return Dict{{"path", file->path}, {"rel", file->relative}, {"stat", stat_list(file->status)}, {"back", "roots"}};
+}
+
+Value FileServer::hash_and_stat(const Value& load) {
+  const auto file = locate(load);
+  return file ? List{describe_hash(*file), stat_list(file->status)} : List{"", nullptr};
+}
+
+Value FileServer::serve(const Value& load) {
+  const std::int64_t offset = load["loc"].as_int();
+  if (offset < 0) throw Error("its offset is negative");
+  const auto file = locate(load);
+  if (!file) return Dict{{"data", ""}, {"dest", ""}};
+  const auto start = std::min<std::uint64_t>(offset, file->status.size);
+  const auto length = std::min<std::uint64_t>(config_.integer("file_buffer_size"), file->status.size - start);
+  return Dict{{"data", Value::bytes(os::read_range(file->path, start, length))}, {"dest", file->relative}};
+}
+
+Value FileServer::fetch_files(const Value& load) {
+  const Dict& wanted = load["files"].as_dict();
+  if (wanted.size() > max_files_in_request) throw Error("it asks for more than {} files", max_files_in_request);
+  Dict found;
+  std::size_t room = max_inline_bytes;
+  for (const auto& [path, held] : wanted) {
+    const auto file = locate(environment_of(load), path.as_string());
+    if (!file) continue;
+    Dict entry{{"hsum", hash_of(*file)}, {"mode", file->status.mode}};
+    if (entry.get("hsum") != held && file->status.size <= room) {
+      std::string data = os::read_file(file->path);
+      room -= std::min(room, data.size());
+      entry.update({{"hsum", hex_digest(hash_type_, data)}, {"data", Value::bytes(std::move(data))}});
+    }
+    found.set(path, std::move(entry));
+  }
+  return Dict{{"hash_type", hash_type_}, {"files", std::move(found)}};
+}
+
+Value FileServer::master_settings(const Value& load) {
+  Dict roots;
+  for (const std::string& name : files_->environments()) roots.set(name, List());
+  Dict settings{{"file_roots", std::move(roots)}};
+  const std::size_t count = load["env_only"].truthy() ? environment_settings : std::size(shared_settings);
+  for (std::size_t index = 0; index < count; ++index)
+    settings.set(shared_settings[index].text(), config_.get(shared_settings[index]));
+  return settings;
+}
+
+}  // namespace brine::master

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "config/config.h"
+#include "os/files.h"
+#include "render/file_sources.h"
+
+namespace brine::master {
+
+/// Answers the protocol's questions about `file_roots`. Each method takes a request's load. Threads may share one.
+class FileServer {
+ public:
+  explicit FileServer(const config::Config& config);
+
+  Value environments(const Value& load);
+  Value list_files(const Value& load);
+  Value list_directories(const Value& load);
+  Value list_empty_directories(const Value& load);
+  Value list_symlinks(const Value& load);
+  Value hash(const Value& load);
+  Value find(const Value& load);
+  Value hash_and_stat(const Value& load);
+  Value serve(const Value& load);
+  Value master_settings(const Value& load);
+
+  /// Brine's own command, which spares a minion two or three round trips for each file. `files` maps paths to the
+  /// hashes of the minion's copies. Each file that exists is answered with {hsum, mode}, and with its `data` if that
+  /// differs and the answer has room.
+  Value fetch_files(const Value& load);
+
+ private:
+  struct File {
+    std::string relative;
+    std::string path;
+    os::FileStatus status;
+  };
+  struct KnownHash {
+    os::FileStatus status;
+    std::string digits;
+  };
+
+  std::optional<File> locate(const std::string& saltenv, std::string relative);
+  std::optional<File> locate(const Value& load);
+  std::string hash_of(const File& file);
+  Value describe_hash(const File& file);
+
+  const config::Config config_;
+  const std::string hash_type_;
+  const std::unique_ptr<FileSource> files_;
+  std::mutex mutex_;
+  std::map<std::string, KnownHash> hashes_;
+};
+
+}  // namespace brine::master

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "function/registry.h"
+
+namespace brine::runners {
+
+void declare_cache_runners(Module& module);
+void declare_event_runners(Module& module);
+void declare_fileserver_runners(Module& module);
+void declare_jobs_runners(Module& module);
+void declare_key_runners(Module& module);
+void declare_manage_runners(Module& module);
+void declare_mine_runners(Module& module);
+void declare_pillar_runners(Module& module);
+void declare_rollout_runner(Module& module);
+void declare_salt_runners(Module& module);
+void declare_state_runners(Module& module);
+void declare_test_runners(Module& module);
+
+}  // namespace brine::runners

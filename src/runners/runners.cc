@@ -1,0 +1,82 @@
+#include "runners/runners.h"
+
+#include "base/log.h"
+#include "messages/runner_job.h"
+#include "os/clock.h"
+#include "runners/declarations.h"
+#include "runners/runner_state.h"
+#include "wire/names.h"
+
+namespace brine::runners {
+namespace {
+
+/// How long a result that nobody else will see waits for a master that is restarting.
+constexpr double restart_patience_seconds = 60;
+constexpr double retry_seconds = 0.5;
+
+/// Gives the job its id. For as long as the connection stays open, the master counts the job as running.
+std::optional<client::Client> announce(const config::Config& config, Job& job) {
+  // Reading the job cache must not fill it.
+  if (runner_name(job).starts_with("jobs.")) return std::nullopt;
+  try {
+    client::Client master(config);
+    const Value recorded = master.request("begin_runner", {{"job", job.to_load()}});
+    if (recorded.is_none()) return std::nullopt;
+    job = Job::from_load(recorded);
+    return master;
+  } catch (const client::MasterUnreachable& error) {
+    log::debug("{}", error.message());
+  } catch (const Error& error) {
+    log::warning("This call is not kept in the job cache: {}", error.message());
+  }
+  return std::nullopt;
+}
+
+void report(const config::Config& config, const Job& job, const JobResult& result, double patience_seconds) {
+  const Dict fields{{"job", job.to_load()}, {"return", result.value}, {"success", result.success}};
+  for (const double deadline = os::monotonic_time() + patience_seconds;; os::sleep_seconds(retry_seconds)) {
+    try {
+      client::Client(config).request("end_runner", fields);
+      return;
+    } catch (const Error& error) {
+      const bool may_pass = dynamic_cast<const client::MasterUnreachable*>(&error) != nullptr;
+      if (may_pass && os::monotonic_time() < deadline) continue;
+      return log::warning("The result of job {} is not kept: {}", job.jid, error.message());
+    }
+  }
+}
+
+}  // namespace
+
+const Registry& runner_catalog() {
+  static const Registry registry({
+      {"cache", &declare_cache_runners},
+      {"event", &declare_event_runners},
+      {"fileserver", &declare_fileserver_runners},
+      {"jobs", &declare_jobs_runners},
+      {"key", &declare_key_runners},
+      {"manage", &declare_manage_runners},
+      {"mine", &declare_mine_runners},
+      {"pillar", &declare_pillar_runners},
+      {"salt", &declare_salt_runners},
+      {"salt", &declare_rollout_runner},
+      {"state", &declare_state_runners},
+      {"test", &declare_test_runners},
+  });
+  return registry;
+}
+
+JobResult run_runner(const config::Config& config, Job& job, const Print& print) {
+  const bool started_by_master = !job.jid.empty();
+  const auto presence = started_by_master ? std::nullopt : announce(config, job);
+  if (job.jid.empty()) job.jid = wire::make_jid();
+
+  Context context(config, {.registry = &runner_catalog()});
+  context.jid = job.jid;
+  context.cache<RunnerState>().print = print;
+  JobResult result = run_function(context, runner_name(job), job.arguments);
+  if (started_by_master || presence) report(config, job, result, started_by_master ? restart_patience_seconds : 0);
+  return result;
+}
+
+}  // namespace brine::runners
