@@ -22,6 +22,7 @@ int serve(const config::Config& config) {
     master.run(signals.descriptor());
   }
   manager.notify("STOPPING=1");
+  master.wind_down();
   pid_file.remove();
   std::_Exit(EXIT_SUCCESS);  // all is stored, and a template or a reaction that hangs must not keep the master alive
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "config/master_settings.h"
@@ -13,13 +14,24 @@ namespace brine::config {
 inline constexpr std::string_view settings_without_default[] = {
     "conf_file", "config_dir", "__role", "__detected_id", "hosts.file", "obfuscate_templates", "systemd.scope"};
 
+constexpr bool is_setting_name(std::string_view name) {
+  const std::span<const Setting> tables[] = {tree_table, master_table, minion_table};
+  for (const auto table : tables) {
+    for (const Setting& setting : table) {
+      if (setting.name == name) return true;
+    }
+  }
+  for (const std::string_view other : settings_without_default) {
+    if (other == name) return true;
+  }
+  return false;
+}
+
 /// The name of a setting. It is made from a literal while compiling, which fails for a name that does not exist.
 class SettingName {
  public:
   consteval SettingName(const char* name) : name_(name) {
-    if (!is_in(tree_table) && !is_in(master_table) && !is_in(minion_table) && !is_in(settings_without_default)) {
-      there_is_no_such_setting();
-    }
+    if (!is_setting_name(name_)) there_is_no_such_setting();
   }
   constexpr SettingName(const Setting& setting) : name_(setting.name) {}
 
@@ -28,16 +40,6 @@ class SettingName {
  private:
   /// Not constexpr, so that the compiler stops at the call and prints this name.
   static void there_is_no_such_setting() {}
-
-  template <class Table>
-  constexpr bool is_in(const Table& table) const {
-    for (const auto& row : table) {
-      if (name_of(row) == name_) return true;
-    }
-    return false;
-  }
-  static constexpr std::string_view name_of(const Setting& setting) { return setting.name; }
-  static constexpr std::string_view name_of(std::string_view name) { return name; }
 
   std::string_view name_;
 };

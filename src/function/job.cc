@@ -44,7 +44,7 @@ JobResult run_function(Context& context, std::string_view function, const List& 
 
   std::optional<BoundArguments> arguments;
   try {
-    arguments.emplace(found->signature, to_args(job_arguments));
+    arguments.emplace(found->signature, to_args(job_arguments, &found->signature));
   } catch (const Error& error) {
     return failure(fmt::format("ERROR executing '{}': {}", function, error.message()));
   }

@@ -7,6 +7,8 @@
 
 namespace brine {
 
+struct Signature;
+
 /// Types one command-line argument as Salt does: numbers, booleans, null and bracketed collections.
 Value parse_argument(std::string_view text);
 
@@ -18,8 +20,11 @@ List parse_job_arguments(const Strings& words, const Strings& unparsed = {});
 /// The `arg` list of a job with these arguments.
 List to_job_arguments(Args args);
 
-/// Reads a job's `arg` list, in which a name=value string is a keyword too.
-Args to_args(const List& job_arguments);
+/// Reads a job's `arg` list, in which a name=value string is a keyword too. One of several lines is that only if
+/// `signature` has the name.
+Args to_args(const List& job_arguments, const Signature* signature = nullptr);
+/// Whether it is such a string of several lines.
+bool may_be_keyword_or_text(const Value& argument);
 
 struct JobResult {
   Value value;

@@ -45,6 +45,8 @@ bool arguments_fit(const Value& conditions, const Args& args) {
 
 bool function_rule_fits(const Value& rule, const Call& call) {
   if (!rule.is_dict()) return starts_like(rule, call.function);
+  // The master cannot tell which argument such a word will be, so no condition can vouch for it.
+  if (any_of(call.arguments, &may_be_keyword_or_text)) return false;
   return any_of(rule.as_dict(), [&](const Dict::Entry& entry) {
     return starts_like(entry.key, call.function) && any_of(as_items(entry.value), [&](const Value& conditions) {
              return arguments_fit(conditions, to_args(call.arguments));

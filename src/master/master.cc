@@ -12,6 +12,7 @@
 #include "os/daemon.h"
 #include "os/path.h"
 #include "os/write.h"
+#include "pillar/external.h"
 
 namespace brine::master {
 namespace {
@@ -56,10 +57,6 @@ std::unique_ptr<Relay> read_store(Core& core) {
 struct Master::Parts {
   explicit Parts(const config::Config& config)
       : lock(claim_folders(config)), key_watch(watch_keys(config)), core(config) {}
-  Parts(const Parts&) = delete;
-  Parts& operator=(const Parts&) = delete;
-  /// First, so that no thread goes on waiting for a runner.
-  ~Parts() { core.runners.stop(); }
 
   std::vector<const WorkQueue*> queues() const {
     std::vector<const WorkQueue*> all = requests.queues();
@@ -127,9 +124,16 @@ struct Master::Parts {
   MetricsEndpoint metrics{core, queues()};
 };
 
-Master::Master(const config::Config& config) : parts_(std::make_unique<Parts>(config)) {}
+Master::Master(const config::Config& config) : parts_(std::make_unique<Parts>(config)) {
+  pillar::report_unsupported_externals(config);
+}
 
-Master::~Master() = default;
+Master::~Master() { wind_down(); }
+
+void Master::wind_down() {
+  parts_->core.runners.stop();
+  parts_->core.recorder.flush();
+}
 
 void Master::run(int stop) {
   Parts& parts = *parts_;

@@ -15,6 +15,8 @@ class Master {
 
   /// Serves until `stop` is readable. All that was acknowledged or received is then in the store.
   void run(int stop);
+  /// Call it before the process ends: fails the runners that have not started, and stores what still waits.
+  void wind_down();
 
  private:
   struct Parts;

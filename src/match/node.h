@@ -39,8 +39,11 @@ class Term {
 
   void prepare_path();
   bool matches_path(const Value& data, std::size_t step) const;
-  bool matches_below(const Value& value, std::size_t step, int depth) const;
-  bool matches_at_any_depth(const Value& value, std::size_t step, int depth) const;
+  bool matches_below(const Value& value, std::size_t step) const;
+  bool is_wildcard(std::size_t step) const;
+  bool matches_dict(const Value& dict, std::size_t step) const;
+  bool has_key_or_path(const Value& dict, std::size_t step) const;
+  bool matches_under_any_key(const Value& dict, std::size_t step) const;
   bool matches_value(const Value& value, std::size_t step) const;
   std::string path_between(std::size_t first_step, std::size_t end_step) const;
   bool matches_address(const Value& grains) const;

@@ -100,39 +100,46 @@ bool Term::matches(const Subject& subject) const {
 
 /// Tries each way of reading the steps from `step` on as a key and then a value.
 bool Term::matches_path(const Value& data, std::size_t step) const {
-  if (steps_[step] == "*" && step + 1 < steps_.size() && matches_at_any_depth(data, step + 1, 0)) return true;
+  if (is_wildcard(step) && data.is_dict() && data.truthy() && matches_under_any_key(data, step + 1)) return true;
   const Value* reached = &data;
   for (; step + 1 < steps_.size(); ++step) {
     reached = traverse(*reached, steps_[step], delimiter_);
     if (!reached) return false;
-    if (matches_below(*reached, step + 1, 0)) return true;
+    if (matches_below(*reached, step + 1)) return true;
   }
   return false;
 }
 
-/// Whether what a key has led to satisfies the steps from `step` on, without following them as keys of `value`.
-bool Term::matches_below(const Value& value, std::size_t step, int depth) const {
-  if (value.is_dict()) {
-    const Dict& entries = value.as_dict();
-    if (entries.empty()) return false;
-    if (tails_[step].text == "*" || entries.contains(tails_[step].text)) return true;
-    return steps_[step] == "*" && step + 1 < steps_.size() && matches_at_any_depth(value, step + 1, depth);
-  }
+/// Salt knows a "*" among the keys only with the usual delimiter.
+bool Term::is_wildcard(std::size_t step) const {
+  return steps_[step] == "*" && step + 1 < steps_.size() && delimiter_ == ":";
+}
+
+/// Whether what a key has led to satisfies the steps from `step` on.
+bool Term::matches_below(const Value& value, std::size_t step) const {
+  if (value.is_dict()) return value.truthy() && matches_dict(value, step);
   if (!value.is_sequence()) return matches_value(value, step);
-  return std::any_of(value.as_list().begin(), value.as_list().end(), [&](const Value& member) {
-    if (member.is_dict() && (matches_below(member, step, depth) || matches_path(member, step))) return true;
-    return matches_value(member, step);
+  return std::ranges::any_of(value.as_list(), [&](const Value& member) {
+    return (member.is_dict() && matches_dict(member, step)) || matches_value(member, step);
   });
 }
 
-/// After a step of "*", the rest may match at any depth.
-bool Term::matches_at_any_depth(const Value& value, std::size_t step, int depth) const {
-  if (!value.is_dict() || depth > max_value_depth) return false;
-  if (matches_below(value, step, depth + 1) || matches_path(value, step)) return true;
-  return std::any_of(value.as_dict().begin(), value.as_dict().end(), [&](const Dict::Entry& entry) {
-    return entry.value.is_dict() ? matches_at_any_depth(entry.value, step, depth + 1)
-                                 : matches_below(entry.value, step, depth + 1);
-  });
+bool Term::matches_dict(const Value& dict, std::size_t step) const {
+  return is_wildcard(step) ? matches_under_any_key(dict, step + 1) : has_key_or_path(dict, step);
+}
+
+bool Term::has_key_or_path(const Value& dict, std::size_t step) const {
+  const std::string& rest = tails_[step].text;
+  return rest == "*" || dict.as_dict().contains(rest) || (delimiter_ == ":" && matches_path(dict, step));
+}
+
+/// A "*" stands for one key or for none, and not for any depth.
+bool Term::matches_under_any_key(const Value& dict, std::size_t step) const {
+  const auto fits = [&](const Value& value) { return matches_value(value, step); };
+  return has_key_or_path(dict, step) || std::ranges::any_of(dict.as_dict(), [&](const Dict::Entry& entry) {
+           if (entry.value.is_dict()) return matches_dict(entry.value, step);
+           return entry.value.is_list() ? std::ranges::any_of(entry.value.as_list(), fits) : fits(entry.value);
+         });
 }
 
 bool Term::matches_value(const Value& value, std::size_t step) const {

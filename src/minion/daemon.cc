@@ -22,6 +22,7 @@
 #include "os/clock.h"
 #include "os/daemon.h"
 #include "os/write.h"
+#include "pillar/external.h"
 #include "pillar/local_pillar.h"
 #include "wire/names.h"
 
@@ -56,6 +57,7 @@ class Daemon : public DaemonJobs {
   explicit Daemon(const config::Config& config) : config_(config) {
     if (uses_master()) make_uplinks();
     if (is_local()) {
+      pillar::report_unsupported_externals(config_);
       set_pillar(pillar::LocalPillar(config_, modules::catalog()).compile(usual_pillar_request(config_, grains_)));
     }
     if (uses_master()) outbox_.notice_all();

@@ -70,7 +70,12 @@ void Compiler::decrypt(const Value& pillar) {
 void Compiler::add_files(Value& pillar) {
   std::vector<render::Assignment> assignments;
   try {
-    assignments = render::match_top(context_, render::read_pillar_top(context_)).assignments;
+    render::TopMatches matches = render::match_top(context_, render::read_pillar_top(context_));
+    assignments = std::move(matches.assignments);
+    // Nobody can tell whether this minion was meant, so its pillar may lack something. An observer has heard already.
+    for (const Error& error : context_.services().observer ? std::vector<Error>() : matches.bad_targets) {
+      problems_.push_back({"A target of the pillar top file is malformed.", error});
+    }
   } catch (const Error& error) {
     problems_.push_back({"Rendering Primary Top file failed.", error});
   }

@@ -4,6 +4,7 @@
 
 #include "base/data.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
@@ -126,26 +127,59 @@ class FileTree {
   const Value& options_;
 };
 
+Value read_cmd_yaml(Context& context, const Value& options) {
+  return formats::parse_yaml(command_output(shell_command(context, options), options));
+}
+
+Value read_cmd_json(Context& context, const Value& options) {
+  return formats::parse_json(command_output(plain_command(context, options), options));
+}
+
+Value read_file_tree(Context& context, const Value& options) { return FileTree(context, options).read(); }
+
+struct ExternalPillar {
+  std::string_view name;
+  Value (*read)(Context& context, const Value& options);
+  bool runs_commands;
+};
+
+constexpr ExternalPillar external_pillars[] = {
+    {"cmd_json", &read_cmd_json, true},
+    {"cmd_yaml", &read_cmd_yaml, true},
+    {"file_tree", &read_file_tree, false},
+};
+
+const ExternalPillar& find_external(const Value& name) {
+  Strings known;
+  for (const ExternalPillar& external : external_pillars) {
+    if (name == external.name) return external;
+    known.emplace_back(external.name);
+  }
+  throw Error(name.pos(), "Brine does not support the external pillar '{}'; it has {}", name, join(known, ", "));
+}
+
 }  // namespace
 
+void report_unsupported_externals(const config::Config& config) {
+  for (const Value& item : config.get("ext_pillar").as_list()) {
+    for (const auto& [name, options] : item.is_dict() ? item.as_dict() : Dict{{item.str(), nullptr}}) {
+      try {
+        find_external(name);
+      } catch (const Error& error) {
+        log::error("{}. Every pillar will have an error until it is taken out of ext_pillar", describe(error));
+      }
+    }
+  }
+}
+
 Value external_pillar(Context& context, const Value& name, const Value& options) {
+  const ExternalPillar& external = find_external(name);
   Observer* observer = context.services().observer;
-  if (observer && (name == Value("cmd_yaml") || name == Value("cmd_json")) &&
-      !observer->allows_machine(name.str(), name.pos())) {
+  if (observer && external.runs_commands && !observer->allows_machine(name.str(), name.pos())) {
     observer->skipped(name.pos());
     return Dict();
   }
-  Value data;
-  if (name == Value("cmd_yaml")) {
-    data = formats::parse_yaml(command_output(shell_command(context, options), options));
-  } else if (name == Value("cmd_json")) {
-    data = formats::parse_json(command_output(plain_command(context, options), options));
-  } else if (name == Value("file_tree")) {
-    data = FileTree(context, options).read();
-  } else {
-    throw Error(name.pos(), "Brine does not support the external pillar '{}'; it has cmd_yaml, cmd_json and file_tree",
-                name);
-  }
+  Value data = external.read(context, options);
   if (data.is_none()) return Dict();
   if (!data.is_dict()) throw Error(options.pos(), "it gave a {}, not a dictionary", data.type_name());
   return data;

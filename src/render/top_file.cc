@@ -51,7 +51,7 @@ TopEntry parse_entry(const std::string& saltenv, const Value& target, const Valu
   if (items.is_dict()) throw Error(items.pos(), "the target '{}' must be followed by a list of SLS names", target);
   TopEntry entry{saltenv, target};
   bool ignore_missing = false;
-  for (const Value& item : items.is_list() ? items.as_list() : List{items}) {
+  for (const Value& item : to_list(items)) {
     if (item.is_dict()) {
       for (const auto& [name, value] : item.as_dict()) parse_option(entry, name, value, ignore_missing);
     } else if (item.is_list()) {
@@ -126,6 +126,19 @@ class TopReader {
   std::set<std::string> included_;
 };
 
+/// As in Salt, the later of two top files has the whole say on a target.
+void warn_of_dropped_files(const TopEntry& earlier, const TopEntry& later) {
+  Strings dropped;
+  for (const Assignment& old : earlier.assignments) {
+    const auto is_same = [&](const Assignment& kept) { return kept.sls == old.sls && kept.saltenv == old.saltenv; };
+    if (std::ranges::none_of(later.assignments, is_same)) dropped.push_back(old.sls.str());
+  }
+  if (dropped.empty()) return;
+  log::warning("{}: the target '{}' of '{}' replaces the one in the top file at {}, so that one's {} is not applied",
+               to_string(later.target.pos()), later.target, later.saltenv, to_string(earlier.target.pos()),
+               join(dropped, ", "));
+}
+
 /// Keeps one entry for each environment and target, where it first stood.
 class EntryList {
  public:
@@ -138,6 +151,7 @@ class EntryList {
       places_.set(key, entries_.size());
       entries_.push_back(entry);
     } else if (TopEntry& earlier = entries_[known->value.as_int()]; repeat == Repeat::replaces) {
+      warn_of_dropped_files(earlier, entry);
       earlier = entry;
     } else {
       earlier.assignments.insert(earlier.assignments.end(), entry.assignments.begin(), entry.assignments.end());

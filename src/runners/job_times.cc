@@ -25,7 +25,7 @@ std::optional<std::int64_t> month_number(const std::string& word) {
 
 /// Year, month, day, and what there is of hour, minute, second and its fraction.
 Strings parts_of(std::string text) {
-  if (glob_match("????-??-??T*", text)) text[text.find('T')] = ' ';
+  if (glob_match("*-*-*[0-9]T[0-9]*", text)) text[text.find('T')] = ' ';
   std::ranges::replace_if(
       text,
       [](char character) {

@@ -7,6 +7,7 @@
 #include "function/passed_over.h"
 #include "function/salt_names.h"
 #include "os/clock.h"
+#include "os/daemon.h"
 #include "os/write.h"
 #include "state/guards.h"
 #include "state/requisite.h"
@@ -18,10 +19,10 @@ namespace {
 
 /// The runner's alone.
 constexpr std::string_view run_options[] = {
-    "onlyif",   "unless",     "creates", "cmd_opts_exclude", "order",         "retry",         "parallel",
-    "failhard", "fire_event", "no_log",  "reload_modules",   "reload_grains", "reload_pillar", "aggregate"};
+    "onlyif",   "unless",     "creates",        "cmd_opts_exclude", "order",         "retry",    "parallel",
+    "failhard", "fire_event", "reload_modules", "reload_grains",    "reload_pillar", "aggregate"};
 /// The runner's, unless the state function declares them.
-constexpr std::string_view shared_options[] = {"check_cmd", "runas", "runas_password", "umask", "saltenv"};
+constexpr std::string_view shared_options[] = {"check_cmd", "runas", "runas_password", "umask", "saltenv", "no_log"};
 
 template <std::size_t Size>
 bool is_among(const std::string_view (&names)[Size], std::string_view name) {
@@ -36,6 +37,7 @@ class StateScope {
     if (const Value& mask = arguments.get("umask"); !mask.is_none() && !function.find("umask")) {
       const auto bits = parse_int(mask.str(), 8);
       if (!bits || *bits < 0 || *bits > 0777) throw Error(mask.pos(), "Invalid umask: {}", mask);
+      os::refuse_with_threads("Changing the umask");
       outer_umask_ = os::set_umask(static_cast<unsigned>(*bits));
     }
     const bool chooses_saltenv = arguments.get("saltenv").truthy() && !context.config().flag("lock_saltenv");

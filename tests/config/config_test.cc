@@ -51,7 +51,7 @@ TEST(Config, NamesTheLineOfABadValue) {
 
 TEST(Config, RefusesARestrictionThatItWouldNotEnforce) {
   EXPECT_TRUE(mentions(error_of([] { load_minion("disable_modules: [cmd]"); }), "'disable_modules' restricts access"));
-  EXPECT_EQ(load_minion("disable_modules: []").get("disable_modules"), Value(List()));
+  EXPECT_EQ(load_minion("disable_modules: []").all()["disable_modules"], Value(List()));
 }
 
 TEST(Config, WarnsOnceOfEachSettingWithoutEffect) {

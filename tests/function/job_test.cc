@@ -58,9 +58,31 @@ TEST(RunFunction, SuggestsAFunctionThatExists) {
 
 TEST(ParseArgument, TypesOnlyWhatIsMeantAsData) {
   const std::pair<const char*, Value> table[] = {
-      {"1.10", 1.1},      {"1_000", "1_000"}, {"None", nullptr}, {"a: b", "a: b"}, {"- x", "- x"},   {"[a]", List{"a"}},
-      {"x # y", "x # y"}, {"|", "|"},         {"a\nb", "a\nb"},  {"", ""},         {"'007'", "007"}, {"*", "*"}};
+      {"1.10", 1.1},          {"1_000", "1_000"}, {"None", nullptr}, {"a: b", "a: b"}, {"- x", "- x"},
+      {"[a]", List{"a"}},     {"x # y", "x # y"}, {"|", "|"},        {"a\nb", "a\nb"}, {"", ""},
+      {"'007'", "007"},       {"*", "*"},         {"!", "!"},        {">", ">"},       {"1 #c", 1},
+      {"a: b #c", "a: b #c"}, {"&a", nullptr},    {"1\n", "1\n"},    {"\t1", "\t1"},   {"[1,\n2]", "[1,\n2]"},
+      {"-1_0", -10},          {"---", "---"}};
   for (const auto& [text, value] : table) EXPECT_EQ(parse_argument(text), value) << text;
+}
+
+TEST(ParseArgument, TakesSeveralLinesForAKeywordOnlyIfTheFunctionHasIt) {
+  EXPECT_EQ(run("demo.greet", {"X=1\necho $X"}).value.as_list().at(0), Value("X=1\necho $X"));
+  EXPECT_EQ(run("demo.greet", {"name=a\nb"}).value.as_list().at(0), Value("a\nb"));
+  EXPECT_EQ(run("demo.greet", {"a", "times=2\n"}).value.as_list().at(1), Value(2));
+}
+
+TEST(Registry, AsksItsFallbackOnlyForWhatItLacks) {
+  const auto declare_more = [](Module& module) {
+    module.function("demo.greet", &greet, "Hidden.");
+    module.function("demo.wave", &greet, "Wave.");
+  };
+  const Registry fallback({{"demo", declare_more}});
+  const Registry both({{"demo", &declare}}, &fallback);
+  EXPECT_EQ(both.find_function("demo.greet")->signature.doc, "Greet.");
+  EXPECT_EQ(both.find_function("demo.wave")->signature.doc, "Wave.");
+  EXPECT_EQ(both.find_function("demo.bow"), nullptr);
+  EXPECT_EQ(both.function_names(), (Strings{"demo.greet", "demo.wave"}));
 }
 
 TEST(Documentation, ComesFromTheDeclaration) {

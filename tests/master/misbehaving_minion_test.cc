@@ -115,7 +115,7 @@ TEST_F(MisbehavingMinion, AnAcceptedKeyIsNeverReplaced) {
 
 TEST_F(MisbehavingMinion, AChallengeThatDoesNotOpenLooksLikeOneThatDoes) {
   start();
-  const Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
+  Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
   frame.edit_dict().at("load").edit_dict().set("token", Value::bytes(std::string(256, '\1')));
   const Value answer = parse_msgpack(plain_answer(frame)["load"].as_string());
   EXPECT_EQ(test_keys(2).key.decrypt(answer["token"].as_string(), wire::Hash::sha1)->size(),
@@ -124,7 +124,7 @@ TEST_F(MisbehavingMinion, AChallengeThatDoesNotOpenLooksLikeOneThatDoes) {
 
 TEST_F(MisbehavingMinion, AChallengeThatIsNoStringIsRefused) {
   start();
-  const Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
+  Value frame = parse_msgpack(wire::SignIn({"evil", test_keys(2)}, {}).frame());
   frame.edit_dict().at("load").edit_dict().set("token", 1);
   EXPECT_TRUE(parse_msgpack(plain_answer(frame)["load"].as_string())["ret"].same_as(false));
 }
@@ -164,12 +164,12 @@ TEST_F(MisbehavingMinion, GetsOnlyItsOwnPillarAndItsGrainsStayData) {
 TEST_F(MisbehavingMinion, ADeletedKeyEndsTheSessionAndChangesThePublishKey) {
   start();
   const wire::Credentials evil = sign_in("evil");
-  change_keys(config, *store::Keys::open(config), KeyChange::remove, {{"minions", List{"evil"}}});
+  client::change_keys(config, *store::Keys::open(config), client::KeyChange::remove, {{"minions", List{"evil"}}});
   EXPECT_FALSE(ask(evil, "_file_envs", {}));
   EXPECT_EQ(offer(evil.identity).verdict, Verdict::pending);
   EXPECT_NE(sign_in("good").publish_key.key_string(), evil.publish_key.key_string());
 
-  change_keys(config, *store::Keys::open(config), KeyChange::accept, {{"minions_pre", List{"evil"}}});
+  client::change_keys(config, *store::Keys::open(config), client::KeyChange::accept, {{"minions_pre", List{"evil"}}});
   EXPECT_NE(sign_in("evil").session_key->key_string(), evil.session_key->key_string());
 }
 

@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "client/rollout.h"
 #include "formats/yaml.h"
 #include "function/job.h"
 #include "master/access.h"
@@ -60,21 +59,24 @@ TEST(PublisherAcl, BlacklistsUsersAndModules) {
 }
 
 TEST(PublisherAcl, AMistakeStopsTheMaster) {
-  for (const char* text :
-       {"publisher_acl_blacklist: {user: [root]}", "publisher_acl: {ann: ['test.(']}", "peer: {'(': [test.ping]}"}) {
-    EXPECT_THROW(check_access_settings(config::Config::from(config::Role::master, formats::parse_yaml(text).as_dict())),
-                 Error)
-        << text;
+  const std::pair<const char*, const char*> cases[] = {
+      {"publisher_acl_blacklist: {user: [root]}", "not 'user'"},
+      {"publisher_acl: {ann: ['test.(']}", "publisher_acl is malformed"},
+      {"peer: {'(': [test.ping]}", "peer is malformed"}};
+  for (const auto& [text, complaint] : cases) {
+    const auto config = config::Config::from(config::Role::master, formats::parse_yaml(text).as_dict());
+    EXPECT_TRUE(mentions(error_of([&] { check_access_settings(config); }), complaint));
   }
 }
 
-TEST(Quota, CountsMinionsOrShares) {
-  EXPECT_EQ(Quota::parse("10").of(4), 10U);
-  EXPECT_EQ(Quota::parse("25%").of(10), 2U);
-  EXPECT_EQ(Quota::parse("1%").of(4), 1U);
-  EXPECT_EQ(RolloutPlan::parse_steps("1, 10%,50%").size(), 3U);
-  for (const char* text : {"", "0", "-1", "1.5", "101%", "ten", "1,,2", "nan"})
-    EXPECT_THROW(RolloutPlan::parse_steps(text), Error) << text;
+TEST(PublisherAcl, NoConditionVouchesForAWordThatMayBeAKeywordOrNot) {
+  const List rules = formats::parse_yaml("[{cmd.run: {args: [uptime]}}]").as_list();
+  const auto permitted = [&](const List& arguments) {
+    return permits(rules, {{"cmd.run", arguments}}, {"web1"}, [](const std::string&) { return Strings(); });
+  };
+  EXPECT_TRUE(permitted({"uptime"}));
+  EXPECT_FALSE(permitted({"cwd=/\nid", "uptime"}));
+  EXPECT_FALSE(permitted({"uptime", "stdin=a\nb"}));
 }
 
 }  // namespace

@@ -37,6 +37,15 @@ TEST(Target, MatchesByEveryType) {
     EXPECT_EQ(Target::parse(text, type, groups).matches(web1), expected) << text;
 }
 
+TEST(Target, AWildcardStandsForOneKeyOrNone) {
+  const Value deep = Dict{{"a", Dict{{"b", Dict{{"c", Dict{{"d", "x"}}}}}}}};
+  const std::pair<const char*, bool> table[] = {{"a:*:c:d:x", true}, {"a:*:b:c:d:x", true}, {"a:*:*:d:x", true},
+                                                {"a:*:d:x", false},  {"a:*:x", false},      {"*:x", false}};
+  for (const auto& [text, expected] : table) {
+    EXPECT_EQ(Target::parse(text, "grain").matches({"web1", deep, pillar}), expected) << text;
+  }
+}
+
 TEST(Target, NamesTheCauseOfEveryMistake) {
   const std::tuple<const char*, const char*, const char*> table[] = {
       {"pcre", "", "empty"},

@@ -114,7 +114,7 @@ TEST_F(MinionTest, ReadsMasterAddresses) {
     shown.push_back(fmt::format("{} {}", address.host, address.port));
   }
   EXPECT_EQ(shown, (Strings{"salt 4506", "salt 1", "::1 4506", "::1 2"}));
-  EXPECT_THROW(master_addresses(config.with({{"master", "salt:http"}})), Error);
+  EXPECT_TRUE(mentions(error_of([&] { master_addresses(config.with({{"master", "salt:http"}})); }), "no valid port"));
 }
 
 /// Noon on Thursday 31 January 2030, local time.

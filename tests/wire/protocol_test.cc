@@ -146,7 +146,7 @@ TEST_F(Handshake, MinionVerifiesPublications) {
   const std::string forged = impostor.seal_publication(job, *publish_key, Hash::sha1);
   EXPECT_TRUE(mentions(error_of([&] { open_publication(credentials, forged, false); }), "not signed with"));
 
-  const Value stripped = parse_msgpack(genuine);
+  Value stripped = parse_msgpack(genuine);
   stripped.edit_dict().erase("sig");
   EXPECT_EQ(open_publication(credentials, write_msgpack(stripped), false), job);
   EXPECT_TRUE(

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "os/daemon.h"
 #include "os/process.h"
 #include "os/write.h"
 
@@ -39,6 +40,7 @@ Dict differences(const A& args) {
 
 void set_variables(const Dict& changes) {
   os::require_write_access("the environment");
+  os::refuse_with_threads("Changing the environment");
   for (const auto& [name, value] : changes)
     os::set_env(name.str(), value.is_none() ? std::nullopt : std::optional(value.str()));
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "modules/grains/detect.h"
+#include "os/process.h"
 
 namespace brine::modules {
 namespace {
@@ -133,6 +134,13 @@ void add_distribution_grains(Dict& grains) {
   std::string os_release = read_fact("/etc/os-release");
   if (os_release.empty()) os_release = read_fact("/usr/lib/os-release");
   grains.update(distribution_grains(os_release, grains.get("cpuarch").str()));
+  // A 32-bit system may run on a 64-bit kernel. Asking takes as long as all other grains, so the usual cases go
+  // without.
+  const bool is_plainly_64_bit = sizeof(void*) == 8 && contains({"x86_64", "aarch64"}, grains.get("cpuarch").str());
+  if (!is_plainly_64_bit && grains.get("os_family") == Value("Debian") && os::which("dpkg")) {
+    const os::CommandResult dpkg = os::run({.argv = {"dpkg", "--print-architecture"}});
+    if (dpkg.status == 0) grains.set("osarch", strip(dpkg.out));
+  }
   if (grains.get("os") != Value("CentOS")) return;
   // CentOS Linux has only its major version in os-release.
   for (const std::string& word : split_words(read_fact("/etc/centos-release"))) {
