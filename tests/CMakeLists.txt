@@ -15,7 +15,7 @@ foreach(layer IN LISTS layers)
   target_include_directories(${layer}_tests PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${layer}_tests PRIVATE ${${layer}_test_definitions})
   # Tests spend their time in the layers; unoptimised, they compile in a third of the time.
-  target_compile_options(${layer}_tests PRIVATE -O0)
+  target_compile_options(${layer}_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
   set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(unit_tests ${layer}_tests)
 endforeach()
