@@ -10,11 +10,11 @@
 #include "inspect/diff.h"
 #include "inspect/explain.h"
 #include "inspect/text_report.h"
-#include "master/runners/runners.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/process.h"
 #include "os/write.h"
+#include "runners/runners.h"
 
 namespace brine::cli {
 namespace {
@@ -148,7 +148,7 @@ Value check_trees(InspectFlags& flags) {
   inspect::Findings refused;
   for (const Error& error : flags.unenforced) refused.push_back({&inspect::rules::setting, error});
   inspect::Trees trees(settings);
-  return inspect::check(trees, flags.load_fleet(settings), master::runner_catalog(), refused, flags.progress());
+  return inspect::check(trees, flags.load_fleet(settings), runners::runner_catalog(), refused, flags.progress());
 }
 
 }  // namespace
@@ -201,7 +201,7 @@ int run_check(const Strings& arguments) {
     line.fail(fmt::format("unexpected argument '{}'", words[0]));
   flags.check_format();
   const Value report =
-      only_settings ? inspect::check_settings(flags.config_folder(), master::runner_catalog()) : check_trees(flags);
+      only_settings ? inspect::check_settings(flags.config_folder(), runners::runner_catalog()) : check_trees(flags);
   flags.print(flags.format == "sarif" ? inspect::to_sarif(report) : report, inspect::check_text);
   return report["errors"].truthy() || (strict && report["warnings"].truthy()) ? 1 : 0;
 }

@@ -21,8 +21,9 @@ void HandedRunner::answer(const JobResult& result, const std::string& jid) {
 RunnerProcess::RunnerProcess(const HandedRunner& runner) {
   const os::MemoryFile input(store::pack(Dict{{"settings", runner.config.all()}, {"job", runner.job.to_load()}}));
   const std::string program = os::join_path(os::dir_name(os::executable_path()), "salt-run");
-  pid_ = os::spawn({.argv = {program, std::string(handed_runner_flag)}, .background = !runner.job.jid.empty()},
-                   {input.descriptor(), output_.descriptor(), STDERR_FILENO});
+  os::Command command{.argv = {program, std::string(handed_runner_flag)}, .background = !runner.job.jid.empty()};
+  if (command.background) command.env = {{"SUDO_USER", ""}};  // whoever started the master did not ask for this
+  pid_ = os::spawn(command, {input.descriptor(), output_.descriptor(), STDERR_FILENO});
 }
 
 RunnerProcess::Answer RunnerProcess::finish() const {

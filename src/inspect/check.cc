@@ -126,9 +126,9 @@ class Tally {
 };
 
 void add_custom_code(Trees& trees, Tally& tally) {
-  for (const std::string& saltenv : trees.state_files.environments()) {
-    for (const std::string& path : trees.state_files.list_files(saltenv, "_")) {
-      const auto local_path = path.ends_with(".py") ? trees.state_files.fetch(saltenv, path) : std::nullopt;
+  for (const std::string& saltenv : trees.state_files->environments()) {
+    for (const std::string& path : trees.state_files->list_files(saltenv, "_")) {
+      const auto local_path = path.ends_with(".py") ? trees.state_files->fetch(saltenv, path) : std::nullopt;
       if (!local_path) continue;
       tally.add_general(
           {&rules::custom_code, Error("{} is a module in Python, which Brine does not run", *local_path)});
@@ -139,8 +139,8 @@ void add_custom_code(Trees& trees, Tally& tally) {
 void require_a_top_file(Trees& trees, Tally& tally) {
   const std::string top = trees.state_settings.text("state_top");
   const std::string path = SaltUrl::parse(top, "").value_or(SaltUrl{"", top}).path;
-  for (const std::string& saltenv : trees.state_files.environments()) {
-    if (trees.state_files.fetch(saltenv, path)) return;
+  for (const std::string& saltenv : trees.state_files->environments()) {
+    if (trees.state_files->fetch(saltenv, path)) return;
   }
   tally.add_general({&rules::sls, Error("there is no {} in the file roots, {}; --file-root names others", path,
                                         trees.state_settings.get("file_roots"))});

@@ -6,6 +6,7 @@
 #include "jinja/objects.h"
 #include "modules/catalog.h"
 #include "pillar/compiler.h"
+#include "render/file_sources.h"
 #include "state/amend.h"
 #include "state/build_graph.h"
 #include "state/gather.h"
@@ -33,14 +34,14 @@ Value as_on_the_minion(const Value& grains) {
 Trees::Trees(const config::Config& settings)
     : pillar_settings(settings),
       state_settings(settings_of_minions(settings)),
-      pillar_files(settings, "pillar_roots"),
-      state_files(settings, "file_roots") {}
+      pillar_files(render::open_tree(settings, render::Tree::pillar)),
+      state_files(render::open_tree(settings, render::Tree::states)) {}
 
 Compilation::Compilation(Trees& trees, const Minion& minion, Trace::Detail detail)
     : pillar_trace(detail),
       state_trace(detail),
       context(trees.state_settings.with({{"id", minion.id}}),
-              {.registry = &modules::catalog(), .files = &trees.state_files, .observer = &state_trace}) {
+              {.registry = &modules::catalog(), .files = trees.state_files.get(), .observer = &state_trace}) {
   compile_pillar(trees, minion);
   context.nested = true;
   context.set_grains(as_on_the_minion(minion.grains));
@@ -53,7 +54,7 @@ Compilation::Compilation(Trees& trees)
       state_trace(Trace::Detail::results),
       pillar(Dict()),
       context(trees.state_settings,
-              {.registry = &modules::catalog(), .files = &trees.state_files, .observer = &state_trace}) {
+              {.registry = &modules::catalog(), .files = trees.state_files.get(), .observer = &state_trace}) {
   context.nested = true;
   context.set_grains(make_object<jinja::Unknown>());
   context.set_pillar(make_object<jinja::Unknown>());
@@ -61,7 +62,7 @@ Compilation::Compilation(Trees& trees)
 
 void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
   Context own(trees.pillar_settings.with({{"id", minion.id}}),
-              {.registry = &modules::catalog(), .files = &trees.pillar_files, .observer = &pillar_trace});
+              {.registry = &modules::catalog(), .files = trees.pillar_files.get(), .observer = &pillar_trace});
   const bool has_master = trees.pillar_settings.role() == config::Role::master;
   own.set_grains(has_master ? minion.grains.deep_copy() : as_on_the_minion(minion.grains));
   pillar::Compiler compiler(own);

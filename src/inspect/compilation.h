@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
+#include "function/sources.h"
 #include "inspect/finding.h"
 #include "inspect/fleet.h"
 #include "inspect/trace.h"
-#include "render/file_roots.h"
 #include "state/graph.h"
 
 namespace brine::inspect {
@@ -17,8 +18,8 @@ struct Trees {
 
   config::Config pillar_settings;
   config::Config state_settings;  // as a minion of that master has them
-  render::FileRoots pillar_files;
-  render::FileRoots state_files;
+  std::unique_ptr<FileSource> pillar_files;
+  std::unique_ptr<FileSource> state_files;
 };
 
 /// One minion's pillar and states, as the real compilers make them, but with nothing asked of the machine.

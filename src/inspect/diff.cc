@@ -164,8 +164,8 @@ class Comparison {
   }
 
   bool has_same_trees() const {
-    return have_same_files(before_.trees.state_files, after_.trees.state_files) &&
-           have_same_files(before_.trees.pillar_files, after_.trees.pillar_files);
+    return have_same_files(*before_.trees.state_files, *after_.trees.state_files) &&
+           have_same_files(*before_.trees.pillar_files, *after_.trees.pillar_files);
   }
 
   /// Where the output of a template is not all known, any edit of the template counts as a change.

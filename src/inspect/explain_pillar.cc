@@ -130,7 +130,7 @@ Value explain_pillar(Trees& trees, const Minion& minion, const std::string& key)
     report.update({{"nearest", nearest_keys(compilation.pillar, steps)},
                    {"lost", lost_values(trace, steps)},
                    {"branches_passed_over", branches_passed_over(trace, steps.back())},
-                   {"entries_passed_over", entries_passed_over(trace, trees.pillar_files, steps.back())}});
+                   {"entries_passed_over", entries_passed_over(trace, *trees.pillar_files, steps.back())}});
   }
   if (minion.held_pillar.is_dict()) {
     const Value* held = key.empty() ? &minion.held_pillar : traverse(minion.held_pillar, key);

@@ -67,7 +67,7 @@ struct Attempt {
 }  // namespace
 
 Findings check_orchestrations(Trees& trees, const Registry& runners, std::vector<render::Assignment> named) {
-  const Candidates candidates = find_candidates(trees.state_files);
+  const Candidates candidates = find_candidates(*trees.state_files);
   std::vector<Attempt> attempts;
   std::set<std::string> tried;
   std::set<std::string> included;

@@ -39,7 +39,7 @@ client::RolloutPlan plan_of(const RolloutArgs& a) {
 Value roll_out(Context& context, const RolloutArgs& a) {
   if (a.subset < 0) throw Error("subset must be a number of minions");
   client::Client& master = master_of(context);
-  master.request("act_for_job", {{"jid", context.jid}});
+  if (context.cache<RunnerState>().started_by_master) master.request("act_for_job", {{"jid", context.jid}});
   const Job job{a.target,    a.target_type, a.function,   to_job_arguments({a.arguments, a.keywords}),
                 a.delimiter, a.metadata,    a.start_event};
 

@@ -12,6 +12,7 @@ namespace brine::runners {
 /// What the runners of one call share. Get it with `context.cache<RunnerState>()`.
 struct RunnerState {
   std::optional<client::Client> client;
+  bool started_by_master = false;
   std::function<void(std::string_view text)> print;
 };
 

@@ -73,6 +73,7 @@ JobResult run_runner(const config::Config& config, Job& job, const Print& print)
 
   Context context(config, {.registry = &runner_catalog()});
   context.jid = job.jid;
+  context.cache<RunnerState>().started_by_master = started_by_master;
   context.cache<RunnerState>().print = print;
   JobResult result = run_function(context, runner_name(job), job.arguments);
   if (started_by_master || presence) report(config, job, result, started_by_master ? restart_patience_seconds : 0);

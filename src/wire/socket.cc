@@ -108,7 +108,7 @@ void Socket::read() {
     const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), 0);
     if (size < 0 && is_temporary(errno)) return;
     if (size <= 0) return drop_connection();
-    last_heard_ = os::monotonic_time();
+    unanswered_pings_ = 0;
     input_.append(buffer.data(), size);
     try {
       take_frames();
@@ -156,10 +156,8 @@ void Socket::take_frame(const zmtp::Frame& frame) {
 void Socket::keep_time() {
   const double now = os::monotonic_time();
   if (stage_ == Stage::pausing || now < wake_time().value_or(INFINITY)) return;
-  if (!has_room()) last_heard_ = now;  // its answers are not being read
-  if (stage_ != Stage::open || now - last_heard_ > (missed_heartbeats + 0.5) * options_.heartbeat_seconds) {
-    return drop_connection();
-  }
+  if (stage_ != Stage::open || unanswered_pings_ == missed_heartbeats) return drop_connection();
+  if (has_room()) ++unanswered_pings_;  // otherwise the answers are not being read
   output_ += zmtp::write_ping();
   due_ = now + options_.heartbeat_seconds;
 }

@@ -16,7 +16,7 @@ struct SocketOptions {
   /// A connection that failed is tried again after the first, and then less often up to the second.
   double first_pause_seconds = 0.1;
   double longest_pause_seconds = 2;
-  /// A peer that has said nothing for three of these is dropped. 0: never.
+  /// A peer that leaves three in a row unanswered is dropped. 0: never.
   double heartbeat_seconds = 0;
   /// The prefixes that a subscriber asks for.
   std::vector<std::string> topics{};
@@ -80,7 +80,7 @@ class Socket {
   os::Descriptor socket_;
   Stage stage_ = Stage::pausing;
   double due_ = 0;  // the end of the pause, of the patience for a handshake, or the next heartbeat
-  double last_heard_ = 0;
+  int unanswered_pings_ = 0;
   bool peer_knows_heartbeats_ = false;
 
   std::string unsent_request_;

@@ -13,6 +13,7 @@ Value ControlCommands::submit_runner(const Value& request) {
     ++core_.metrics.refused_commands;
     throw NotAuthorized("Authorization error occurred: '{}' may not have the master run a runner", order.job.user);
   }
+  order.job.schedule.clear();  // it would count towards that entry's `maxrunning`
   return core_.runners.submit({std::move(order.job), std::move(order.rules)});
 }
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "function/job.h"
+#include "function/reaction.h"
 #include "master/jobs/publishing.h"
 #include "messages/runner_job.h"
 #include "modules/local_trees.h"
@@ -15,26 +16,6 @@ namespace {
 
 constexpr std::size_t max_waiting_bytes = std::size_t{32} << 20;
 constexpr const char* reactor_user = "Reactor";
-
-/// A reaction's arguments are written as a list of one-entry maps.
-Dict gather(const Value& arguments) {
-  Dict gathered;
-  for (const Value& entry : to_list(arguments)) gathered.update(entry.as_dict());
-  return gathered;
-}
-
-/// Takes `arg`, `kwarg` and `args` out of `fields`, and makes a job's arguments of them. With `rest_are_keywords`, the
-/// other fields join them.
-List take_arguments(Dict& fields, bool rest_are_keywords) {
-  List arguments = to_list(fields.get("arg"));
-  Dict keywords = gather(fields.get("kwarg"));
-  for (const Value& entry : to_list(fields.get("args"))) {
-    entry.is_dict() ? keywords.update(entry.as_dict()) : arguments.push_back(entry);
-  }
-  for (const char* name : {"arg", "kwarg", "args"}) fields.erase(name);
-  if (rest_are_keywords) keywords.update(fields);
-  return to_job_arguments({std::move(arguments), std::move(keywords)});
-}
 
 /// A reaction to the events of runners would otherwise feed on those of its own.
 bool is_of_own_runner(const PackedEvent& event) {
@@ -101,7 +82,7 @@ void Reactor::run_file(const std::string& file, const PackedEvent& event) {
     if (reactions.is_none()) continue;
     for (const auto& [id, actions] : reactions.as_dict()) {
       for (const auto& [name, arguments] : actions.is_string() ? Dict{{actions, nullptr}} : actions.as_dict()) {
-        run_action(name.str(), arguments);
+        run_action(name, arguments);
       }
     }
   }
@@ -117,28 +98,19 @@ void Reactor::start_runner(Job job) {
   }
 }
 
-void Reactor::run_action(const std::string& name, const Value& arguments) {
-  const Strings parts = split(name, ".", 1);
-  const std::string& kind = parts.front();
-  const std::string& function = parts.back();
-  Dict fields = gather(arguments);
-  if (kind == "runner" || kind == "wheel") {
-    return start_runner(
-        runner_job(function, take_arguments(fields, true), kind == "wheel" ? RunnerKind::wheel : RunnerKind::runner));
+void Reactor::run_action(const Value& name, const Value& arguments) {
+  Reaction reaction = Reaction::parse(name, arguments);
+  List job_arguments = to_job_arguments(std::move(reaction.args));
+  if (reaction.is_runner) {
+    const RunnerKind kind = name.str().starts_with("wheel.") ? RunnerKind::wheel : RunnerKind::runner;
+    return start_runner(runner_job(reaction.function, std::move(job_arguments), kind));
   }
-  if (kind != "local" && kind != "cmd") throw Error("'{}' must start with local., runner. or wheel.", name);
-
-  const List job_arguments = take_arguments(fields, false);
-  if (fields.contains("expr_form")) fields.set("tgt_type", Value(fields.get("expr_form")));
-  for (const auto& [field, value] : fields) {
-    if (!contains({"tgt", "tgt_type", "expr_form", "delimiter", "metadata", "timeout"}, field.str())) {
-      throw Error(field.pos(), "'{}' is not supported in a reaction; arguments of {} go under 'args'", field, function);
-    }
-  }
-  if (!fields.contains("tgt")) throw Error(arguments.pos(), "'{}' needs a tgt", name);
-  fields.update({{"fun", function}, {"arg", job_arguments}, {"user", reactor_user}});
-  if (publish_job(core_, {Job::from_load(fields)}).jid.empty()) {
-    log::warning("No minion matches '{}', the target of the reaction {}", fields.get("tgt"), name);
+  Job job = Job::from_load(reaction.options);
+  job.function = reaction.function;
+  job.arguments = std::move(job_arguments);
+  job.user = reactor_user;
+  if (publish_job(core_, {job}).jid.empty()) {
+    log::warning("No minion matches '{}', the target of the reaction {}", job.target, name);
   }
 }
 

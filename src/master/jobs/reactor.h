@@ -26,7 +26,7 @@ class Reactor {
   void react(const PackedEvent& event);
   void run_file(const std::string& file, const PackedEvent& event);
   void start_runner(Job job);
-  void run_action(const std::string& name, const Value& arguments);
+  void run_action(const Value& name, const Value& arguments);
 
   Core& core_;
   std::vector<Rule> rules_;
