@@ -15,6 +15,7 @@
 #include "base/digest.h"
 #include "os/descriptor.h"
 #include "os/path.h"
+#include "os/place.h"
 
 namespace brine::os {
 namespace {
@@ -23,34 +24,6 @@ constexpr std::size_t chunk_size = 128 * 1024;
 constexpr int max_link_depth = 40;
 
 bool is_missing(int error) { return error == ENOENT || error == ENOTDIR; }
-
-std::int64_t nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000LL + time.tv_nsec; }
-
-FileStatus::Type type_of(mode_t mode) {
-  if (S_ISREG(mode)) return FileStatus::Type::regular;
-  if (S_ISDIR(mode)) return FileStatus::Type::directory;
-  return S_ISLNK(mode) ? FileStatus::Type::symlink : FileStatus::Type::other;
-}
-
-std::optional<FileStatus> examine(const std::string& path, int flags) {
-  struct stat raw {};
-  if (fstatat(AT_FDCWD, c_string(path), &raw, flags) != 0) {
-    if (is_missing(errno)) return std::nullopt;
-    throw_errno("examine", path);
-  }
-  return FileStatus{.type = type_of(raw.st_mode),
-                    .mode = raw.st_mode & ALLPERMS,
-                    .raw_mode = raw.st_mode,
-                    .uid = raw.st_uid,
-                    .gid = raw.st_gid,
-                    .size = static_cast<std::uint64_t>(raw.st_size),
-                    .inode = raw.st_ino,
-                    .device = raw.st_dev,
-                    .links = raw.st_nlink,
-                    .accessed_ns = nanoseconds(raw.st_atim),
-                    .modified_ns = nanoseconds(raw.st_mtim),
-                    .changed_ns = nanoseconds(raw.st_ctim)};
-}
 
 /// 0 for what cannot be looked at.
 mode_t mode_if_visible(const std::string& path) {
@@ -97,8 +70,8 @@ std::string resolve(const std::string& absolute, int depth) {
 
 }  // namespace
 
-std::optional<FileStatus> status(const std::string& path) { return examine(path, 0); }
-std::optional<FileStatus> link_status(const std::string& path) { return examine(path, AT_SYMLINK_NOFOLLOW); }
+std::optional<FileStatus> status(const std::string& path) { return Place(path).target_status(); }
+std::optional<FileStatus> link_status(const std::string& path) { return Place(path).status(); }
 
 bool exists(const std::string& path) { return mode_if_visible(path) != 0; }
 bool is_file(const std::string& path) { return S_ISREG(mode_if_visible(path)); }
@@ -178,12 +151,7 @@ std::vector<std::string> glob_paths(const std::string& pattern) {
   return paths;
 }
 
-std::string read_link(const std::string& path) {
-  char target[PATH_MAX];
-  const ssize_t length = readlink(c_string(path), target, sizeof target);
-  if (length < 0) throw_errno("read the link", path);
-  return {target, static_cast<std::size_t>(length)};
-}
+std::string read_link(const std::string& path) { return Place(path).link_target(); }
 
 std::string real_path(const std::string& path) {
   return resolve(is_absolute(path) ? path : join_path(current_directory(), path), 0);

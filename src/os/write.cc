@@ -1,6 +1,5 @@
 #include "os/write.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -25,13 +24,13 @@ namespace {
 constexpr auto unchanged_id = static_cast<unsigned>(-1);
 constexpr unsigned private_file = 0600;
 constexpr unsigned private_folder = 0700;
+constexpr std::size_t largest_attribute = 65536;
+constexpr const char* access_list = "system.posix_acl_access";
 
 thread_local WriteAccess::Rule current_rule = WriteAccess::allowed;
 
 /// A hidden name in the same folder, so that a rename can put it in place and "*.conf" does not match it meanwhile.
-std::string temporary_name_beside(const std::string& path) {
-  return join_path(dir_name(path), ".brine-" + to_hex(random_bytes(8)));
-}
+Place temporary_beside(const Place& place) { return place.sibling(".brine-" + to_hex(random_bytes(8))); }
 
 /// Carries over the SELinux label, access lists and the like, as far as the process may.
 void copy_extended_attributes(const std::string& from, int to) {
@@ -39,8 +38,7 @@ void copy_extended_attributes(const std::string& from, int to) {
   if (names_size <= 0) return;
   std::string names(names_size, '\0');
   if (llistxattr(from.c_str(), names.data(), names.size()) != names_size) return;
-  constexpr std::size_t largest_value = 65536;
-  std::string value(largest_value, '\0');
+  std::string value(largest_attribute, '\0');
   for (const std::string& name : split(names, std::string_view("\0", 1))) {
     // These vouch for the old content.
     if (name.empty() || name == "security.capability" || name == "security.ima" || name == "security.evm") continue;
@@ -49,35 +47,70 @@ void copy_extended_attributes(const std::string& from, int to) {
   }
 }
 
-void sync_folder_of(const std::string& path) {
-  const std::string parent = dir_name(path);
-  const Descriptor folder(open(parent.empty() ? "." : parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder && fsync(folder.get()) != 0 && errno != EINVAL) throw_errno("write", path);
+/// A new file starts with its folder's default list, which may let in somebody whom the file that it stands for did
+/// not.
+void drop_access_list(int file, const std::string& path) {
+  if (fgetxattr(file, access_list, nullptr, 0) > 0 && fremovexattr(file, access_list) != 0) {
+    throw_errno("remove the access list of", path);
+  }
 }
 
-Descriptor open_to_overwrite(const std::string& path) {
-  Descriptor file(open(c_string(path), O_WRONLY | O_TRUNC | O_CLOEXEC));
-  if (!file) throw_errno("write", path);
+void sync_folder_of(const Place& place) {
+  const Descriptor folder(openat(place.folder(), place.sibling(".").name(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder && fsync(folder.get()) != 0 && errno != EINVAL) throw_errno("write", place.path());
+}
+
+Descriptor open_to_write(const Place& place, int flags) {
+  require_write_access(place.path());
+  Descriptor file(openat(place.folder(), place.name(), O_WRONLY | O_NOCTTY | O_CLOEXEC | flags, DEFFILEMODE));
+  if (!file) throw_errno("write", place.path());
   return file;
 }
 
-/// Works through descriptors, so that a folder which is swapped for a link meanwhile does not lead it elsewhere.
-void remove_entry(int parent, const std::string& name, const std::string& path) {
-  if (unlinkat(parent, name.c_str(), 0) == 0 || errno == ENOENT || errno == ENOTDIR) return;
+Descriptor open_or_create(const Place& place, int flags) {
+  // In a folder like /tmp, O_CREAT is refused for another user's file, even to root.
+  return open_to_write(place, flags | O_NOFOLLOW | (place.status() ? 0 : O_CREAT));
+}
+
+/// Nothing for a device or a pipe.
+std::optional<off_t> length_of(const Descriptor& file) {
+  struct stat raw {};
+  return fstat(file.get(), &raw) == 0 && S_ISREG(raw.st_mode) ? std::optional(raw.st_size) : std::nullopt;
+}
+
+/// Finds out that the disk is full before anything is written, on the file systems that can tell.
+void reserve(const Descriptor& file, off_t offset, std::size_t length, const std::string& path) {
+  if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, offset, static_cast<off_t>(length)) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT) throw_errno("write", path);
+}
+
+void pour(const Descriptor& from, const std::string& name, const std::function<void(std::string_view)>& consume) {
+  constexpr std::size_t chunk_size = 128 * 1024;
+  const auto buffer = std::make_unique_for_overwrite<char[]>(chunk_size);
+  while (const std::size_t count = read_some(from.get(), buffer.get(), chunk_size, name))
+    consume({buffer.get(), count});
+}
+
+void remove_entry(const Place& place) {
+  if (unlinkat(place.folder(), place.name(), 0) == 0 || errno == ENOENT || errno == ENOTDIR) return;
   const int unlink_error = errno;
-  const int folder = openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  if (folder < 0) {
-    if (errno == ENOTDIR || errno == ELOOP) errno = unlink_error;
-    throw_errno("remove", path);
+  if (const auto status = place.status(); !status || !status->is_directory()) {
+    errno = unlink_error;
+    throw_errno("remove", place.path());
   }
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(fdopendir(folder), closedir);
-  if (!listing) throw_errno("remove", path);
-  Strings children;
-  while (const dirent* entry = readdir(listing.get())) children.emplace_back(entry->d_name);
-  for (const std::string& child : children) {
-    if (child != "." && child != "..") remove_entry(folder, child, join_path(path, child));
+  place.for_each_child(remove_entry);
+  if (unlinkat(place.folder(), place.name(), AT_REMOVEDIR) != 0) throw_errno("remove", place.path());
+}
+
+/// False when something of that name exists.
+bool make_new_directory(const Place& place, const Attributes& attributes) {
+  require_write_access(place.path());
+  if (mkdirat(place.folder(), place.name(), attributes.mode ? private_folder : ACCESSPERMS) != 0) {
+    if (errno == EEXIST) return false;
+    throw_errno("create the folder", place.path());
   }
-  if (unlinkat(parent, name.c_str(), AT_REMOVEDIR) != 0) throw_errno("remove", path);
+  set_attributes(place, attributes);
+  return true;
 }
 
 timespec to_timespec(std::optional<long long> nanoseconds) {
@@ -87,12 +120,12 @@ timespec to_timespec(std::optional<long long> nanoseconds) {
   return {(*nanoseconds - fraction) / per_second, fraction};
 }
 
-void rename_into_place(const std::string& temporary, const std::string& path) {
-  const int result = rename(temporary.c_str(), c_string(path));
+void rename_into_place(const Place& temporary, const Place& place) {
+  const int result = renameat(temporary.folder(), temporary.name(), place.folder(), place.name());
   const int error = errno;
-  unlink(temporary.c_str());  // a rename between two names of one file leaves both
+  unlinkat(temporary.folder(), temporary.name(), 0);  // a rename between two names of one file leaves both
   errno = error;
-  if (result != 0) throw_errno("create", path);
+  if (result != 0) throw_errno("create", place.path());
 }
 
 }  // namespace
@@ -104,26 +137,30 @@ void require_write_access(std::string_view subject) {
   if (current_rule == WriteAccess::forbidden) throw Error("Refusing to change {} while only planning", subject);
 }
 
-AtomicFile::AtomicFile(std::string path, const Attributes& attributes) : path_(std::move(path)) {
-  require_write_access(path_);
-  const std::string temporary = temporary_name_beside(c_string(path_));
-  const auto old = link_status(path_);
+AtomicFile::AtomicFile(Place place, const Attributes& attributes) : place_(std::move(place)) {
+  require_write_access(place_.path());
+  const auto old = place_.status();
+  if (old && old->type == FileStatus::Type::other) {
+    throw Error("Refusing to replace {}: it is a device, a pipe or a socket", place_.path());
+  }
   const bool replaces = old && old->is_file();
   const unsigned first_mode = replaces || attributes.mode ? private_file : DEFFILEMODE;
-  file_ = Descriptor(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, first_mode));
-  if (!file_) throw_errno("write", path_);
-  temporary_path_ = temporary;
+  temporary_ = temporary_beside(place_);
+  file_ = Descriptor(openat(place_.folder(), temporary_->name(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, first_mode));
+  if (!file_) throw_errno("write", place_.path());
   try {
     Attributes wanted = attributes;
     if (replaces) {
+      drop_access_list(file_.get(), place_.path());
       // Somebody who may replace a file may still be unable to give it away.
-      if (fchown(file_.get(), old->uid, old->gid) != 0 && errno != EPERM) throw_errno("change the owner of", path_);
-      copy_extended_attributes(path_, file_.get());
+      if (fchown(file_.get(), old->uid, old->gid) != 0 && errno != EPERM)
+        throw_errno("change the owner of", place_.path());
+      copy_extended_attributes(place_.path(), file_.get());
       wanted.mode = wanted.mode.value_or(old->mode);
     }
     take_attributes(wanted);
   } catch (...) {
-    unlink(temporary_path_.c_str());
+    unlinkat(place_.folder(), temporary_->name(), 0);
     throw;
   }
 }
@@ -131,13 +168,13 @@ AtomicFile::AtomicFile(std::string path, const Attributes& attributes) : path_(s
 void AtomicFile::take_attributes(const Attributes& attributes) {
   if ((attributes.uid || attributes.gid) &&
       fchown(file_.get(), attributes.uid.value_or(unchanged_id), attributes.gid.value_or(unchanged_id)) != 0) {
-    throw_errno("change the owner of", path_);
+    throw_errno("change the owner of", place_.path());
   }
-  if (attributes.mode && fchmod(file_.get(), *attributes.mode) != 0) throw_errno("change the mode of", path_);
+  if (attributes.mode && fchmod(file_.get(), *attributes.mode) != 0) throw_errno("change the mode of", place_.path());
 }
 
 AtomicFile::~AtomicFile() {
-  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+  if (temporary_) unlinkat(place_.folder(), temporary_->name(), 0);
 }
 
 void AtomicFile::write(std::string_view data) {
@@ -145,40 +182,80 @@ void AtomicFile::write(std::string_view data) {
   struct stat before {};
   const bool drops_bits =
       geteuid() != 0 && fstat(file_.get(), &before) == 0 && (before.st_mode & (S_ISUID | S_ISGID)) != 0;
-  write_all(file_.get(), data, path_);
+  write_all(file_.get(), data, place_.path());
   if (drops_bits) take_attributes({.mode = before.st_mode & ALLPERMS});
 }
 
-void AtomicFile::commit(bool durable) {
-  if (durable && fsync(file_.get()) != 0) throw_errno("write", path_);
-  file_.close();
-  if (rename(temporary_path_.c_str(), path_.c_str()) == 0) {
-    temporary_path_.clear();
-    if (durable) sync_folder_of(path_);
-    return;
-  }
-  if (errno != EBUSY) throw_errno("write", path_);
-  // The file is a mount point, as /etc/hosts is in a container, and can only be written over.
-  const Descriptor target = open_to_overwrite(path_);
-  read_chunks(temporary_path_, [&](std::string_view piece) { write_all(target.get(), piece, path_); });
-  if (const auto made = status(temporary_path_)) set_attributes(path_, {made->mode, made->uid, made->gid});
+void AtomicFile::skip_to(std::uint64_t offset) {
+  const auto position = static_cast<off_t>(offset);
+  if (ftruncate(file_.get(), position) != 0 || lseek(file_.get(), position, SEEK_SET) < 0)
+    throw_errno("write", place_.path());
 }
 
-void write_file(const std::string& path, std::string_view data, const Attributes& attributes) {
-  AtomicFile file(path, attributes);
+void AtomicFile::duplicate(const Place& original, unsigned mode) {
+  const Descriptor source = original.open_file();
+  drop_access_list(file_.get(), place_.path());
+  std::string list(largest_attribute, '\0');
+  const ssize_t size = fgetxattr(source.get(), access_list, list.data(), list.size());
+  // With a list, the group's bits are the most that anybody in it gets. Without, they would be the group's own.
+  if (size > 0 && fsetxattr(file_.get(), access_list, list.data(), size, 0) != 0) mode &= ~S_IRWXG;
+  take_attributes({.mode = mode});
+  pour(source, original.path(), [&](std::string_view piece) { write(piece); });
+}
+
+void AtomicFile::commit(bool durable) {
+  if (durable && fsync(file_.get()) != 0) throw_errno("write", place_.path());
+  file_.close();
+  if (renameat(place_.folder(), temporary_->name(), place_.folder(), place_.name()) == 0) {
+    temporary_.reset();
+    if (durable) sync_folder_of(place_);
+    return;
+  }
+  if (errno != EBUSY) throw_errno("write", place_.path());
+  // The file is a mount point, as /etc/hosts is in a container, and can only be written over.
+  const Descriptor content = temporary_->open_file();
+  const Descriptor target = open_to_write(place_, O_TRUNC | O_NOFOLLOW);
+  pour(content, place_.path(), [&](std::string_view piece) { write_all(target.get(), piece, place_.path()); });
+  if (const auto made = temporary_->status()) set_attributes(place_, {made->mode, made->uid, made->gid});
+}
+
+void write_file(const Place& place, std::string_view data, const Attributes& attributes) {
+  AtomicFile file(place, attributes);
   file.write(data);
   file.commit();
 }
 
-void copy_file(const std::string& from, const std::string& to, const Attributes& attributes) {
+void copy_file(const std::string& from, const Place& to, const Attributes& attributes) {
   AtomicFile file(to, attributes);
   read_chunks(from, [&](std::string_view piece) { file.write(piece); });
   file.commit();
 }
 
+void duplicate_file(const Place& from, const Place& to, const Attributes& attributes) {
+  AtomicFile file(to, {private_file, attributes.uid, attributes.gid});
+  file.duplicate(from, attributes.mode.value_or(from.status().value_or(FileStatus{}).mode));
+  file.commit();
+}
+
 void overwrite_in_place(const std::string& path, std::string_view data) {
-  require_write_access(path);
-  write_all(open_to_overwrite(path).get(), data, path);
+  write_all(open_to_write(path, O_TRUNC).get(), data, path);
+}
+
+void write_in_place(const Place& place, std::string_view data) {
+  const std::string& path = place.path();
+  const Descriptor file = open_or_create(place, 0);
+  const auto old_length = length_of(file);
+  const auto new_length = static_cast<off_t>(data.size());
+  if (old_length) reserve(file, 0, data.size(), path);
+  write_all(file.get(), data, path);
+  if (old_length > new_length && ftruncate(file.get(), new_length) != 0) throw_errno("write", path);
+}
+
+void append_in_place(const Place& place, std::string_view data) {
+  const std::string& path = place.path();
+  const Descriptor file = open_or_create(place, O_APPEND);
+  if (const auto length = length_of(file)) reserve(file, *length, data.size(), path);
+  write_all(file.get(), data, path);
 }
 
 void make_directories(const std::string& path, const Attributes& attributes) {
@@ -186,11 +263,24 @@ void make_directories(const std::string& path, const Attributes& attributes) {
   require_write_access(path);
   const std::string folder(rstrip(path, "/"));
   make_directories(dir_name(folder), attributes);
-  if (mkdir(c_string(folder), attributes.mode ? private_folder : ACCESSPERMS) == 0) {
-    set_attributes(folder, attributes);
-    return;
+  if (!make_new_directory(folder, attributes) && !is_directory(folder)) {
+    throw Error("Cannot create the folder {}: File exists", folder);
   }
-  if (errno != EEXIST || !is_directory(folder)) throw_errno("create the folder", folder);
+}
+
+Place make_directories_without_links(const std::string& path, const Attributes& attributes) {
+  const std::string name = base_name(path);
+  if (name.empty()) return path;
+  Place place = make_directories_without_links(dir_name(path), attributes).child(name);
+  make_directory(place, attributes);
+  return place;
+}
+
+void make_directory(const Place& place, const Attributes& attributes) {
+  if (!place.status() && make_new_directory(place, attributes)) return;
+  const FileStatus status = place.status().value_or(FileStatus{});
+  if (status.is_directory()) return;
+  throw Error("Cannot create the folder {}: {} is in the way", place.path(), status.is_symlink() ? "a link" : "a file");
 }
 
 bool remove_file(const std::string& path) {
@@ -200,60 +290,72 @@ bool remove_file(const std::string& path) {
   throw_errno("remove", path);
 }
 
-void remove_directory(const std::string& path) {
-  require_write_access(path);
-  if (rmdir(c_string(path)) != 0) throw_errno("remove", path);
+void remove_directory(const Place& place) {
+  require_write_access(place.path());
+  if (unlinkat(place.folder(), place.name(), AT_REMOVEDIR) != 0) throw_errno("remove", place.path());
 }
 
-void remove_tree(const std::string& path) {
-  require_write_access(path);
+void remove_tree(const Place& place) {
+  require_write_access(place.path());
   // With a slash at its end, the name of a link would stand for its target.
-  const std::string entry(rstrip(c_string(path), "/"));
+  const std::string entry(rstrip(c_string(place.path()), "/"));
   const std::string name = base_name(entry);
-  if (name.empty() || name == "." || name == "..") throw Error("Refusing to remove '{}'", path);
-  remove_entry(AT_FDCWD, entry, entry);
+  if (name.empty() || name == "." || name == "..") throw Error("Refusing to remove '{}'", place.path());
+  remove_entry(entry == place.path() ? place : Place(entry));
+}
+
+bool rename_within_mount(const std::string& from, const std::string& to) {
+  require_write_access(from);
+  if (rename(c_string(from), c_string(to)) == 0) return true;
+  if (errno == EXDEV) return false;
+  throw_errno("move", fmt::format("{} to {}", from, to));
 }
 
 void rename_path(const std::string& from, const std::string& to) {
-  require_write_access(from);
-  if (rename(c_string(from), c_string(to)) != 0) throw_errno("move", fmt::format("{} to {}", from, to));
+  if (!rename_within_mount(from, to)) throw_errno("move", fmt::format("{} to {}", from, to));
 }
 
-void set_attributes(const std::string& path, const Attributes& attributes) {
+void set_attributes(const Place& place, const Attributes& attributes) {
+  const std::string& path = place.path();
   require_write_access(path);
-  const auto before = link_status(path);
+  const auto before = place.status();
   if (!before) throw Error("Cannot change {}: No such file or directory", path);
   const unsigned uid = attributes.uid.value_or(before->uid);
   const unsigned gid = attributes.gid.value_or(before->gid);
-  if ((uid != before->uid || gid != before->gid) && lchown(path.c_str(), uid, gid) != 0) {
+  if ((uid != before->uid || gid != before->gid) &&
+      fchownat(place.folder(), place.name(), uid, gid, AT_SYMLINK_NOFOLLOW) != 0) {
     throw_errno("change the owner of", path);
   }
   if (!attributes.mode || before->is_symlink()) return;
-  if (fchmodat(AT_FDCWD, path.c_str(), *attributes.mode, AT_SYMLINK_NOFOLLOW) == 0) return;
+  if (fchmodat(place.folder(), place.name(), *attributes.mode, AT_SYMLINK_NOFOLLOW) == 0) return;
   // The C library needs /proc for the above, which a chroot may lack.
-  if (errno != EOPNOTSUPP || exists("/proc/self") || chmod(path.c_str(), *attributes.mode) != 0) {
+  if (errno != EOPNOTSUPP || exists("/proc/self") || fchmodat(place.folder(), place.name(), *attributes.mode, 0) != 0) {
     throw_errno("change the mode of", path);
   }
 }
 
-void set_times(const std::string& path, std::optional<long long> accessed_ns, std::optional<long long> modified_ns) {
-  require_write_access(path);
+void set_times(const Place& place, std::optional<long long> accessed_ns, std::optional<long long> modified_ns) {
+  require_write_access(place.path());
   const timespec times[] = {to_timespec(accessed_ns), to_timespec(modified_ns)};
-  if (utimensat(AT_FDCWD, c_string(path), times, 0) != 0) throw_errno("change the times of", path);
+  if (utimensat(place.folder(), place.name(), times, AT_SYMLINK_NOFOLLOW) != 0) {
+    throw_errno("change the times of", place.path());
+  }
 }
 
-void make_symlink(const std::string& target, const std::string& path) {
-  require_write_access(path);
-  const std::string temporary = temporary_name_beside(path);
-  if (symlink(c_string(target), c_string(temporary)) != 0) throw_errno("create", path);
-  rename_into_place(temporary, path);
+void make_symlink(const std::string& target, const Place& place) {
+  require_write_access(place.path());
+  const Place temporary = temporary_beside(place);
+  if (symlinkat(c_string(target), temporary.folder(), temporary.name()) != 0) throw_errno("create", place.path());
+  rename_into_place(temporary, place);
 }
 
-void make_hard_link(const std::string& target, const std::string& path) {
-  require_write_access(path);
-  const std::string temporary = temporary_name_beside(path);
-  if (link(c_string(target), c_string(temporary)) != 0) throw_errno("create", path);
-  rename_into_place(temporary, path);
+void make_hard_link(const Place& target, const Place& place) {
+  require_write_access(place.path());
+  const Place temporary = temporary_beside(place);
+  if (linkat(target.folder(), target.name(), temporary.folder(), temporary.name(), 0) != 0) {
+    throw_errno("create", place.path());
+  }
+  rename_into_place(temporary, place);
 }
 
 unsigned set_umask(unsigned mask) { return umask(mask); }
@@ -267,7 +369,7 @@ TemporaryDirectory::TemporaryDirectory(const std::string& parent) {
 
 TemporaryDirectory::~TemporaryDirectory() {
   try {
-    remove_entry(AT_FDCWD, path_, path_);
+    remove_entry(path_);
   } catch (const Error&) {
     // A destructor has nobody to tell, and what is left is private scratch.
   }
