@@ -16,6 +16,7 @@ namespace {
 constexpr long connect_seconds = 20;
 constexpr long stalled_seconds = 120;
 constexpr long max_redirects = 10;
+constexpr long first_non_success = 300;
 constexpr long not_modified = 304;
 
 struct Transfer {
@@ -41,9 +42,20 @@ std::size_t take_body(char* data, std::size_t /*unit*/, std::size_t size, void* 
 }
 
 std::size_t take_header(char* data, std::size_t /*unit*/, std::size_t size, void* opaque) {
+  // The headers of every answer come here, those of redirections and of a proxy too.
+  if (std::string_view(data, size).starts_with("HTTP/")) static_cast<Transfer*>(opaque)->etag.clear();
   const Strings parts = split({data, size}, ":", 1);
   if (parts.size() == 2 && to_lower(parts[0]) == "etag") static_cast<Transfer*>(opaque)->etag = strip(parts[1]);
   return size;
+}
+
+/// libcurl refuses a space, and takes the first @ for the end of a password. Python takes the last.
+std::string as_libcurl_wants(const std::string& url) {
+  const std::size_t start = url.find("://") + 3;
+  const std::string authority = url.substr(start, url.find('/', start) - start);
+  const std::size_t login_length = contains(authority, "@") ? authority.rfind('@') : 0;
+  const std::string login = replace_all(authority.substr(0, login_length), "@", "%40");
+  return replace_all(url.substr(0, start) + login + url.substr(start + login_length), " ", "%20");
 }
 
 }  // namespace
@@ -61,7 +73,8 @@ DownloadResult download(const Download& request, const std::function<void(std::s
   const auto set = [&](CURLoption option, auto value) {
     BRINE_IMPORT(curl(), curl_easy_setopt)(handle.get(), option, value);
   };
-  set(CURLOPT_URL, c_string(request.url));
+  const std::string url = as_libcurl_wants(request.url);
+  set(CURLOPT_URL, c_string(url));
   set(CURLOPT_ERRORBUFFER, reason);
   set(CURLOPT_USERAGENT, "Brine");
   set(CURLOPT_NOSIGNAL, 1L);
@@ -74,6 +87,11 @@ DownloadResult download(const Download& request, const std::function<void(std::s
   set(CURLOPT_SSL_VERIFYPEER, request.verify_certificate ? 1L : 0L);
   set(CURLOPT_SSL_VERIFYHOST, request.verify_certificate ? 2L : 0L);
   if (!request.proxy.empty()) set(CURLOPT_PROXY, request.proxy.c_str());
+  if (!request.proxy_user.empty()) {
+    // libcurl percent-decodes these two.
+    set(CURLOPT_PROXYUSERNAME, replace_all(request.proxy_user, "%", "%25").c_str());
+    set(CURLOPT_PROXYPASSWORD, replace_all(request.proxy_password, "%", "%25").c_str());
+  }
   set(CURLOPT_HTTPHEADER, headers.get());
   set(CURLOPT_WRITEFUNCTION, &take_body);
   set(CURLOPT_WRITEDATA, &transfer);
@@ -85,7 +103,12 @@ DownloadResult download(const Download& request, const std::function<void(std::s
   if (code != CURLE_OK) throw Error("{}", *reason != '\0' ? reason : BRINE_IMPORT(curl(), curl_easy_strerror)(code));
   long status = 0;
   BRINE_IMPORT(curl(), curl_easy_getinfo)(handle.get(), CURLINFO_RESPONSE_CODE, &status);
-  return {.modified = status != not_modified, .etag = transfer.etag};
+  const bool is_current = status == not_modified && !request.etag.empty();
+  // A redirection that names no address is no error to libcurl, and its body is not the file.
+  if (url.starts_with("http") && status >= first_non_success && !is_current) {
+    throw Error("The requested URL returned error: {}", status);
+  }
+  return {.modified = !is_current, .etag = transfer.etag};
 }
 
 }  // namespace brine::os

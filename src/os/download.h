@@ -9,8 +9,10 @@ namespace brine::os {
 struct Download {
   std::string url{};  // http, https or ftp
   bool verify_certificate = true;
-  std::string proxy{};  // empty: as the environment says
-  std::string etag{};   // of a copy that is already here
+  std::string proxy{};  // HOST:PORT; empty: as the environment says
+  std::string proxy_user{};
+  std::string proxy_password{};
+  std::string etag{};  // of a copy that is already here
 };
 
 struct DownloadResult {

@@ -3,6 +3,7 @@
 #include "base/data.h"
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/sources.h"
@@ -41,19 +42,29 @@ std::string cache_path_of(const Context& context, const SourceFile& source) {
          os::normalize_path("/" + place);
 }
 
-std::string proxy_for(const config::Config& config, const std::string& url) {
-  if (config.text("proxy_host").empty()) return "";
-  const std::string host = split(split(split(without_credentials(url), "/")[2], "@").back(), ":").front();
-  if (contains(to_strings(config.get("no_proxy")), host)) return "";
-  const std::string user = config.text("proxy_username");
-  const std::string login = user.empty() ? "" : fmt::format("{}:{}@", user, config.text("proxy_password"));
-  return fmt::format("http://{}{}:{}", login, config.text("proxy_host"), config.text("proxy_port"));
+std::string host_of(const std::string& url) {
+  const std::string address = split(split(split(url, "/")[2], "@").back(), "?").front();
+  return to_lower(address.starts_with('[') ? split(address.substr(1), "]").front() : split(address, ":").front());
+}
+
+void choose_proxy(const config::Config& config, os::Download& request) {
+  const std::string host = config.text("proxy_host");
+  if (host.empty()) return;
+  for (const std::string& exempt : comma_list(config.get("no_proxy"))) {
+    if (to_lower(exempt) == host_of(request.url)) return;
+  }
+  if (!config.get("proxy_port").truthy()) return log::warning("proxy_host has no effect without proxy_port");
+  const bool is_bare_ipv6 = split(host, ":").size() > 2 && !contains(host, "[");
+  request.proxy = fmt::format("{}:{}", is_bare_ipv6 ? "[" + host + "]" : host, config.text("proxy_port"));
+  request.proxy_user = config.text("proxy_username");
+  request.proxy_password = config.text("proxy_password");
 }
 
 void download_to(const Context& context, const SourceFile& source, const std::string& path) {
   const os::WriteAccess filling_cache(os::WriteAccess::allowed);
   const std::string etag_path = path + ".etag";
-  os::Download request{source.url, source.verify_ssl, proxy_for(context.config(), source.url)};
+  os::Download request{source.url, source.verify_ssl};
+  choose_proxy(context.config(), request);
   if (source.use_etag && os::is_file(path)) request.etag = os::read_file_if_exists(etag_path).value_or("");
   os::make_directories(os::dir_name(path), {.mode = 0700});
   os::AtomicFile file(path, {.mode = 0600});
@@ -61,7 +72,8 @@ void download_to(const Context& context, const SourceFile& source, const std::st
     const os::DownloadResult result = os::download(request, [&](std::string_view piece) { file.write(piece); });
     if (!result.modified) return;
     file.commit();
-    if (source.use_etag) os::write_file(etag_path, result.etag);
+    if (source.use_etag) return os::write_file(etag_path, result.etag);
+    os::remove_file(etag_path);  // it spoke for the copy that was just replaced
   } catch (const Error& error) {
     throw Error("Failed to cache {}: {}", without_credentials(source.url), error.message());
   }
@@ -163,7 +175,7 @@ SourceFile choose_source(Context& context, const SourceArgs& args) {
 
 std::optional<Checksum> expected_checksum(Context& context, const SourceFile& source) {
   if (source.skip_verify) return std::nullopt;
-  if (source.hash.empty()) {
+  if (!is_set(source.hash)) {
     if (!source.is_remote() || source.use_etag) return std::nullopt;
     throw Error("Unable to verify upstream hash of source file {}, please set source_hash or set skip_verify to True",
                 without_credentials(source.url));
@@ -205,10 +217,15 @@ std::string fetch_source(Context& context, const SourceFile& source) {
 void forget_download(Context& context, const SourceFile& source) {
   const os::WriteAccess emptying_cache(os::WriteAccess::allowed);
   if (source.is_remote()) os::remove_file(cache_path_of(context, source));
+  // Without a master, the file is the very one of the roots.
+  if (!source.is_salt() || context.services().master == nullptr) return;
+  const auto copy = find_source(context, source);
+  if (copy && os::is_within(context.config().text("cachedir") + "/files", *copy)) os::remove_file(*copy);
 }
 
 std::string without_credentials(const std::string& url) {
-  static const Regex credentials("://[^/]*@");
+  // A colon that no port follows starts a password, which may hold a slash.
+  static const Regex credentials(R"(://(?:[^/]*|[^/:\[]*:(?!\d+/).*)@)");
   return credentials.replace(url, "://<redacted>@", 1);
 }
 

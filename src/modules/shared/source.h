@@ -9,6 +9,9 @@
 /// Where the content of a file comes from: salt://, http(s)://, ftp://, file:// or a local path.
 namespace brine::modules {
 
+/// For a text argument that trees also switch off with False.
+inline bool is_set(std::string_view argument) { return !argument.empty() && argument != "False"; }
+
 struct Checksum {
   std::string algorithm;
   std::string digest;
@@ -55,7 +58,7 @@ std::optional<Checksum> expected_checksum(Context& context, const SourceFile& so
 std::optional<std::string> find_source(Context& context, const SourceFile& source);
 /// The same, but it throws for any source that is missing.
 std::string fetch_source(Context& context, const SourceFile& source);
-/// Removes the cached copy of a remote source.
+/// Removes the copy of a source that is in the minion's cache.
 void forget_download(Context& context, const SourceFile& source);
 
 /// An address that is fit for messages.
