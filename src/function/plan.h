@@ -41,6 +41,8 @@ struct Plan {
   std::function<void(Outcome&)> rehearse{};
   /// Run `mod_watch` after a watched change even though this state changed something itself.
   bool force_mod_watch = false;
+  /// The changes are reported, but are too slight for `onchanges`, `watch`, `listen` or `prereq` to react to.
+  bool skips_requisites = false;
 
   /// The machine is as it should be.
   static Plan nothing(std::string comment);

@@ -6,11 +6,11 @@
 
 #include <clocale>
 #include <memory>
-#include <vector>
 
 #include "base/error.h"
 #include "base/shared_library.h"
 #include "os/descriptor.h"
+#include "os/zip_modes.h"
 
 #define LIBARCHIVE(name) BRINE_IMPORT(libarchive(), name)
 
@@ -56,6 +56,12 @@ ArchiveEntry::Type type_of(archive_entry* entry) {
   }
 }
 
+ArchiveEntry::Format format_of(archive* reader) {
+  const int family = LIBARCHIVE(archive_format)(reader) & ARCHIVE_FORMAT_BASE_MASK;
+  if (family == ARCHIVE_FORMAT_TAR) return ArchiveEntry::Format::tar;
+  return family == ARCHIVE_FORMAT_ZIP ? ArchiveEntry::Format::zip : ArchiveEntry::Format::rar;
+}
+
 ArchiveEntry convert(archive* reader, archive_entry* entry) {
   return {.path = or_empty(LIBARCHIVE(archive_entry_pathname)(entry)),
           .type = type_of(entry),
@@ -67,7 +73,7 @@ ArchiveEntry convert(archive* reader, archive_entry* entry) {
           .user = or_empty(LIBARCHIVE(archive_entry_uname)(entry)),
           .group = or_empty(LIBARCHIVE(archive_entry_gname)(entry)),
           .modified = LIBARCHIVE(archive_entry_mtime)(entry),
-          .from_tar = (LIBARCHIVE(archive_format)(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR};
+          .format = format_of(reader)};
 }
 
 }  // namespace
@@ -85,21 +91,32 @@ void read_archive(const std::string& path, const std::string& password,
   LIBARCHIVE(archive_read_support_format_tar)(reader);
   LIBARCHIVE(archive_read_support_format_zip)(reader);
   LIBARCHIVE(archive_read_support_format_rar)(reader);
+  LIBARCHIVE(archive_read_support_format_rar5)(reader);
   if (!password.empty()) LIBARCHIVE(archive_read_add_passphrase)(reader, password.c_str());
   if (LIBARCHIVE(archive_read_open_filename)(reader, c_string(path), block_size) != ARCHIVE_OK) throw failure();
 
-  std::vector<char> buffer(block_size);
-  const EntryReader read_content = [&](const std::function<void(std::string_view)>& consume) {
-    while (const la_ssize_t count = LIBARCHIVE(archive_read_data)(reader, buffer.data(), buffer.size())) {
-      if (count < 0) throw failure();
-      consume({buffer.data(), static_cast<std::size_t>(count)});
-    }
-  };
   archive_entry* entry = nullptr;
+  const EntryReader read_content = [&](const PieceConsumer& consume) {
+    const void* data = nullptr;
+    std::size_t size = 0;
+    la_int64_t offset = 0;
+    for (int status = 0;
+         (status = LIBARCHIVE(archive_read_data_block)(reader, &data, &size, &offset)) != ARCHIVE_EOF;) {
+      if (status != ARCHIVE_OK) throw failure();
+      if (size > 0) consume(offset, {static_cast<const char*>(data), size});
+    }
+    // Only the entry's size tells of a hole at its end.
+    if (format_of(reader) == ArchiveEntry::Format::tar) consume(LIBARCHIVE(archive_entry_size)(entry), "");
+  };
+  std::optional<ZipModes> zip_modes;
   for (int status = 0; (status = LIBARCHIVE(archive_read_next_header)(reader, &entry)) != ARCHIVE_EOF;) {
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw failure();
-    const ArchiveEntry converted = convert(reader, entry);
+    ArchiveEntry converted = convert(reader, entry);
     if (converted.path.empty()) throw Error("The archive {} has a name that cannot be read", path);
+    if (converted.format == ArchiveEntry::Format::zip) {
+      if (!zip_modes) zip_modes.emplace(path);
+      if (!zip_modes->has_mode(converted.path)) converted.mode.reset();
+    }
     visit(converted, read_content);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,21 +10,24 @@ namespace brine::os {
 
 struct ArchiveEntry {
   enum class Type { file, directory, symlink, hard_link, other };
+  enum class Format { tar, zip, rar };
 
   std::string path;  // as the archive has it, so not to be trusted
   Type type = Type::other;
   std::string link_target;
-  unsigned mode = 0;
+  std::optional<unsigned> mode;  // nothing when the archive was made on a system without them
   unsigned uid = 0;
   unsigned gid = 0;
   std::string user;
   std::string group;
   std::int64_t modified = 0;
-  bool from_tar = false;
+  Format format = Format::tar;
 };
 
-/// Hands over the content of the entry at hand, in pieces.
-using EntryReader = std::function<void(const std::function<void(std::string_view)>& consume)>;
+/// Takes one piece of a file. In a sparse one there are holes between the pieces, and the last may be empty.
+using PieceConsumer = std::function<void(std::uint64_t offset, std::string_view piece)>;
+/// Hands over the content of the entry at hand.
+using EntryReader = std::function<void(const PieceConsumer& consume)>;
 
 /// Goes through a tar, zip or rar archive, however it is compressed. Nothing is written.
 void read_archive(const std::string& path, const std::string& password,

@@ -1,10 +1,13 @@
 #include <set>
 
+#include "base/data.h"
 #include "base/digest.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/archive/unpack.h"
 #include "modules/file/managed.h"
+#include "modules/shared/tool.h"
 #include "modules/shared/tree.h"
 #include "os/path.h"
 
@@ -39,7 +42,35 @@ struct ArchiveArgs {
   std::string options;
   std::string password;
   std::int64_t strip_components = 0;
+  bool clean = false;
+  bool verbose = false;
+  std::string saltenv;
+  std::string source_hash;
+  bool use_etag = false;
+  Value excludes;
+  std::string name_engine;
+  Value trim_output = false;
+  bool extract_perms = true;
 };
+
+/// How many names `trim_output` leaves; 0 for all.
+std::size_t most_names(const Value& trim_output) {
+  constexpr std::size_t default_trim = 100;
+  if (trim_output.is_int()) return std::max<std::int64_t>(trim_output.as_int(), 0);
+  return trim_output.truthy() ? default_trim : 0;
+}
+
+/// Takes the devices and pipes out of `members`, and returns a warning for each.
+Strings drop_special_files(std::vector<ArchiveMember>& members) {
+  Strings warnings;
+  for (const ArchiveMember& member : members) {
+    if (member.entry.type != Type::other) continue;
+    warnings.push_back(
+        fmt::format("'{}' is a device or a pipe, and is not unpacked", to_valid_utf8(member.entry.path)));
+  }
+  std::erase_if(members, [](const ArchiveMember& member) { return member.entry.type == Type::other; });
+  return warnings;
+}
 
 void check_arguments(const ExtractedArgs& args) {
   if (!os::is_absolute(args.name)) throw Error("{} is not an absolute path", args.name);
@@ -68,12 +99,14 @@ class Extraction {
         args_(args),
         source_(std::move(source)),
         digest_(std::move(digest)),
-        target_(os::normalize_path(args.name)) {
+        target_(os::normalize_path(args.name)),
+        tree_(target_) {
     options_.password = args.password;
-    options_.keep_modes = args.extract_perms;
+    options_.keep_zip_modes = args.extract_perms;
     options_.read_command_line(args.options);
     archive_ = fetch_source(context, source_);
     members_ = list_archive(archive_, options_);
+    warnings_ = drop_special_files(members_);
     if (members_.empty()) throw Error("No files were extracted from {}", without_credentials(source_.url));
     check_layout();
   }
@@ -93,6 +126,7 @@ class Extraction {
                             url)
               : fmt::format("Archive {} would be extracted to {}", url, place);
       plan.did = fmt::format("{} extracted to {}", url, place);
+      plan.warnings = warnings_;
       plan.steps.push_back({.apply = [*this](Outcome& outcome) { unpack(outcome); }});
     } else {
       drop_download();
@@ -100,7 +134,9 @@ class Extraction {
     if (owns && (unpacks || !wrongly_owned().empty())) {
       if (!unpacks) plan.would += ". Ownership would be updated on one or more files/directories.";
       plan.steps.push_back({.changes = {{"updated ownership", true}}, .forecast = Dict{}, .apply = [*this](Outcome&) {
-                              for (const std::string& path : wrongly_owned()) ownership().apply(context_, path);
+                              for (const std::string& path : wrongly_owned()) {
+                                ownership().apply(context_, os::Place::without_links(path));
+                              }
                             }});
     }
     return plan;
@@ -144,50 +180,62 @@ class Extraction {
     return incomplete || !obstacles_.empty();
   }
 
+  /// Where a path under the target itself lies. Nothing when a link before its last part leads elsewhere.
+  std::optional<std::string> real_entry_of(const std::string& place) const {
+    if (place.empty()) return tree_.real_root();
+    const auto folder = tree_.resolve(os::dir_name(place), Tree::Exits::none);
+    return folder ? std::optional(os::join_path(*folder, os::base_name(place))) : std::nullopt;
+  }
+
+  /// As real paths.
   Strings wrongly_owned() const {
-    Strings roots{args_.enforce_ownership_on};
-    if (args_.enforce_ownership_on.empty()) {
-      roots.clear();
-      for (const std::string& name : top_level_) roots.push_back(path_of(name));
-    }
+    const std::string& chosen = args_.enforce_ownership_on;
     Strings paths;
     const auto check = [&](const std::string& path, const os::FileStatus& status, int) {
       if (!ownership().differences(context_, status).empty()) paths.push_back(path);
       return true;
     };
-    for (const std::string& root : roots) {
-      const auto status = os::link_status(root);
-      if (status && check(root, *status, 0) && status->is_directory()) walk_tree(root, check);
+    for (const std::string& place :
+         chosen.empty() ? top_level_ : std::set{tree_.relative(os::normalize_path(chosen))}) {
+      const auto root = real_entry_of(place);
+      if (!root) throw Error("A link puts {} outside {}", path_of(place), target_);
+      const auto status = os::link_status(*root);
+      if (status && check(*root, *status, 0) && status->is_directory()) Tree(*root, *root).walk(check);
     }
     return paths;
   }
 
   void clear_the_way(Outcome& outcome) const {
-    Strings doomed = obstacles_;
-    if (args_.clean) doomed.assign(top_level_.begin(), top_level_.end());
-    if (args_.clean_parent) doomed = os::list_directory(target_);
-    std::erase_if(doomed, [&](const std::string& place) {
-      return !os::link_status(path_of(place)) ||
-             !os::is_within(os::real_path(target_), os::real_path(os::dir_name(path_of(place))));
-    });
-    for (std::string& place : doomed) {
-      place = path_of(place) + (os::is_directory(path_of(place)) ? "/" : "");
-      os::remove_tree(place);
+    Strings places = obstacles_;
+    if (args_.clean) places.assign(top_level_.begin(), top_level_.end());
+    if (args_.clean_parent) places = os::list_directory(tree_.real_root());
+    Strings doomed;
+    Strings shown;
+    for (const std::string& place : places) {
+      const auto path = real_entry_of(place);
+      if (!path || !os::link_status(*path)) continue;
+      if (os::is_within(*path, os::real_path(archive_)))
+        throw Error("Removing {} would remove the archive", path_of(place));
+      doomed.push_back(*path);
+      shown.push_back(path_of(place) + (os::is_directory(*path) ? "/" : ""));
     }
-    if (!doomed.empty()) outcome.changes.set("removed", doomed);
+    if (doomed.empty()) return;
+    test_archive(archive_, options_);
+    for (const std::string& path : doomed) {
+      if (os::link_status(path)) os::remove_tree(os::Place::without_links(path));
+    }
+    outcome.changes.set("removed", shown);
   }
 
   /// As the program that Salt would use lists them: only Python's tar reader drops a folder's slash.
   Strings listing() const {
-    constexpr std::int64_t default_trim = 100;
-    const std::int64_t most = args_.trim_output.is_int()   ? args_.trim_output.as_int()
-                              : args_.trim_output.truthy() ? default_trim
-                                                           : 0;
+    const std::size_t most = most_names(args_.trim_output);
     Strings names;
     for (const ArchiveMember& member : members_) {
-      if (most > 0 && static_cast<std::int64_t>(names.size()) == most) break;
-      names.push_back(to_valid_utf8(member.entry.from_tar && args_.options.empty() ? rstrip(member.entry.path, "/")
-                                                                                   : member.entry.path));
+      if (most > 0 && names.size() == most) break;
+      names.push_back(to_valid_utf8(member.entry.format == os::ArchiveEntry::Format::tar && args_.options.empty()
+                                        ? rstrip(member.entry.path, "/")
+                                        : member.entry.path));
     }
     return names;
   }
@@ -198,11 +246,11 @@ class Extraction {
     if (args_.enforce_ownership_on.empty()) options.owner = owner;
     clear_the_way(outcome);
     if (!os::exists(target_)) {
-      os::make_directories(os::dir_name(target_));
-      os::make_directories(target_, owner);
+      os::make_directories_without_links(os::dir_name(tree_.real_root()));
+      os::make_directories_without_links(tree_.real_root(), owner);
       outcome.changes.set("directories_created", Strings{target_ + "/"});
     }
-    unpack_archive(context_, archive_, target_, options);
+    unpack_archive(context_, archive_, tree_, options);
     outcome.changes.set("extracted_files", listing());
     if (!digest_.empty()) {
       const std::string record = digest_record_of(context_, args_);
@@ -221,11 +269,13 @@ class Extraction {
   SourceFile source_;
   std::string digest_;
   std::string target_;
+  Tree tree_;
   UnpackOptions options_;
   std::string archive_;
   std::vector<ArchiveMember> members_;
   std::set<std::string> top_level_;
   Strings obstacles_;
+  Strings warnings_;
 };
 
 Plan extracted(Context& context, const ExtractedArgs& args) {
@@ -246,25 +296,67 @@ Plan extracted(Context& context, const ExtractedArgs& args) {
   return Extraction(context, args, source, digest).plan(expected && args.source_hash_update && !is_recorded);
 }
 
-UnpackOptions options_of(const ArchiveArgs& args) {
-  UnpackOptions options{args.password, static_cast<std::size_t>(std::max<std::int64_t>(args.strip_components, 0))};
-  options.read_command_line(args.options);
-  return options;
+Strings at_top_level(const Strings& names) {
+  Strings top = names;
+  std::erase_if(top, [](const std::string& name) { return contains(name, "/"); });
+  return top;
+}
+
+Dict by_kind(const std::vector<ArchiveMember>& members) {
+  std::set<std::string> folders;
+  std::set<std::string> top_folders;
+  Strings files;
+  Strings links;
+  for (const auto& [entry, place] : members) {
+    const std::string name = to_valid_utf8(place) + (entry.type == Type::directory ? "/" : "");
+    if (contains(name, "/")) top_folders.insert(split(name, "/", 1).front() + "/");
+    // A zip file need not list its folders.
+    if (contains(name, "/") && (entry.type == Type::directory || entry.format == os::ArchiveEntry::Format::zip)) {
+      folders.insert(os::dir_name(name) + "/");
+    }
+    if (entry.type != Type::directory) (entry.type == Type::symlink ? links : files).push_back(name);
+  }
+  return {{"dirs", Strings(folders.begin(), folders.end())},
+          {"files", sorted(files)},
+          {"links", sorted(links)},
+          {"top_level_dirs", Strings(top_folders.begin(), top_folders.end())},
+          {"top_level_files", sorted(at_top_level(files))},
+          {"top_level_links", sorted(at_top_level(links))}};
 }
 
 Value list(Context& context, const ArchiveArgs& args) {
+  UnpackOptions options{.strip_components = static_cast<std::size_t>(std::max<std::int64_t>(args.strip_components, 0))};
+  // Anything else is a command that decompresses, and none is needed.
+  if (args.options.starts_with('-')) options.read_command_line(args.options);
+  const SourceFile source{.url = args.archive,
+                          .saltenv = args.saltenv,
+                          .hash = args.source_hash,
+                          .skip_verify = args.source_hash.empty(),
+                          .use_etag = args.use_etag};
+  const Dict kinds = by_kind(list_archive(fetch_source(context, source), options));
+  if (args.clean) forget_download(context, source);
+  if (args.verbose) return kinds;
   Strings names;
-  for (const ArchiveMember& member :
-       list_archive(fetch_source(context, {.url = args.archive, .skip_verify = true}), options_of(args))) {
-    names.push_back(to_valid_utf8(member.place) + (member.entry.type == Type::directory ? "/" : ""));
-  }
+  for (const char* kind : {"dirs", "files", "links"}) extend(names, to_strings(kinds.get(kind)));
   return sorted(names);
 }
 
 Value unzip(Context& context, const ArchiveArgs& args) {
-  Value names = list(context, args);
-  unpack_archive(context, fetch_source(context, {.url = args.archive, .skip_verify = true}), args.target,
-                 options_of(args));
+  const auto rendered = [&](const std::string& name) {
+    return args.name_engine.empty() ? name : render_text(context, args.name_engine, name, {});
+  };
+  const UnpackOptions options{
+      .password = args.password, .excluded_names = comma_list(args.excludes), .keep_zip_modes = args.extract_perms};
+  const std::string archive = fetch_source(context, {.url = rendered(args.archive), .skip_verify = true});
+  std::vector<ArchiveMember> members = list_archive(archive, options);
+  for (const std::string& warning : drop_special_files(members)) log::warning("{}", warning);
+  unpack_archive(context, archive, Tree(rendered(args.target)), options);
+  Strings names;
+  for (const ArchiveMember& member : members) names.push_back(to_valid_utf8(member.entry.path));
+  if (const std::size_t most = most_names(args.trim_output); most > 0 && names.size() > most) {
+    names.resize(most);
+    names.push_back(fmt::format("List trimmed after {} files.", most));
+  }
   return names;
 }
 
@@ -282,7 +374,7 @@ void declare_archive(Module& module) {
       .optional("skip_files_list_verify", &A::skip_files_list_verify,
                 "Look no further while `source_hash` stays the same.")
       .optional("password", &A::password, "The password of a zip file.")
-      .optional("options", &A::options, "Of tar's options: --strip-components, --exclude and --no-same-owner.")
+      .optional("options", &A::options, "Options of tar or unzip, such as --strip-components and --exclude.")
       .optional("force", &A::force, "Remove paths that are of the wrong type.")
       .optional("overwrite", &A::overwrite, "Unpack on every run.")
       .optional("clean", &A::clean, "First remove the archive's top-level paths.")
@@ -291,7 +383,7 @@ void declare_archive(Module& module) {
       .optional("group", &A::group, "Its group.")
       .optional("if_missing", &A::if_missing, "Do nothing when this path exists.")
       .optional("trim_output", &A::trim_output, "Report only so many files; 100 for True.")
-      .optional("extract_perms", &A::extract_perms, "Keep the permissions that the archive has.")
+      .optional("extract_perms", &A::extract_perms, "Keep the permissions that a zip file has.")
       .optional("enforce_toplevel", &A::enforce_toplevel, "Refuse an archive that is not one folder.")
       .optional("enforce_ownership_on", &A::enforce_ownership_on, "The one path that `user` and `group` apply to.")
       .inert({"archive_format", "list_options", "use_cmd_unzip"},
@@ -300,16 +392,26 @@ void declare_archive(Module& module) {
       .example("/opt:\n  archive.extracted:\n    - source: salt://app-1.0.tar.gz\n    - user: app");
   module.function("archive.list", &list, "List what an archive holds.")
       .required("name", &ArchiveArgs::archive, "The archive.")
-      .optional("options", &ArchiveArgs::options, "As for archive.extracted.")
-      .optional("strip_components", &ArchiveArgs::strip_components, "Leading parts to drop from each name.")
       .inert({"archive_format"}, "The format is told by the content.")
-      .unsupported({"verbose", "clean", "source_hash"})
+      .optional("options", &ArchiveArgs::options,
+                "As for archive.extracted. A command that decompresses is not needed.")
+      .optional("strip_components", &ArchiveArgs::strip_components, "Leading parts to drop from each name.")
+      .optional("clean", &ArchiveArgs::clean, "Remove the archive from the minion's cache afterwards.")
+      .optional("verbose", &ArchiveArgs::verbose, "List folders, files and links apart.")
+      .optional("saltenv", &ArchiveArgs::saltenv, "The environment of a salt:// archive.")
+      .optional("source_hash", &ArchiveArgs::source_hash, "Its digest, which may spare a download.")
+      .optional("use_etag", &ArchiveArgs::use_etag, "Download again only when the server's ETag changes.")
       .example("salt '*' archive.list salt://app-1.0.tar.gz");
   module.function("archive.unzip", &unzip, "Unpack an archive, and list what it held.")
       .required("zip_file", &ArchiveArgs::archive, "The archive.")
       .required("dest", &ArchiveArgs::target, "The folder to unpack into.")
+      .optional("excludes", &ArchiveArgs::excludes, "Names to leave out, as a list or joined by commas.")
+      .inert({"options"}, "Salt passes it over too.")
+      .optional("template", &ArchiveArgs::name_engine, "`jinja` renders the two paths.")
+      .unsupported({"runas"})
+      .optional("trim_output", &ArchiveArgs::trim_output, "Return only so many names; 100 for True.")
       .optional("password", &ArchiveArgs::password, "Its password.")
-      .unsupported({"excludes", "options", "template", "runas", "trim_output"})
+      .optional("extract_perms", &ArchiveArgs::extract_perms, "Keep the permissions that it has.")
       .example("salt '*' archive.unzip /tmp/app.zip /opt");
 }
 

@@ -1,5 +1,7 @@
 #include "modules/archive/unpack.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -12,6 +14,7 @@ namespace brine::modules {
 namespace {
 
 using Type = os::ArchiveEntry::Type;
+using Format = os::ArchiveEntry::Format;
 
 /// tar matches an exclusion against every run of a name's parts.
 bool is_excluded(const Strings& parts, const Strings& patterns) {
@@ -37,117 +40,129 @@ std::string place_of(const std::string& name, const UnpackOptions& options) {
   return join(parts, "/");
 }
 
+std::string place_of(const os::ArchiveEntry& entry, const UnpackOptions& options) {
+  if (contains(options.excluded_names, entry.path)) return "";
+  std::string place = place_of(entry.path, options);
+  if (entry.format != Format::zip || options.keep_zip_folders) return place;
+  return entry.type == Type::directory ? "" : os::base_name(place);
+}
+
+unsigned current_umask() {
+  const unsigned mask = os::set_umask(S_IRWXG | S_IRWXO);
+  os::set_umask(mask);
+  return mask;
+}
+
 class Unpacker {
  public:
-  Unpacker(Context& context, const std::string& target, const UnpackOptions& options)
-      : context_(context), root_(os::real_path(target)), options_(options) {}
+  Unpacker(Context& context, const Tree& target, const UnpackOptions& options)
+      : context_(context), target_(target), options_(options), umask_(options.apply_umask ? current_umask() : 0) {}
 
   void take(const os::ArchiveEntry& entry, const os::EntryReader& read_content) {
-    const std::string place = place_of(entry.path, options_);
-    if (place.empty()) return;
-    const std::string path = resolve(place);
-    os::make_directories(os::dir_name(path), options_.owner);
+    const std::string relative = place_of(entry, options_);
+    if (relative.empty() || entry.type == Type::other) return;
+    const os::Place place =
+        os::make_directories_without_links(real_folder_of(relative), options_.owner).child(os::base_name(relative));
+    const auto old = place.status();
+    if (old && !options_.replace_files) return;
     if (entry.type == Type::directory) {
-      os::make_directories(path);
-      folders_.emplace_back(path, entry);
+      if (old && old->is_symlink() && os::is_directory(place.path())) return;
+      // Private until finish(), if it has a mode of its own, but still handing down its parent's group.
+      const unsigned first_mode = S_IRWXU | (place.sibling(".").status().value().mode & S_ISGID);
+      os::make_directory(place, {.mode = attributes_of(entry).mode ? std::optional(first_mode) : std::nullopt});
+      folders_.emplace_back(place.path(), entry);
     } else if (entry.type == Type::symlink) {
-      os::make_symlink(entry.link_target, path);
-      os::set_attributes(path, attributes_of(entry));
+      os::make_symlink(entry.link_target, place);
+      os::set_attributes(place, attributes_of(entry));
     } else if (entry.type == Type::hard_link) {
-      os::make_hard_link(resolve(place_of(entry.link_target, options_)), path);
-    } else if (entry.type == Type::file) {
-      os::AtomicFile file(path, attributes_of(entry));
-      read_content([&](std::string_view piece) { file.write(piece); });
-      file.commit(false);
-      set_time(path, entry);
+      os::make_hard_link(original_of(entry), place);
     } else {
-      throw Error("The archive holds '{}', a device or a pipe, which is not supported", entry.path);
+      write(place, entry, read_content);
     }
   }
 
   /// Folders get their modes last, since those may forbid writing in them.
   void finish() {
     for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {
-      if (os::link_status(folder->first)->is_symlink()) continue;
-      os::set_attributes(folder->first, attributes_of(folder->second));
-      set_time(folder->first, folder->second);
+      const auto place = os::Place::without_links(folder->first);
+      os::set_attributes(place, attributes_of(folder->second));
+      set_time(place, folder->second);
     }
   }
 
  private:
-  /// The path with every link before its last part resolved. The last part is replaced, never followed.
-  std::string resolve(const std::string& place) const {
-    const std::string parent = os::real_path(os::join_path(root_, os::dir_name(place)));
-    if (!os::is_within(root_, parent))
-      throw Error("The archive holds '{}', which a link would put outside the target", place);
-    return os::join_path(parent, os::base_name(place));
+  /// Links before the last part are resolved. The last part is replaced, never followed.
+  std::string real_folder_of(const std::string& relative) const {
+    auto folder = target_.resolve(os::dir_name(relative), Tree::Exits::none);
+    if (!folder) throw Error("The archive holds '{}', which a link would put outside the target", relative);
+    return std::move(*folder);
+  }
+
+  os::Place original_of(const os::ArchiveEntry& link) const {
+    const std::string relative = place_of(link.link_target, options_);
+    if (relative.empty()) {
+      throw Error("The archive holds '{}', a hard link to '{}', which is not unpacked", link.path, link.link_target);
+    }
+    return os::Place::without_links(os::join_path(real_folder_of(relative), os::base_name(relative)));
+  }
+
+  void write(const os::Place& place, const os::ArchiveEntry& entry, const os::EntryReader& read_content) const {
+    os::AtomicFile file(place, attributes_of(entry));
+    std::uint64_t length = 0;
+    read_content([&](std::uint64_t offset, std::string_view piece) {
+      if (offset < length) throw Error("The archive holds '{}', whose pieces are out of order", entry.path);
+      if (offset > length) file.skip_to(offset);
+      file.write(piece);
+      length = offset + piece.size();
+    });
+    file.commit(false);
+    set_time(place, entry);
   }
 
   os::Attributes attributes_of(const os::ArchiveEntry& entry) const {
     os::Attributes attributes = options_.owner;
-    if (options_.keep_modes) attributes.mode = entry.mode;
-    if (!options_.keep_owners || !entry.from_tar || os::current_uid() != 0) return attributes;
-    if (!attributes.uid) attributes.uid = uid_of(context_, entry.user).value_or(entry.uid);
-    if (!attributes.gid) attributes.gid = gid_of(context_, entry.group).value_or(entry.gid);
+    if (entry.mode && (options_.keep_zip_modes || entry.format != Format::zip)) {
+      attributes.mode = options_.apply_umask ? *entry.mode & ACCESSPERMS & ~umask_ : *entry.mode;
+    }
+    if (!options_.keep_owners || entry.format != Format::tar || os::current_uid() != 0) return attributes;
+    if (!attributes.uid)
+      attributes.uid = options_.numeric_owners ? entry.uid : uid_of(context_, entry.user).value_or(entry.uid);
+    if (!attributes.gid)
+      attributes.gid = options_.numeric_owners ? entry.gid : gid_of(context_, entry.group).value_or(entry.gid);
     return attributes;
   }
 
-  static void set_time(const std::string& path, const os::ArchiveEntry& entry) {
+  void set_time(const os::Place& place, const os::ArchiveEntry& entry) const {
     constexpr std::int64_t latest_second = 9'000'000'000;
-    os::set_times(path, std::nullopt, std::clamp<std::int64_t>(entry.modified, 0, latest_second) * 1'000'000'000);
+    if (!options_.keep_times) return;
+    os::set_times(place, std::nullopt, std::clamp<std::int64_t>(entry.modified, 0, latest_second) * 1'000'000'000);
   }
 
   Context& context_;
-  std::string root_;
+  const Tree& target_;
   const UnpackOptions& options_;
+  unsigned umask_;
   std::vector<std::pair<std::string, os::ArchiveEntry>> folders_;
 };
 
 }  // namespace
 
-void UnpackOptions::read_command_line(const std::string& options) {
-  // These name a compression, which is recognised anyway, or ask for what happens by default.
-  constexpr std::string_view needless_letters = "-xvfzjJZapoq";
-  const Strings needless_words{"--gzip",
-                               "--bzip2",
-                               "--xz",
-                               "--lzma",
-                               "--zstd",
-                               "--verbose",
-                               "--overwrite",
-                               "--same-owner",
-                               "--preserve-permissions",
-                               "--same-permissions"};
-  const Strings words = shell_split(options);
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    Strings parts = split(words[i], "=", 1);
-    const bool strips = parts[0] == "--strip-components" || parts[0] == "--strip";
-    if (strips || parts[0] == "--exclude") {
-      if (parts.size() == 1 && i + 1 < words.size()) parts.push_back(words[++i]);
-      if (parts.size() == 1 || (strips && parse_int(parts[1]).value_or(-1) < 0))
-        throw Error("The option {} needs a value", parts[0]);
-      if (strips) strip_components = *parse_int(parts[1]);
-      if (!strips) excluded.push_back(parts[1]);
-    } else if (parts[0] == "--no-same-owner") {
-      keep_owners = false;
-    } else if (!contains(needless_words, words[i]) &&
-               (words[i].starts_with("--") || !strip(words[i], needless_letters).empty())) {
-      throw Error("The archive option '{}' is not supported", words[i]);
-    }
-  }
-}
-
 std::vector<ArchiveMember> list_archive(const std::string& archive, const UnpackOptions& options) {
   std::vector<ArchiveMember> members;
   os::read_archive(archive, options.password, [&](const os::ArchiveEntry& entry, const os::EntryReader&) {
-    if (std::string place = place_of(entry.path, options); !place.empty()) members.push_back({entry, std::move(place)});
+    if (std::string place = place_of(entry, options); !place.empty()) members.push_back({entry, std::move(place)});
   });
   return members;
 }
 
-void unpack_archive(Context& context, const std::string& archive, const std::string& target,
-                    const UnpackOptions& options) {
-  os::make_directories(target);
+void test_archive(const std::string& archive, const UnpackOptions& options) {
+  os::read_archive(archive, options.password, [](const os::ArchiveEntry& entry, const os::EntryReader& read_content) {
+    if (entry.type == Type::file) read_content([](std::uint64_t, std::string_view) {});
+  });
+}
+
+void unpack_archive(Context& context, const std::string& archive, const Tree& target, const UnpackOptions& options) {
+  os::make_directories_without_links(target.real_root());
   Unpacker unpacker(context, target, options);
   os::read_archive(archive, options.password,
                    [&](const auto& entry, const auto& read_content) { unpacker.take(entry, read_content); });

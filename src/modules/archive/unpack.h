@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "function/context.h"
+#include "modules/shared/tree.h"
 #include "os/archive.h"
 #include "os/write.h"
 
@@ -12,9 +13,15 @@ namespace brine::modules {
 struct UnpackOptions {
   std::string password{};
   std::size_t strip_components = 0;
-  Strings excluded{};  // globs
-  bool keep_modes = true;
+  Strings excluded{};        // globs
+  Strings excluded_names{};  // whole, as the archive has them
+  bool keep_zip_modes = true;
+  bool keep_zip_folders = true;
+  bool apply_umask = false;
   bool keep_owners = true;
+  bool numeric_owners = false;
+  bool keep_times = true;
+  bool replace_files = true;
   os::Attributes owner{};  // over what the archive says
 
   /// Takes the options of tar or unzip that choose what is unpacked and how. Throws for any that it cannot honour.
@@ -26,11 +33,14 @@ struct ArchiveMember {
   std::string place;  // relative to the target folder, and within it
 };
 
-/// What would be unpacked. Throws for an archive with a name that leads outside the target.
+/// What would be unpacked, and the devices and pipes, which are not. Throws for an archive with a name that leads
+/// outside the target.
 std::vector<ArchiveMember> list_archive(const std::string& archive, const UnpackOptions& options);
 
+/// Throws unless all of it can be read, as a wrong password or a damaged member prevents.
+void test_archive(const std::string& archive, const UnpackOptions& options);
+
 /// Writes nothing outside `target`, whatever names and links the archive holds. Each file appears whole or not at all.
-void unpack_archive(Context& context, const std::string& archive, const std::string& target,
-                    const UnpackOptions& options);
+void unpack_archive(Context& context, const std::string& archive, const Tree& target, const UnpackOptions& options);
 
 }  // namespace brine::modules

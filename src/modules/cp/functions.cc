@@ -1,11 +1,13 @@
 // Fetching what the file server has.
 
 #include "base/data.h"
-#include "base/digest.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "function/sources.h"
-#include "os/download.h"
+#include "modules/shared/links.h"
+#include "modules/shared/source.h"
+#include "modules/shared/tree.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -21,7 +23,14 @@ struct CopyArgs {
   std::string saltenv;
   std::string prefix;
   std::string engine = "jinja";
+  std::string name_engine;
+  std::string source_hash;
+  bool verify_ssl = true;
+  bool use_etag = false;
   bool makedirs = false;
+  bool include_empty = false;
+  Strings include_patterns;
+  Strings exclude_patterns;
   Dict variables;
 };
 
@@ -35,21 +44,23 @@ SaltUrl salt_url(const Context& context, const CopyArgs& args) {
   return *url;
 }
 
-std::string download_to_cache(const Context& context, const std::string& url) {
-  const os::WriteAccess caching(os::WriteAccess::allowed);
-  std::string path = fmt::format("{}/downloads/{}/{}", context.config().text("cachedir"), hex_digest("sha256", url),
-                                 os::base_name(split(url, "?").front()));
-  os::make_directories(os::dir_name(path), {.mode = 0700});
-  os::AtomicFile file(path);
-  os::download({.url = url}, [&](std::string_view chunk) { file.write(chunk); });
-  file.commit(false);
-  return path;
+/// With `template`, the address and the destination are templates themselves.
+CopyArgs with_names_rendered(Context& context, CopyArgs args) {
+  if (args.name_engine.empty()) return args;
+  args.path = render_text(context, args.name_engine, args.path, {});
+  args.destination = render_text(context, args.name_engine, args.destination, {});
+  return args;
 }
 
 /// Where a file of the roots, of the web or of this machine can be read.
 std::optional<std::string> locate_file(Context& context, const CopyArgs& args) {
-  if (contains(Strings{"http", "https", "ftp"}, split(args.path, "://").front()))
-    return download_to_cache(context, args.path);
+  const SourceFile source{.url = args.path,
+                          .saltenv = args.saltenv,
+                          .hash = args.source_hash,
+                          .skip_verify = args.source_hash.empty(),
+                          .verify_ssl = args.verify_ssl,
+                          .use_etag = args.use_etag};
+  if (source.is_remote()) return fetch_source(context, source);
   const std::string local = args.path.starts_with("file://") ? args.path.substr(7) : args.path;
   if (os::is_absolute(local)) return os::is_file(local) ? std::optional(local) : std::nullopt;
   const SaltUrl url = salt_url(context, args);
@@ -66,19 +77,14 @@ std::optional<std::string> prepare_destination(const CopyArgs& args) {
   return os::is_directory(folder) ? std::optional(path) : std::nullopt;
 }
 
-void copy(const std::string& from, const std::string& to) {
-  os::AtomicFile file(os::real_path(to));
-  os::read_chunks(from, [&](std::string_view chunk) { file.write(chunk); });
-  file.commit();
-}
-
-Value get_file(Context& context, const CopyArgs& args) {
+Value get_file(Context& context, const CopyArgs& given) {
+  const CopyArgs args = with_names_rendered(context, given);
   const auto source = locate_file(context, args);
   if (!source) return "";
   if (args.destination.empty()) return *source;
   const auto destination = prepare_destination(args);
   if (!destination) return false;
-  copy(*source, *destination);
+  os::copy_file(*source, followed_place(*destination));
   return *destination;
 }
 
@@ -106,7 +112,7 @@ Value get_template(Context& context, const CopyArgs& args) {
       context, {.saltenv = url.saltenv, .path = url.path, .local_path = *source, .variables = args.variables});
   const auto destination = prepare_destination(args);
   if (!destination) return false;
-  os::write_file(os::real_path(*destination), text);
+  os::write_file(followed_place(*destination), text);
   return *destination;
 }
 
@@ -116,6 +122,10 @@ Dict fetch_folder(Context& context, const CopyArgs& args) {
   const std::string folder(rstrip(url.path, "/"));
   Strings paths = context.files().list_files(url.saltenv, folder);
   std::erase_if(paths, [&](const std::string& path) { return !folder.empty() && !path.starts_with(folder + "/"); });
+  std::erase_if(paths, [&](const std::string& path) {
+    return (!args.include_patterns.empty() && !matches_any(args.include_patterns, path)) ||
+           matches_any(args.exclude_patterns, path);
+  });
   context.files().expect(url.saltenv, paths);
   Dict fetched;
   for (const std::string& path : paths) {
@@ -125,17 +135,22 @@ Dict fetch_folder(Context& context, const CopyArgs& args) {
   return fetched;
 }
 
-Value get_directory(Context& context, const CopyArgs& args) {
+Value get_directory(Context& context, const CopyArgs& given) {
+  const CopyArgs args = with_names_rendered(context, given);
+  const Tree tree(args.destination);
   Strings written;
   for (const auto& [relative, source] : fetch_folder(context, args)) {
     written.push_back(os::join_path(args.destination, relative.as_string()));
-    os::make_directories(os::dir_name(written.back()));
-    copy(source.as_string(), written.back());
+    const auto path = tree.resolve(relative.as_string(), Tree::Exits::own);
+    if (!path) throw Error("A link would put {} outside {}", written.back(), args.destination);
+    const os::Place folder = os::make_directories_without_links(os::dir_name(*path));
+    os::copy_file(source.as_string(), folder.child(os::base_name(*path)));
   }
   return written;
 }
 
 Value cache_directory(Context& context, const CopyArgs& args) {
+  if (args.include_empty) log::warning("cp.cache_dir keeps no empty folders in the cache, so include_empty is ignored");
   List cached;
   for (const auto& entry : fetch_folder(context, args)) cached.push_back(entry.value);
   return cached;
@@ -183,8 +198,8 @@ constexpr std::string_view saltenv_doc = "The environment.";
 constexpr std::string_view address_doc = "A salt:// address.";
 constexpr std::string_view makedirs_doc = "Make the destination's folder if it is missing.";
 
-void declare_reader(Module& module, std::string_view name, Body body, std::string_view doc) {
-  module.function(name, body, doc)
+Declaration<CopyArgs> declare_reader(Module& module, std::string_view name, Body body, std::string_view doc) {
+  return module.function(name, body, doc)
       .required("path", &CopyArgs::path, address_doc)
       .optional("saltenv", &CopyArgs::saltenv, saltenv_doc);
 }
@@ -200,20 +215,23 @@ void declare_listing(Module& module, std::string_view name, Body body, std::stri
 
 void declare_cp(Module& module) {
   constexpr std::string_view gzip_doc = "It does not change what is written.";
+  constexpr std::string_view names_doc = "`jinja` renders the address and the destination.";
+  constexpr std::string_view hash_doc = "The digest of a download, which is spared if the cache has it.";
   module.function("cp.get_file", &get_file, "Copy a file from the roots to the minion.")
       .required("path", &CopyArgs::path, address_doc)
       .required("dest", &CopyArgs::destination, "A path, or a folder to put it in.")
       .optional("saltenv", &CopyArgs::saltenv, saltenv_doc)
       .optional("makedirs", &CopyArgs::makedirs, makedirs_doc)
-      .unsupported({"template"})
+      .optional("template", &CopyArgs::name_engine, names_doc)
       .inert({"gzip"}, gzip_doc)
+      .warns_of_unknown()
       .example("salt '*' cp.get_file salt://motd /etc/motd");
   module.function("cp.get_url", &get_url, "Copy a file from the roots or the web to the minion.")
       .required("path", &CopyArgs::path, "A salt://, http(s) or ftp address.")
       .optional("dest", &UrlArgs::target, "A path or a folder; the cache without it; None to return the content.")
       .optional("saltenv", &CopyArgs::saltenv, saltenv_doc)
       .optional("makedirs", &CopyArgs::makedirs, makedirs_doc)
-      .unsupported({"source_hash"});
+      .optional("source_hash", &CopyArgs::source_hash, hash_doc);
   module.function("cp.get_template", &get_template, "Render a file from the roots, and write it on the minion.")
       .required("path", &CopyArgs::path, address_doc)
       .required("dest", &CopyArgs::destination, "A path, or a folder to put it in.")
@@ -225,13 +243,21 @@ void declare_cp(Module& module) {
       .required("path", &CopyArgs::path, address_doc)
       .required("dest", &CopyArgs::destination, "The folder to put it in.")
       .optional("saltenv", &CopyArgs::saltenv, saltenv_doc)
-      .unsupported({"template"})
-      .inert({"gzip"}, gzip_doc);
+      .optional("template", &CopyArgs::name_engine, names_doc)
+      .inert({"gzip"}, gzip_doc)
+      .warns_of_unknown();
   module.function("cp.cache_files", &cache_files, "Fetch files, and return where they are on the minion.")
       .required("paths", &CopyArgs::paths, "salt:// addresses.")
       .optional("saltenv", &CopyArgs::saltenv, saltenv_doc);
-  declare_reader(module, "cp.cache_file", &cache_file, "Fetch a file, and return where it is on the minion.");
-  declare_reader(module, "cp.cache_dir", &cache_directory, "Fetch a folder, and return where its files are.");
+  declare_reader(module, "cp.cache_file", &cache_file, "Fetch a file, and return where it is on the minion.")
+      .optional("source_hash", &CopyArgs::source_hash, hash_doc)
+      .optional("verify_ssl", &CopyArgs::verify_ssl, "Check the server's certificate.")
+      .optional("use_etag", &CopyArgs::use_etag, "Download again only when the server's ETag changes.");
+  declare_reader(module, "cp.cache_dir", &cache_directory, "Fetch a folder, and return where its files are.")
+      .optional("include_empty", &CopyArgs::include_empty, "Passed over with a warning: the cache holds only files.")
+      .optional("include_pat", &CopyArgs::include_patterns,
+                "Only these paths of the roots: globs, or regular expressions after E@.")
+      .optional("exclude_pat", &CopyArgs::exclude_patterns, "Not these.");
   declare_reader(module, "cp.get_file_str", &file_text, "Return the content of a file in the roots.");
   declare_reader(module, "cp.hash_file", &hash_file, "Return the hash of a file in the roots.");
   declare_listing(module, "cp.list_master", &list_files, "List the files in the roots.");

@@ -5,8 +5,8 @@
 
 #include "base/digest.h"
 #include "function/registry.h"
+#include "modules/shared/links.h"
 #include "os/files.h"
-#include "os/journal.h"
 #include "os/path.h"
 #include "os/write.h"
 
@@ -49,7 +49,7 @@ Value receive(Context& context, const ReceiveArgs& a) {
   Dict written;
   for (const auto& [source, data] : a.files) {
     const std::string path = into_folder ? os::join_path(a.destination, os::base_name(source.str())) : a.destination;
-    os::write_file(os::real_path(path), data.as_string());
+    os::write_file(followed_place(path), data.as_string());
     written.set(path, true);
   }
   return written;
@@ -72,12 +72,12 @@ Value receive_chunk(Context& /*context*/, const ChunkArgs& a) {
   if (!data) throw Error("The chunk is not base64");
   if (a.compressed && !data->empty()) data = gunzip(std::move(*data));
   if (a.append) {
-    os::append_file(a.destination, *data);
+    os::append_in_place(followed_place(a.destination), *data);
     return true;
   }
   constexpr unsigned permission_bits = 07777;
   os::make_directories(os::dir_name(a.destination));
-  os::write_file(os::real_path(a.destination), *data,
+  os::write_file(followed_place(a.destination), *data,
                  {.mode = a.mode ? std::optional<unsigned>(*a.mode & permission_bits) : std::nullopt});
   return true;
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/data.h"
-#include "base/regex.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/edit.h"
+#include "modules/file/file_pattern.h"
 #include "modules/file/managed.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
@@ -60,7 +60,9 @@ Strings texts_of_sources(Context& context, const TextArgs& args) {
   for (const SourceFile& file : files) {
     Dict variables{{"source", file.url}};
     variables.update(template_variables(args.defaults, args.variables));
-    texts.push_back(render_source(context, args.template_name, file, fetch_source(context, file), variables));
+    const std::string path = fetch_source(context, file);
+    texts.push_back(is_set(args.template_name) ? render_source(context, args.template_name, file, path, variables)
+                                               : os::read_file(path));
   }
   return texts;
 }
@@ -96,21 +98,24 @@ Strings lines_to_add(Context& context, const AppendArgs& args, const Strings& pr
 template <bool at_end>
 Plan add_text(Context& context, const AppendArgs& args) {
   const std::string path = absolute_name(args.path);
-  TextLines file = TextLines::parse(os::exists(path) ? read_for_edit(path, true) : "");
+  Edit edit = start_edit_or_creation(path, true);
+  TextLines file = TextLines::parse(edit.before);
   const Strings added = lines_to_add(context, args, file.lines);
-  if (added.empty() && os::exists(path)) return Plan::nothing(fmt::format("File {} is in correct state", path));
-  Edit edit{path, file.text(), ""};
-  file.lines.insert(at_end ? file.lines.end() : file.lines.begin(), added.begin(), added.end());
-  edit.after = file.text();
   const bool exists = os::exists(path);
+  if (added.empty() && exists) return Plan::nothing(fmt::format("File {} is in correct state", path));
+  // As in Salt, the diff does not show that the last line gains an end.
+  if (at_end && !edit.before.empty() && !edit.before.ends_with('\n')) edit.before += file.line_end;
+  edit.after = TextLines{added, file.line_end}.text();
+  edit.after.insert(at_end ? 0 : edit.after.size(), edit.before);
   return Plan::of(fmt::format("File {} is set to be {}", path, exists ? "updated" : "created"),
                   fmt::format("{} {} lines", at_end ? "Appended" : "Prepended", added.size()),
                   {.changes = {{"diff", args.show_changes ? edit.diff() : "<show_changes=False>"}},
                    .forecast = exists ? std::nullopt : std::optional(Dict{{"new", path}}),
-                   .apply = [&context, &args, path, text = edit.after](Outcome&) {
-                     if (!provide_parent(context, path, args.makedirs, {}))
-                       throw Error("Directory not present to touch file {}", path);
-                     rewrite_file(path, text);
+                   .apply = [&context, &args, added, edit](Outcome&) {
+                     if (!provide_parent(context, edit.path, args.makedirs, {}))
+                       throw Error("Directory not present to touch file {}", edit.path);
+                     at_end ? append_lines(edit.path, added)
+                            : rewrite_file(edit.path, edit.encoding.encode(edit.after));
                    }});
 }
 
@@ -127,12 +132,29 @@ std::size_t place_for_block(const BlockArgs& args, const Strings& lines) {
   if (args.append_if_not_found) return lines.size();
   const bool after = !args.insert_after_match.empty();
   if (after || !args.insert_before_match.empty()) {
-    const Regex pattern(after ? args.insert_after_match : args.insert_before_match);
+    const FilePattern pattern(after ? args.insert_after_match : args.insert_before_match);
     for (std::size_t i = 0; i < lines.size(); ++i) {
-      if (pattern.search(lines[i])) return after ? i + 1 : i;
+      if (pattern.is_in(lines[i])) return after ? i + 1 : i;
     }
   }
   throw Error("Cannot edit marked block. Markers were not found in file.");
+}
+
+/// Nothing when the text has no block.
+std::optional<std::string> with_blocks_replaced(std::string_view text, const BlockArgs& args, const std::string& body) {
+  std::string result;
+  bool found = false;
+  for (std::size_t start = 0; (start = text.find(args.marker_start)) != std::string_view::npos; found = true) {
+    const std::size_t line_end = text.find('\n', start);
+    const std::string_view inside = line_end == std::string_view::npos ? "" : text.substr(line_end + 1);
+    // The content may itself hold the text of the end marker.
+    const std::size_t end = inside.starts_with(body + args.marker_end) ? body.size() : inside.find(args.marker_end);
+    if (end == std::string_view::npos) throw Error("Unterminated marked block. End of file reached before marker_end.");
+    const std::size_t next_line = std::min(inside.find('\n', end), inside.size() - 1) + 1;
+    result.append(text.substr(0, line_end + 1)).append(body).append(inside.substr(end, next_line - end));
+    text = inside.substr(next_line);
+  }
+  return found ? std::optional(result.append(text)) : std::nullopt;
 }
 
 Edit replacing_block(const BlockArgs& args, const std::string& content, bool for_state) {
@@ -143,23 +165,14 @@ Edit replacing_block(const BlockArgs& args, const std::string& content, bool for
         "Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is "
         "permitted");
   }
-  Edit edit{args.path, read_for_edit(args.path, for_state), ""};
+  if (args.marker_start.empty() || args.marker_end.empty()) throw Error("A marker is empty");
+  Edit edit = start_edit(args.path, for_state);
   TextLines file = TextLines::parse(edit.before);
   const std::string body = block_body(args, content, file.line_end);
-  bool found = false;
-  bool inside = false;
-  for (const std::string& line : split_lines(edit.before, true)) {
-    if (!inside) {
-      edit.after += line;
-      inside = contains(line, args.marker_start);
-    } else if (const std::size_t end = line.find(args.marker_end); end != std::string::npos) {
-      edit.after += body + line.substr(end);
-      found = true;
-      inside = false;
-    }
+  if (auto replaced = with_blocks_replaced(edit.before, args, body)) {
+    edit.after = std::move(*replaced);
+    return edit;
   }
-  if (inside) throw Error("Unterminated marked block. End of file reached before marker_end.");
-  if (found) return edit;
   const auto place = static_cast<long>(place_for_block(args, file.lines));
   file.lines.insert(file.lines.begin() + place, args.marker_start + file.line_end + body + args.marker_end);
   edit.after = file.text();

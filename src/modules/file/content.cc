@@ -2,10 +2,15 @@
 
 #include <sys/stat.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/cmd/command.h"
 #include "modules/shared/diff.h"
+#include "modules/shared/links.h"
+#include "modules/shared/source.h"
+#include "modules/shared/text_encoding.h"
 #include "os/accounts.h"
 #include "os/clock.h"
 #include "os/path.h"
@@ -31,13 +36,16 @@ std::string diff_of(const Context& context, const FileArgs& args, const std::str
   return args.show_changes ? describe_change(before, start_of(content)) : "<show_changes=False>";
 }
 
-void write_content(const std::string& path, const Content& content, const os::Attributes& attributes) {
-  if (content.text) return os::write_file(path, *content.text, attributes);
-  os::copy_file(content.locate(), path, attributes);
+/// No link that was put on the way since the plan was made is followed.
+os::Place place_of(const WantedFile& wanted) { return os::Place::without_links(wanted.path); }
+
+void write_content(const os::Place& place, const Content& content, const os::Attributes& attributes) {
+  if (content.text) return os::write_file(place, *content.text, attributes);
+  os::copy_file(content.locate(), place, attributes);
 }
 
 void check_content(Context& context, const FileArgs& args, const Content& content, os::Attributes attributes) {
-  if (args.check_cmd.empty()) return;
+  if (!is_set(args.check_cmd)) return;
   // With `tmp_dir` the file lies in that very folder, since a checker may look for what the file includes beside it.
   const os::TemporaryDirectory scratch(args.tmp_dir);
   const bool beside = !args.tmp_dir.empty();
@@ -74,10 +82,11 @@ void report_new_permissions(Context& context, const WantedFile& wanted, Outcome&
   outcome.changes.update(reported.differences(context, start));
 }
 
-Plan plan_creation(Context& context, const FileArgs& args, WantedFile wanted, std::string would) {
-  Step step{.forecast = Dict{{"newfile", wanted.path}}};
+Plan plan_creation(Context& context, const FileArgs& args, WantedFile wanted, const std::string& shown_path,
+                   std::string would) {
+  Step step{.forecast = Dict{{"newfile", shown_path}}};
   if (!wanted.content) {
-    step.changes.set("new", fmt::format("file {} created", wanted.path));
+    step.changes.set("new", fmt::format("file {} created", shown_path));
   } else if (args.new_file_diff) {
     step.changes.set("diff", diff_of(context, args, "", *wanted.content));
     step.forecast = step.changes;
@@ -90,31 +99,36 @@ Plan plan_creation(Context& context, const FileArgs& args, WantedFile wanted, st
     const Content content = wanted.content.value_or(Content{.text = ""});
     if (!content.text) content.locate();  // before any folder is made for a download that fails
     check_content(context, args, content, attributes);
-    Ownership folders = wanted.ownership;
-    folders.mode = args.dir_mode.is_none() ? searchable(folders.mode) : parse_mode(args.dir_mode);
-    if (!provide_parent(context, wanted.path, args.makedirs, folders)) throw Error("Parent directory not present");
-    write_content(wanted.path, content, attributes);
+    if (const std::string parent = os::dir_name(wanted.path); !os::is_directory(parent)) {
+      if (!args.makedirs) throw Error("Parent directory not present");
+      Ownership folders = wanted.ownership;
+      folders.mode = args.dir_mode.is_none() ? searchable(folders.mode) : parse_mode(args.dir_mode);
+      os::make_directories_without_links(parent, folders.resolve(context));
+    }
+    write_content(place_of(wanted), content, attributes);
     report_new_permissions(context, wanted, outcome);
   };
   return Plan::of(std::move(would), std::move(did), std::move(step));
 }
 
-std::string backup_mode_of(const Context& context, const FileArgs& args) {
-  return args.backup.empty() ? context.config().text("backup_mode") : args.backup;
-}
-
 void replace_content(Context& context, const FileArgs& args, const WantedFile& wanted) {
   const os::Attributes attributes = wanted.ownership.resolve(context);
   check_content(context, args, *wanted.content, attributes);
-  if (contains(Strings{"minion", "both"}, backup_mode_of(context, args))) back_up_on_minion(context, wanted.path);
-  write_content(wanted.path, *wanted.content, attributes);
+  const os::Place place = place_of(wanted);
+  if (keeps_backups(context, args)) back_up_on_minion(context, place);
+  write_content(place, *wanted.content, attributes);
 }
 
-bool needs_content(const WantedFile& wanted) {
-  if (!wanted.content || holds(wanted.path, *wanted.content)) return false;
-  if (!wanted.equivalent) return true;
+bool is_equivalent(const WantedFile& wanted) {
+  if (!wanted.equivalent) return false;
   const Content& content = *wanted.content;
-  return !wanted.equivalent(os::read_file(wanted.path), content.text ? *content.text : os::read_file(content.locate()));
+  return wanted.equivalent(os::read_file(wanted.path), content.text ? *content.text : os::read_file(content.locate()));
+}
+
+/// The path to write to: real, but for a link that is not to be followed.
+std::string destination_of(const FileArgs& args, const std::string& path) {
+  if (!args.real_name.empty()) return args.real_name;
+  return args.follow_symlinks ? follow_link(path) : with_real_folder(path);
 }
 
 std::string would_change(const FileArgs& args) {
@@ -124,21 +138,22 @@ std::string would_change(const FileArgs& args) {
 }  // namespace
 
 Plan plan_file(Context& context, const FileArgs& args, WantedFile wanted) {
-  auto status = os::link_status(wanted.path);
-  const bool is_link = status && status->is_symlink();
-  if (is_link) {
-    if (args.follow_symlinks) wanted.path = os::real_path(wanted.path);
-    status = os::status(wanted.path);
-  }
-  if (!status) return plan_creation(context, args, std::move(wanted), would_change(args));
-  if (status->is_directory()) throw Error("Specified target {} is a directory", args.name);
-  if (wanted.content && !status->is_file()) throw Error("Specified target {} is not a regular file", args.name);
+  const std::string named = std::exchange(wanted.path, destination_of(args, wanted.path));
+  const auto own = os::link_status(wanted.path);
+  const bool is_link = own && own->is_symlink();
+  const auto status = is_link ? os::status(wanted.path) : own;
+  if (status && status->is_directory()) throw Error("Specified target {} is a directory", args.name);
+  if (named.ends_with('/')) throw Error("Specified target {} ends with a slash, and so names a directory", args.name);
+  if (!status) return plan_creation(context, args, std::move(wanted), named, would_change(args));
+  if (wanted.content && !status->is_file() && !is_link)
+    throw Error("Specified target {} is not a regular file", args.name);
 
-  const bool keeps_link = is_link && !args.follow_symlinks && !wanted.content;
-  Dict changes = wanted.ownership.differences(context, keeps_link ? *os::link_status(wanted.path) : *status);
-  if (needs_content(wanted)) {
+  Dict changes = wanted.ownership.differences(context, is_link && !wanted.content ? *own : *status);
+  const bool differs = wanted.content && status->is_file() && !holds(wanted.path, *wanted.content);
+  const bool is_quiet = differs && changes.empty() && is_equivalent(wanted);
+  if (differs) {
     changes.set("diff", diff_of(context, args, start_of(wanted.path), *wanted.content));
-  } else if (is_link && !args.follow_symlinks && wanted.content) {
+  } else if (is_link && wanted.content) {
     changes.set("diff", "Replace symbolic link with regular file");
   }
   if (changes.empty()) {
@@ -156,12 +171,14 @@ Plan plan_file(Context& context, const FileArgs& args, WantedFile wanted) {
     would = fmt::format("File {} will be updated with permissions {} from its current state of {}", args.name,
                         changes.get("mode"), mode_text(status->mode));
   }
-  return Plan::of(
+  Plan plan = Plan::of(
       std::move(would), std::move(did),
       {.changes = std::move(changes), .apply = [&context, &args, wanted = std::move(wanted), rewrite](Outcome&) {
          if (rewrite) return replace_content(context, args, wanted);
-         wanted.ownership.apply(context, wanted.path);
+         wanted.ownership.apply(context, place_of(wanted));
        }});
+  plan.skips_requisites = is_quiet;
+  return plan;
 }
 
 bool provide_parent(Context& context, const std::string& path, bool makedirs, const Ownership& ownership) {
@@ -170,18 +187,27 @@ bool provide_parent(Context& context, const std::string& path, bool makedirs, co
   return os::is_directory(parent);
 }
 
+std::string encoded(std::string_view text, const FileArgs& args) {
+  return TextEncoding("", is_set(args.encoding) ? args.encoding : "").encode(text, args.encoding_errors);
+}
+
+bool keeps_backups(const Context& context, const FileArgs& args) {
+  return contains(Strings{"minion", "both"}, args.backup.empty() ? context.config().text("backup_mode") : args.backup);
+}
+
 std::string backup_folder_of(const Context& context, const std::string& path) {
   return context.config().text("cachedir") + "/file_backup" + os::dir_name(os::normalize_path(path));
 }
 
-void back_up_on_minion(const Context& context, const std::string& path) {
-  const auto status = os::status(path);
-  if (!status) return;
+void back_up_on_minion(const Context& context, const os::Place& place) {
+  const std::string& path = place.path();
+  const auto status = place.status();
+  if (!status || !status->is_file()) return;
   const std::string folder = backup_folder_of(context, path);
   os::make_directories(folder, {.mode = 0700});
   const std::string stamp = os::format_time(os::unix_time(), "%a_%b_%d_%H:%M:%S_%f_%Y");
-  os::copy_file(path, fmt::format("{}/{}_{}", folder, os::base_name(path), stamp),
-                {status->mode, status->uid, status->gid});
+  os::duplicate_file(place, fmt::format("{}/{}_{}", folder, os::base_name(path), stamp),
+                     {status->mode, status->uid, status->gid});
 }
 
 }  // namespace brine::modules

@@ -3,10 +3,14 @@
 #include <algorithm>
 
 #include "base/data.h"
+#include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/registry.h"
+#include "modules/file/file_pattern.h"
+#include "modules/shared/links.h"
 #include "modules/shared/ownership.h"
+#include "modules/shared/tool.h"
 #include "modules/shared/tree.h"
 #include "os/clock.h"
 #include "os/path.h"
@@ -31,6 +35,7 @@ struct FindArgs {
   std::optional<std::int64_t> max_depth;
   Value print;
   std::string delete_types;
+  std::string command;
 };
 
 using Test = std::function<bool(const std::string& path, const os::FileStatus& status)>;
@@ -88,8 +93,8 @@ Test name_test(const std::string& glob, bool any_case) {
 }
 
 Test regex_test(const std::string& pattern, bool any_case) {
-  return [regex = Regex(pattern, {.ignore_case = any_case})](const std::string& path, const os::FileStatus&) {
-    return regex.match(os::base_name(path)).has_value();
+  return [regex = FilePattern(pattern, {.ignore_case = any_case})](const std::string& path, const os::FileStatus&) {
+    return regex.starts(os::base_name(path));
   };
 }
 
@@ -119,8 +124,8 @@ std::vector<Test> tests_of(Context& context, const FindArgs& args) {
   }
   if (!args.grep.empty()) {
     tests.emplace_back(
-        [regex = Regex(args.grep, {.multiline = true})](const std::string& path, const os::FileStatus& status) {
-          return status.is_file() && regex.search(os::read_file(path)).has_value();
+        [regex = FilePattern(args.grep, {.multiline = true})](const std::string& path, const os::FileStatus& status) {
+          return status.is_file() && regex.is_in(os::read_file(path));
         });
   }
   return tests;
@@ -139,35 +144,64 @@ Value field_of(const std::string& field, const std::string& path, const os::File
   throw Error("file.find cannot print '{}'", field);
 }
 
-Value find(Context& context, const FindArgs& args) {
-  for (const std::string& action : args.actions) {
-    if (action != "print" && action != "delete") throw Error("file.find has no action '{}'", action);
-  }
+/// The path stays one word, whatever it holds.
+Value run_for(Context& context, const std::string& command, const std::string& path) {
+  Strings argv = shell_split(command);
+  for (std::string& word : argv) word = replace_all(word, "{}", path);
+  const os::CommandResult result = attempt_change(context, {.argv = argv});
+  if (result.status != 0) log::error("{} failed: {}", join(argv, " "), complaint_of(result));
+  return fmt::format("{}:\n{}\n", replace_all(command, "{}", path), to_valid_utf8(result.out));
+}
+
+struct Found {
+  std::string path;
+  std::string real_path;  // of a link itself
+  os::FileStatus status;  // of its target
+};
+
+/// Parents come first.
+std::vector<Found> search(Context& context, const FindArgs& args, bool will_delete) {
   const std::vector<Test> tests = tests_of(context, args);
-  std::vector<std::pair<std::string, os::FileStatus>> found;
-  const auto consider = [&](const std::string& path, const os::FileStatus& own, int level) {
+  std::vector<Found> found;
+  const auto consider = [&](const std::string& path, std::string real_path, const os::FileStatus& own, int level) {
     const os::FileStatus status = own.is_symlink() && os::exists(path) ? *os::status(path) : own;
     const auto passes = [&](const Test& test) { return test(path, status); };
-    if (level >= args.min_depth && std::all_of(tests.begin(), tests.end(), passes)) found.emplace_back(path, status);
+    if (level >= args.min_depth && std::all_of(tests.begin(), tests.end(), passes)) {
+      found.push_back({path, std::move(real_path), status});
+    }
     return !args.max_depth || level < *args.max_depth;
   };
   for (const std::string& root : os::glob_paths(expand_home(args.path))) {
-    if (!consider(root, *os::link_status(root), 0)) continue;
-    walk_tree(root, [&](const std::string& path, const os::FileStatus& status, int depth) {
-      return consider(path, status, depth + 1);
+    if (!consider(root, with_real_folder(root), *os::link_status(root), 0) || !os::is_directory(root)) continue;
+    const Tree tree(root, will_delete ? follow_link(root) : os::real_path(root));
+    tree.walk([&](const std::string& path, const os::FileStatus& status, int depth) {
+      return consider(path, os::join_path(tree.real_root(), tree.relative(path)), status, depth + 1);
     });
+  }
+  return found;
+}
+
+Value find(Context& context, const FindArgs& args) {
+  for (const std::string& action : args.actions) {
+    if (action != "print" && action != "delete") throw Error("file.find has no action '{}'", action);
   }
   const std::string deleted_types =
       args.delete_types.empty() && contains(args.actions, "delete") ? "f" : args.delete_types;
   const Strings fields = args.print.truthy() ? comma_list(args.print) : Strings{"path"};
   List rows;
-  for (const auto& [path, status] : found) {
+  Strings doomed;
+  for (const auto& [path, real_path, status] : search(context, args, !deleted_types.empty())) {
     if (!deleted_types.empty() && deleted_types != "a" && !contains(deleted_types, letter_of(status))) continue;
+    if (!deleted_types.empty()) doomed.push_back(real_path);
+    if (!args.command.empty()) {
+      rows.push_back(run_for(context, args.command, path));
+      continue;
+    }
     List row;
     for (const std::string& field : fields) row.push_back(field_of(field, path, status));
     rows.push_back(row.size() == 1 ? row.front() : Value(row));
-    if (!deleted_types.empty()) os::remove_tree(path);
   }
+  for (const std::string& path : outermost(doomed)) os::remove_tree(os::Place::without_links(path));
   std::stable_sort(rows.begin(), rows.end(),
                    [](const Value& left, const Value& right) { return compare(left, right) < 0; });
   return rows;
@@ -194,7 +228,7 @@ void declare_file_find(Module& module) {
       .optional("maxdepth", &A::max_depth, "The last level to list.")
       .optional("print", &A::print, "What to return: path, name, size, type, mode, mtime, user, group, md5.")
       .optional("delete", &A::delete_types, "Remove what is found, if it is of these types; `a` for all.")
-      .unsupported({"exec"})
+      .optional("exec", &A::command, "A command to run for each, with {} for the path; returns its output.")
       .example("salt '*' file.find /var/log name='*.gz' mtime=+30d");
 }
 

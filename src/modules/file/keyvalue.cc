@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "modules/file/edit.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
@@ -60,15 +61,27 @@ class KeyValueEditor {
 
   const Dict::Entry* entry_for(std::string_view key) const {
     for (const Dict::Entry& entry : wanted_) {
-      if (same(entry.key.str(), key, args_.key_ignore_case)) return &entry;
+      if (same(rstrip(entry.key.str()), key, args_.key_ignore_case)) return &entry;
     }
     return nullptr;
+  }
+
+  /// The key and the value, or one part when there is no separator. A wanted key may itself hold the separator.
+  Strings parts_of(std::string_view line) const {
+    for (const Dict::Entry& entry : wanted_) {
+      const std::string key = entry.key.str();
+      const std::size_t length = key.size() + args_.separator.size();
+      if (same(line.substr(0, length), key + args_.separator, args_.key_ignore_case)) {
+        return {std::string(line.substr(0, key.size())), std::string(line.substr(length))};
+      }
+    }
+    return split(line, args_.separator, 1);
   }
 
   void take(const std::string& line) {
     const std::string_view bare = lstrip(line, args_.uncomment);
     const bool is_commented = bare.size() != line.size();
-    const Strings parts = split(is_commented ? lstrip(bare) : bare, args_.separator, 1);
+    const Strings parts = parts_of(is_commented ? lstrip(bare) : bare);
     const std::string key(rstrip(parts.front()));  // an indented key belongs to some block, and is another
     const Dict::Entry* entry = parts.size() == 2 ? entry_for(key) : nullptr;
     if (entry == nullptr) {
@@ -80,7 +93,7 @@ class KeyValueEditor {
     if (is_commented && (is_surplus || args_.count < 0)) return lines.push_back(line);
     if (is_surplus) return drop(line);
     ++seen;
-    if (!is_commented && same(strip(parts.back()), entry->value.str(), args_.value_ignore_case))
+    if (!is_commented && same(strip(parts.back()), strip(entry->value.str()), args_.value_ignore_case))
       return lines.push_back(line);
     lines.push_back(key + args_.separator + entry->value.str());
     const Value& value = entry->value;
@@ -119,8 +132,10 @@ Plan keyvalue(Context&, const KeyValueArgs& args) {
     if (args.ignore_if_missing) return Plan::nothing(fmt::format("unable to open {}", path));
     throw Error("unable to open {}", path);
   }
-  TextLines file = TextLines::read(path);
-  const KeyValueEditor editor(args, file.lines);
+  const Edit edit = start_edit_or_creation(path, false);
+  TextLines file = TextLines::parse(edit.before);
+  KeyValueEditor editor(args, file.lines);
+  editor.diff = to_valid_utf8(editor.diff);
   if (editor.diff.empty()) return Plan::nothing("");
   if (args.search_only)
     return Plan::nothing(fmt::format("File {} differs, and is only searched:\n{}", path, editor.diff));
@@ -130,7 +145,7 @@ Plan keyvalue(Context&, const KeyValueArgs& args) {
   if (args.show_changes) would += "\nPredicted diff:\n\r\t\t" + join(split_lines(editor.diff, true), "\r\t\t");
   return Plan::of(would, fmt::format("Changed {}, deleted {} lines", editor.changed, editor.deleted),
                   {.changes = {{"diff", args.show_changes ? editor.diff : "<show_changes=False>"}},
-                   .apply = [path, text = file.text()](Outcome&) { rewrite_file(path, text); }});
+                   .apply = [path, text = edit.encoding.encode(file.text())](Outcome&) { rewrite_file(path, text); }});
 }
 
 }  // namespace

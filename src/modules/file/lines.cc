@@ -1,9 +1,15 @@
-#include "base/regex.h"
+#include <algorithm>
+#include <functional>
+#include <set>
+
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/edit.h"
+#include "modules/file/file_pattern.h"
+#include "modules/shared/links.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/text_file.h"
+#include "state/call.h"
 
 namespace brine::modules {
 namespace {
@@ -14,7 +20,7 @@ struct LineArgs : EditArgs {
   std::optional<std::string> content;
   std::string match;
   std::string mode;
-  std::string location;
+  Value location;  // only `insert` reads it, and trees give the other modes all kinds of things
   std::string before;
   std::string after;
   bool quiet = false;
@@ -25,11 +31,19 @@ struct LineArgs : EditArgs {
   Value file_mode;
 };
 
-/// Puts one line into a file, or takes it out.
+/// Gives the lines that the states of this run keep in the same file, without their indentation.
+using FindNeighbours = std::function<std::set<std::string>()>;
+
+/// Puts one line into a file, or takes it out. Several states may want their lines beside one anchor, so a line is also
+/// in place when only such neighbours lie between.
 class LineEditor {
  public:
-  LineEditor(Strings& lines, const LineArgs& args)
-      : lines_(lines), args_(args), content_(rstrip(args.content.value_or(""), "\r\n")) {}
+  LineEditor(Strings& lines, const LineArgs& args, FindNeighbours find_neighbours)
+      : lines_(lines),
+        args_(args),
+        content_(replace_all(rstrip(args.content.value_or(""), "\r\n"), "\r\n", "\n")),
+        content_lines_(split(content_, "\n")),
+        find_neighbours_(std::move(find_neighbours)) {}
 
   void edit() {
     const std::string mode = to_lower(args_.mode);
@@ -39,7 +53,7 @@ class LineEditor {
     if (mode == "insert") return insert();
     if (mode == "ensure") return ensure();
     const std::vector<std::size_t> found = matching(args_.match.empty() ? content_ : args_.match);
-    if (mode == "replace" && !found.empty()) lines_[found.front()] = indented_like(found.front());
+    if (mode == "replace" && !found.empty()) replace(found.front());
     if (mode != "delete") return;
     for (auto index = found.rbegin(); index != found.rend(); ++index)
       lines_.erase(lines_.begin() + static_cast<long>(*index));
@@ -50,15 +64,18 @@ class LineEditor {
   std::vector<std::size_t> matching(const std::string& pattern) const {
     std::vector<std::size_t> found;
     if (pattern.empty()) return found;
-    const Regex regex(pattern);
+    const FilePattern regex(pattern);
     for (std::size_t i = 0; i < lines_.size(); ++i) {
-      if (contains(lines_[i], pattern) || regex.search(lines_[i])) found.push_back(i);
+      if (contains(lines_[i], pattern) || regex.is_in(lines_[i])) found.push_back(i);
     }
     return found;
   }
 
   std::size_t only_match(const std::string& pattern, std::string_view argument) const {
-    const std::vector<std::size_t> found = matching(pattern);
+    std::vector<std::size_t> found = matching(pattern);
+    // The pattern of an anchor may also fit the line that an earlier run put beside it.
+    const auto is_own = [&](std::size_t index) { return is_part_of_content(index); };
+    if (!std::all_of(found.begin(), found.end(), is_own)) std::erase_if(found, is_own);
     if (found.empty()) throw Error("Found no occurrence of \"{}\" expression", argument);
     if (found.size() > 1) throw Error("Found more than expected occurrences in \"{}\" expression", argument);
     return found.front();
@@ -72,37 +89,67 @@ class LineEditor {
 
   /// Whether the content, which may have several lines, stands from `start` on.
   bool is_at(std::size_t start) const {
-    for (const std::string& line : split(content_, "\n")) {
+    for (const std::string& line : content_lines_) {
       if (start >= lines_.size() || strip(lines_[start++]) != strip(line)) return false;
     }
     return true;
   }
 
-  bool ends_at(std::size_t end) const {
-    const std::size_t height = split(content_, "\n").size();
-    return end >= height && is_at(end - height);
+  bool is_part_of_content(std::size_t index) const {
+    for (std::size_t above = 0; above < content_lines_.size() && above <= index; ++above) {
+      if (is_at(index - above)) return true;
+    }
+    return false;
   }
 
-  void put(std::size_t position, std::string line) {
-    lines_.insert(lines_.begin() + static_cast<long>(position), std::move(line));
+  bool is_neighbour(std::size_t index) {
+    if (!neighbours_) neighbours_ = find_neighbours_();
+    return neighbours_->contains(std::string(strip(lines_[index])));
+  }
+
+  bool stands_from(std::size_t start) {
+    while (start < lines_.size() && !is_at(start) && is_neighbour(start)) ++start;
+    return is_at(start);
+  }
+
+  bool stands_before(std::size_t end) {
+    for (; end >= content_lines_.size(); --end) {
+      if (is_at(end - content_lines_.size())) return true;
+      if (!is_neighbour(end - 1)) break;
+    }
+    return false;
+  }
+
+  void put(std::size_t position, const std::string& text) {
+    const Strings added = split(text, "\n");
+    lines_.insert(lines_.begin() + static_cast<long>(position), added.begin(), added.end());
+  }
+
+  void replace(std::size_t index) {
+    // The pattern may fit any line of a content that has several, and is already there.
+    if (content_lines_.size() > 1 && is_part_of_content(index)) return;
+    const std::string text = indented_like(index);
+    lines_.erase(lines_.begin() + static_cast<long>(index));
+    put(index, text);
   }
 
   void put_beside_marker() {
     if (!args_.before.empty()) {
       const std::size_t next = only_match(args_.before, "before");
-      if (!ends_at(next)) put(next, indented_like(next));
+      if (!stands_before(next)) put(next, indented_like(next));
       return;
     }
     const std::size_t previous = only_match(args_.after, "after");
-    if (!is_at(previous + 1)) put(previous + 1, indented_like(previous));
+    if (!stands_from(previous + 1)) put(previous + 1, indented_like(previous));
   }
 
   void insert() {
-    if (args_.location == "start") {
-      if (!is_at(0)) put(0, content_);
-    } else if (args_.location == "end") {
-      if (!ends_at(lines_.size())) put(lines_.size(), indented_like(lines_.size() - 1));
+    if (args_.location == Value("start")) {
+      if (!stands_from(0)) put(0, content_);
+    } else if (args_.location == Value("end")) {
+      if (!stands_before(lines_.size())) put(lines_.size(), indented_like(lines_.size() - 1));
     } else if (args_.before.empty() && args_.after.empty()) {
+      if (args_.location.truthy()) throw Error("The location must be start or end, not {}", args_.location.repr());
       throw Error("On insert either \"location\" or \"before/after\" conditions are required.");
     } else {
       if (!args_.after.empty()) only_match(args_.after, "after");
@@ -118,36 +165,55 @@ class LineEditor {
     const std::size_t previous = only_match(args_.after, "after");
     const std::size_t next = only_match(args_.before, "before");
     if (next <= previous) throw Error("The line \"before\" does not come after the line \"after\".");
-    if (is_at(previous + 1) && ends_at(next)) return;
-    if (next > previous + 2) throw Error("Found more than one line between boundaries \"before\" and \"after\".");
-    if (next == previous + 1) return put(next, indented_like(previous));
-    lines_[previous + 1] = indented_like(previous + 1);
+    if (stands_from(previous + 1) && stands_before(next)) return;
+    std::vector<std::size_t> strangers;
+    for (std::size_t index = previous + 1; index < next; ++index) {
+      if (!is_neighbour(index)) strangers.push_back(index);
+    }
+    if (strangers.size() > 1) throw Error("Found more than one line between boundaries \"before\" and \"after\".");
+    strangers.empty() ? put(next, indented_like(previous)) : replace(strangers.front());
   }
 
   Strings& lines_;
   const LineArgs& args_;
   std::string content_;
+  Strings content_lines_;
+  FindNeighbours find_neighbours_;
+  std::optional<std::set<std::string>> neighbours_;
 };
 
-Edit edit_of(const LineArgs& args, const std::string& text) {
-  TextLines file = TextLines::parse(text);
-  const Strings original = file.lines;
-  LineEditor(file.lines, args).edit();
-  return {args.path, text, file.lines == original ? text : file.text()};
+/// What the other file.line states of this run add to the file.
+std::set<std::string> neighbours_of(Context& context, const LineArgs& args) {
+  std::set<std::string> lines;
+  for (const Value& state : context.cache<state::CurrentRun>().low_states().as_list()) {
+    if (state["state"] != Value("file") || state["fun"] != Value("line") || state["name"] != Value(args.path)) continue;
+    if (!contains(Strings{"ensure", "insert"}, to_lower(state["mode"].str()))) continue;
+    if (state["content"].str() == args.content) continue;
+    for (const std::string& line : split_lines(state["content"].str())) lines.emplace(strip(line));
+  }
+  return lines;
+}
+
+Edit edited(Edit edit, const LineArgs& args, FindNeighbours find_neighbours) {
+  TextLines file = TextLines::parse(edit.before);
+  LineEditor(file.lines, args, std::move(find_neighbours)).edit();
+  edit.after = file.text();
+  return edit;
 }
 
 Value line(Context&, const LineArgs& args) {
   if (args.quiet && !os::is_file(expand_home(args.path))) return false;
-  return make_edit(edit_of(args, read_for_edit(args.path, false)), args);
+  return make_edit(edited(start_edit(args.path, false), args, [] { return std::set<std::string>(); }), args);
 }
 
 Plan line_state(Context& context, const LineArgs& args) {
-  const std::string path = os::real_path(absolute_name(args.path));
+  const std::string path = follow_link(absolute_name(args.path));
   const Ownership ownership{args.user, args.group, parse_mode(args.file_mode)};
   const auto status = os::status(path);
   if (!status && !args.create && args.quiet) return Plan::nothing("No changes needed to be made");
-  Plan plan = plan_edit(edit_of(args, !status && args.create ? "" : read_for_edit(args.path, true)), args,
-                        "Changes would be made");
+  const Edit edit = edited(args.create ? start_edit_or_creation(args.path, true) : start_edit(args.path, true), args,
+                           [&] { return neighbours_of(context, args); });
+  Plan plan = plan_edit(edit, args, "Changes would be made");
   const Dict changes = status ? ownership.differences(context, *status) : Dict{};
   if (changes.empty() && (status || plan.steps.empty())) return plan;
   plan.would = "Changes would be made";

@@ -1,27 +1,28 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/managed.h"
+#include "modules/file/paths.h"
 #include "os/accounts.h"
 #include "os/path.h"
 
 namespace brine::modules {
 namespace {
 
-struct LinkArgs {
+struct LinkArgs : OwnerArgs {
   std::string name;
   std::string target;
   bool force = false;
   std::string backupname;
   bool makedirs = false;
-  Value user;
-  Value group;
   Value dir_mode;
   bool inherit_user_and_group = false;
+  bool atomic = false;
+  bool only_renames = false;
 };
 
 /// Unless told otherwise, a link belongs to whoever runs the minion, and to its owner's primary group.
 Ownership owner_of_link(Context& context, const LinkArgs& args, const std::string& path) {
-  Ownership ownership{args.user, args.group};
+  Ownership ownership{args.wanted_user(), args.group};
   if (args.inherit_user_and_group) {
     const auto own = os::link_status(path);
     if (const auto model = own ? own : os::status(os::dir_name(path))) {
@@ -54,7 +55,7 @@ Plan correct_owner(Context& context, const std::string& path, const os::FileStat
 /// Returns where a file or folder that has the link's name is to be moved; empty when it is to be removed.
 std::string place_for_obstacle(const LinkArgs& args, const std::string& path, const os::FileStatus& obstacle) {
   if (args.backupname.empty()) {
-    if (args.force) return "";
+    if (args.force || (args.atomic && !obstacle.is_directory())) return "";
     const char* kind = obstacle.is_file() ? "File" : obstacle.is_directory() ? "Directory" : "File system entry";
     throw Error("{} exists where the symlink {} should be", kind, path);
   }
@@ -62,6 +63,7 @@ std::string place_for_obstacle(const LinkArgs& args, const std::string& path, co
     throw Error("Backupname must be an absolute path or a file name: {}", args.backupname);
   }
   std::string backup = os::join_path(os::dir_name(path), args.backupname);
+  refuse_overlap(path, backup);
   if (os::link_status(backup) && !args.force) {
     throw Error("Symlink & backup dest exists and Force not set. {} -> {} - backup: {}", path, args.target, backup);
   }
@@ -80,15 +82,15 @@ Plan symlink(Context& context, const LinkArgs& args) {
   const bool is_obstacle = status && !is_link;
   const std::string backup = is_obstacle ? place_for_obstacle(args, path, *status) : "";
   Step step{.changes = {{"new", path}}};
-  step.apply = [&context, &args, path, ownership, backup, is_folder = status && status->is_directory()](Outcome&) {
+  step.apply = [&context, &args, path, ownership, backup, must_clear = is_obstacle && !status->is_file()](Outcome&) {
     const os::Attributes attributes = ownership.resolve(context);
     if (!provide_parent(context, path, args.makedirs, {ownership.user, ownership.group, parse_mode(args.dir_mode)})) {
       throw Error("Directory {} for symlink is not present", os::dir_name(path));
     }
     if (!backup.empty()) {
       os::remove_tree(backup);
-      os::rename_path(path, backup);
-    } else if (is_folder) {
+      args.only_renames ? os::rename_path(path, backup) : move_tree(path, backup);
+    } else if (must_clear) {
       os::remove_tree(path);
     }
     os::make_symlink(args.target, path);
@@ -125,15 +127,15 @@ Plan hardlink(Context& context, const LinkArgs& args) {
   }
   const bool is_link = status && status->links > 1;
   if (status && !is_link && !args.force) throw Error("File exists where the hard link {} should be", path);
-  return Plan::of(
-      fmt::format("Hard link {} to {} is set for creation", path, target),
-      fmt::format("{} hard link {} -> {}", is_link ? "Set target of" : "Created new", path, target),
-      {.changes = {{"new", path}}, .apply = [&context, &args, path, target](Outcome&) {
-         if (!provide_parent(context, path, args.makedirs, {args.user, args.group, parse_mode(args.dir_mode)})) {
-           throw Error("Directory {} for hard link is not present", os::dir_name(path));
-         }
-         os::make_hard_link(target, path);
-       }});
+  return Plan::of(fmt::format("Hard link {} to {} is set for creation", path, target),
+                  fmt::format("{} hard link {} -> {}", is_link ? "Set target of" : "Created new", path, target),
+                  {.changes = {{"new", path}}, .apply = [&context, &args, path, target](Outcome&) {
+                     if (!provide_parent(context, path, args.makedirs,
+                                         {args.wanted_user(), args.group, parse_mode(args.dir_mode)})) {
+                       throw Error("Directory {} for hard link is not present", os::dir_name(path));
+                     }
+                     os::make_hard_link(target, path);
+                   }});
 }
 
 }  // namespace
@@ -147,6 +149,7 @@ void declare_file_links(Module& module) {
         .optional("force", &A::force, "Remove a file or folder that is in the way.")
         .optional("makedirs", &A::makedirs, "Create missing parent folders.")
         .optional("user", &A::user, "The owner of a symbolic link, and of folders that are created.")
+        .optional("owner", &A::owner, "Another name for `user`.")
         .optional("group", &A::group, "Their group.")
         .warns_of_unknown()
         .example(example);
@@ -156,7 +159,9 @@ void declare_file_links(Module& module) {
   symbolic.optional("backupname", &A::backupname, "Move a file or folder that is in the way to this name.")
       .optional("mode", &A::dir_mode, "The permissions of folders that are created.")
       .optional("inherit_user_and_group", &A::inherit_user_and_group, "Keep the link's owner, or take its folder's.")
-      .inert({"atomic", "disallow_copy_and_unlink", "follow_symlinks"}, "A link is always replaced in one step.");
+      .optional("atomic", &A::atomic, "Replace a file that is in the way. A link is always replaced in one step.")
+      .optional("disallow_copy_and_unlink", &A::only_renames, "Fail rather than move a backup to another file system.")
+      .inert({"follow_symlinks"}, "A link is replaced whether or not its target exists.");
   declare_windows_permissions(symbolic);
   link("file.hardlink", &hardlink, "Make a hard link.", "/srv/b/data:\n  file.hardlink:\n    - target: /srv/a/data")
       .optional("dir_mode", &A::dir_mode, "The permissions of folders that are created.");

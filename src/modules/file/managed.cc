@@ -1,11 +1,13 @@
 #include "modules/file/managed.h"
 
+#include <memory>
+
 #include "base/data.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "function/sources.h"
 #include "modules/shared/diff.h"
-#include "os/encoding.h"
+#include "modules/shared/links.h"
 
 namespace brine::modules {
 namespace {
@@ -61,17 +63,15 @@ Value given_contents(Context& context, const ManagedArgs& args) {
 }
 
 Dict variables_of(Context& context, const ManagedArgs& args, const std::string& source) {
-  Dict variables{{"name", args.name}, {"source", source}, {"user", args.user}, {"group", args.group}, {"attrs", {}}};
+  Dict variables{
+      {"name", args.name}, {"source", source}, {"user", args.wanted_user()}, {"group", args.group}, {"attrs", {}}};
   variables.set("mode", args.mode.is_none() || keeps_source_mode(args) ? args.mode : mode_text(*parse_mode(args.mode)));
+  if (!args.owner.is_none()) variables.set("owner", args.owner);
   variables.update(args.other_variables);
   variables.update(template_variables(args.defaults, args.variables));
   if (const Value* gathered = context.cache<Accumulators>().lines.find(args.name))
     variables.set("accumulator", *gathered);
   return variables;
-}
-
-std::string encoded(std::string text, const FileArgs& args) {
-  return args.encoding.empty() ? text : os::transcode(text, "utf-8", args.encoding, args.encoding_errors);
 }
 
 Content inline_content(Context& context, const ManagedArgs& args) {
@@ -86,11 +86,15 @@ Content inline_content(Context& context, const ManagedArgs& args) {
   }
   if (contents.is_bytes()) return {.text = contents.as_string()};
   std::string text = text_of(contents);
-  if (args.contents_newline && !text.empty() && !text.ends_with('\n') && !looks_binary(text)) text += '\n';
-  if (!args.template_name.empty()) {
+  if (!looks_binary(text)) {
+    text = replace_all(text, "\r\n", "\n");
+    if (!args.contents_newline) text.resize(rstrip(text, "\n").size());
+    if (args.contents_newline && !text.empty() && !text.ends_with('\n')) text += '\n';
+  }
+  if (is_set(args.template_name)) {
     text = render_text(context, args.template_name, std::move(text), variables_of(context, args, ""));
   }
-  return {.text = encoded(std::move(text), args)};
+  return {.text = encoded(text, args)};
 }
 
 /// Fetches a source once, and drops the download with the last copy of the plan unless it is to be kept.
@@ -128,46 +132,29 @@ std::optional<unsigned> mode_of_source(Context& context, const SourceFile& sourc
 
 void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) {
   const SourceFile source = choose_source(context, args);
-  Content content;
+  const auto fetched = std::make_shared<LazyDownload>(context, source, args.keep_source);
+  Content content{.locate = [fetched] { return fetched->path(); }};
   if (source.is_remote()) {
     const auto expected = expected_checksum(context, source);
-    if (expected && args.template_name.empty() && expected->matches(wanted.path)) return;
-    content.locate = [download = std::make_shared<LazyDownload>(context, source, args.keep_source)] {
-      return download->path();
-    };
+    if (expected && !is_set(args.template_name) && expected->matches(wanted.path)) return;
   } else {
-    std::string path = fetch_source(context, source);
+    const std::string& path = fetched->path();
     if (keeps_source_mode(args)) wanted.ownership.mode = mode_of_source(context, source, path);
-    content.locate = [path = std::move(path)] { return path; };
+    if (is_set(args.template_name) &&
+        os::real_path(path) == (args.follow_symlinks ? os::real_path(wanted.path) : with_real_folder(wanted.path))) {
+      throw Error("Source file cannot be the same as destination");
+    }
   }
-  if (!args.template_name.empty()) {
+  if (is_set(args.template_name)) {
     const Dict variables = variables_of(context, args, source.url);
     content.text = encoded(render_source(context, args.template_name, source, content.locate(), variables), args);
   }
   wanted.content = std::move(content);
 }
 
-/// The lines that count under the ignore_* arguments.
-Strings significant_lines(const std::string& text, const ManagedArgs& args) {
-  Strings lines;
-  for (std::string line : split_lines(text)) {
-    const std::size_t full_length = line.size();
-    for (const std::string& mark : args.ignore_comment_characters) line.resize(std::min(line.find(mark), line.size()));
-    const bool had_comment = line.size() != full_length;
-    if (had_comment) line = rstrip(line);
-    if (args.ignore_whitespace) line = join(split_words(line), " ");
-    if (!line.empty() || !(had_comment || args.ignore_whitespace)) lines.push_back(std::move(line));
-  }
-  return args.ignore_ordering ? sorted(lines) : lines;
-}
-
 Plan managed(Context& context, const ManagedArgs& args) {
   Plan plan = plan_managed(context, args);
-  if (!args.template_name.empty()) return plan;
-  // With no template to read them, they are slips.
-  for (const std::string& name : args.other_variables.key_names()) {
-    plan.warnings.push_back(unknown_argument_message(context.registry().find_state("file.managed")->signature, name));
-  }
+  warn_of_unread_variables(context, args, "file.managed", plan);
   return plan;
 }
 
@@ -175,7 +162,7 @@ Plan managed(Context& context, const ManagedArgs& args) {
 
 Plan plan_managed(Context& context, const ManagedArgs& args) {
   check_arguments(args);
-  WantedFile wanted{absolute_name(args.name), {args.user, args.group}};
+  WantedFile wanted{absolute_name(args.name), {args.wanted_user(), args.group}};
   if (!keeps_source_mode(args)) wanted.ownership.mode = parse_mode(args.mode);
   if (!args.create && !os::is_file(wanted.path)) {
     return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
@@ -184,7 +171,7 @@ Plan plan_managed(Context& context, const ManagedArgs& args) {
 
   if (count_inline_contents(args) > 0) {
     wanted.content = inline_content(context, args);
-  } else if (args.source.truthy()) {
+  } else if (args.source.truthy() || (args.source.is_sequence() && !os::exists(wanted.path))) {
     try {
       take_source(context, args, wanted);
     } catch (const Error& error) {
@@ -192,12 +179,19 @@ Plan plan_managed(Context& context, const ManagedArgs& args) {
       throw Error("Unable to manage file: {}", error.report());
     }
   }
-  if (args.ignore_ordering || args.ignore_whitespace || !args.ignore_comment_characters.empty()) {
+  if (args.ignores_anything()) {
     wanted.equivalent = [&args](const std::string& before, const std::string& after) {
-      return significant_lines(before, args) == significant_lines(after, args);
+      return args.are_alike(before, after);
     };
   }
   return plan_file(context, args, std::move(wanted));
+}
+
+void warn_of_unread_variables(const Context& context, const ManagedArgs& args, std::string_view state, Plan& plan) {
+  if (is_set(args.template_name)) return;
+  for (const std::string& name : args.other_variables.key_names()) {
+    plan.warnings.push_back(unknown_argument_message(context.registry().find_state(state)->signature, name));
+  }
 }
 
 void declare_file_managed(Module& module) {
@@ -214,11 +208,8 @@ void declare_file_managed(Module& module) {
       .optional("allow_empty", &A::allow_empty, "Accept empty content.")
       .optional("replace", &A::replace, "Change the content of a file that exists.")
       .optional("follow_symlinks", &A::follow_symlinks, "Write to a link's target rather than replace the link.")
-      .optional("new_file_diff", &A::new_file_diff, "Report a diff for a new file too.")
-      .optional("ignore_ordering", &A::ignore_ordering, "Leave a file that differs only in the order of lines.")
-      .optional("ignore_whitespace", &A::ignore_whitespace, "Leave a file that differs only in white space.")
-      .optional("ignore_comment_characters", &A::ignore_comment_characters,
-                "Leave one that differs only after these marks.");
+      .optional("new_file_diff", &A::new_file_diff, "Report a diff for a new file too.");
+  declare_ignore_options(state);
   declare_file_options(declare_template_options(declare_source_options(state)));
   declare_windows_permissions(state)
       .unsupported({"attrs", "selinux"})

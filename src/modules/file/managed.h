@@ -2,6 +2,7 @@
 
 #include "function/declaration.h"
 #include "modules/file/content.h"
+#include "modules/shared/diff.h"
 #include "modules/shared/source.h"
 
 namespace brine::modules {
@@ -12,7 +13,7 @@ struct TemplateArgs {
   Dict variables;
 };
 
-struct ManagedArgs : FileArgs, SourceArgs, TemplateArgs {
+struct ManagedArgs : FileArgs, SourceArgs, TemplateArgs, IgnoreArgs {
   bool replace = true;
   Value contents;
   Value contents_pillar;
@@ -20,14 +21,14 @@ struct ManagedArgs : FileArgs, SourceArgs, TemplateArgs {
   bool contents_newline = true;
   std::string contents_delimiter = ":";
   bool allow_empty = true;
-  bool ignore_ordering = false;
-  bool ignore_whitespace = false;
-  Strings ignore_comment_characters;
   Dict other_variables;
 };
 
 /// The state file.managed. `args` must outlive the plan.
 Plan plan_managed(Context& context, const ManagedArgs& args);
+
+/// With no template to read them, the other variables are slips.
+void warn_of_unread_variables(const Context& context, const ManagedArgs& args, std::string_view state, Plan& plan);
 
 /// What file.accumulated has gathered during this run.
 struct Accumulators {
@@ -55,20 +56,41 @@ Declaration<A>& declare_source_options(Declaration<A>& declaration) {
 }
 
 template <class A>
-Declaration<A>& declare_file_options(Declaration<A>& declaration) {
+Declaration<A>& declare_owner_options(Declaration<A>& declaration) {
   return declaration.optional("user", &A::user, "The owner.")
-      .optional("group", &A::group, "The group.")
+      .optional("owner", &A::owner, "Another name for `user`.")
+      .optional("group", &A::group, "The group.");
+}
+
+/// How content is written and reported.
+template <class A>
+Declaration<A>& declare_writing_options(Declaration<A>& declaration) {
+  return declaration.optional("backup", &A::backup, "`minion` keeps the old contents in the minion's cache.")
+      .optional("show_changes", &A::show_changes, "Report a diff.")
+      .optional("create", &A::create, "Create a file that is missing.")
+      .optional("encoding", &A::encoding, "The encoding to write text in.")
+      .optional("encoding_errors", &A::encoding_errors,
+                "strict, ignore, replace, xmlcharrefreplace or backslashreplace.");
+}
+
+template <class A>
+Declaration<A>& declare_file_options(Declaration<A>& declaration) {
+  declare_owner_options(declaration)
       .optional("mode", &A::mode, "The permissions, in octal.")
       .optional("makedirs", &A::makedirs, "Create missing parent folders.")
       .optional("dir_mode", &A::dir_mode, "The permissions of folders that are created.")
-      .optional("backup", &A::backup, "`minion` keeps replaced contents in the minion's cache.")
-      .optional("show_changes", &A::show_changes, "Report a diff.")
-      .optional("create", &A::create, "Create the file when it is missing.")
       .optional("check_cmd", &A::check_cmd, "A command that is given the new content in a file, and may refuse it.")
       .optional("tmp_dir", &A::tmp_dir, "Where that file is put.")
-      .optional("tmp_ext", &A::tmp_ext, "How that file's name ends.")
-      .optional("encoding", &A::encoding, "The encoding to write text in.")
-      .optional("encoding_errors", &A::encoding_errors, "strict, ignore or replace.");
+      .optional("tmp_ext", &A::tmp_ext, "How that file's name ends.");
+  return declare_writing_options(declaration);
+}
+
+template <class A>
+Declaration<A>& declare_ignore_options(Declaration<A>& declaration) {
+  return declaration
+      .optional("ignore_ordering", &A::ignore_ordering, "A new order of lines is no change that other states react to.")
+      .optional("ignore_whitespace", &A::ignore_whitespace, "Nor are blank lines, or white space at the ends of lines.")
+      .optional("ignore_comment_characters", &A::ignore_comment_characters, "Nor is what follows these marks.");
 }
 
 template <class A>

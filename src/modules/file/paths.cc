@@ -1,9 +1,11 @@
 #include "modules/file/paths.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/file/content.h"
-#include "modules/shared/tree.h"
+#include "modules/file/managed.h"
+#include "modules/shared/links.h"
 #include "os/accounts.h"
 #include "os/path.h"
 
@@ -20,13 +22,11 @@ struct TouchArgs : PathArgs {
   bool makedirs = false;
 };
 
-struct TransferArgs : PathArgs {
+struct TransferArgs : PathArgs, OwnerArgs {
   std::string source;
   bool force = false;
   bool makedirs = false;
   bool preserve = false;
-  Value user;
-  Value group;
   Value mode;
   Value dir_mode;
   bool subdir = false;
@@ -88,30 +88,29 @@ void require_parent(Context& context, const std::string& path, bool makedirs, co
   throw Error("The target directory {} is not present", os::dir_name(path));
 }
 
-void refuse_overlap(const std::string& source, const std::string& target) {
-  const auto place_of = [](const std::string& path) {
-    const std::string normal = os::normalize_path(path);
-    return os::join_path(os::real_path(os::dir_name(normal)), os::base_name(normal));
-  };
-  if (os::is_within(place_of(source), place_of(target)) || os::is_within(place_of(target), place_of(source))) {
-    throw Error("One of \"{}\" and \"{}\" lies within the other", source, target);
-  }
+/// A program that runs as its owner or group must not come to run as another.
+unsigned mode_of_copy(const os::FileStatus& original, const os::Attributes& owner) {
+  unsigned mode = original.mode;
+  if (original.is_file() && owner.uid.value_or(os::current_uid()) != original.uid) mode &= ~S_ISUID;
+  if (original.is_file() && owner.gid.value_or(os::current_gid()) != original.gid) mode &= ~S_ISGID;
+  return mode;
 }
 
 void copy_into_place(Context& context, const TransferArgs& args, const std::string& source, const std::string& path,
                      const Ownership& ownership) {
   require_parent(context, path, args.makedirs, {ownership.user, ownership.group, parse_mode(args.dir_mode)});
-  const os::Attributes attributes = ownership.resolve(context);
-  const auto in_the_way = os::link_status(path);
-  const bool is_folder = os::is_directory(source);
-  if (in_the_way && (is_folder || in_the_way->is_directory())) os::remove_tree(path);
-  if (!is_folder) return os::copy_file(source, path, attributes);
-  copy_tree(os::real_path(source), path, args.preserve);
-  os::set_attributes(path, attributes);
-  walk_tree(path, [&](const std::string& inner, const os::FileStatus&, int) {
-    if (!args.preserve) os::set_attributes(inner, {.uid = attributes.uid, .gid = attributes.gid});
-    return true;
-  });
+  os::Attributes attributes = ownership.resolve(context);
+  const auto from = os::Place::without_links(source);
+  const auto to = os::Place::without_links(with_real_folder(path));
+  const os::FileStatus original = from.status().value_or(os::FileStatus{});
+  if (args.preserve || args.mode.is_none()) attributes.mode = mode_of_copy(original, attributes);
+  if (const auto in_the_way = to.status(); in_the_way && (original.is_directory() || in_the_way->is_directory())) {
+    os::remove_tree(to);
+  }
+  if (original.is_file()) return os::duplicate_file(from, to, attributes);
+  if (!original.is_directory()) return os::copy_file(source, to, attributes);  // such as /dev/null
+  copy_tree(from, to, args.preserve ? std::nullopt : std::optional(attributes));
+  os::set_attributes(to, attributes);
 }
 
 Plan copy(Context& context, const TransferArgs& args) {
@@ -121,11 +120,12 @@ Plan copy(Context& context, const TransferArgs& args) {
   if (!original) throw Error("Source file \"{}\" is not present", source);
   if (args.subdir && os::is_directory(path)) path = os::join_path(path, os::base_name(source));
   if (os::link_status(path) && !args.force) return not_overwritten(path);
-  refuse_overlap(source, path);
+  const std::string real_source = follow_link(source);
+  refuse_overlap(real_source, path);
 
   Ownership ownership{user_name_of(original->uid), group_name_of(original->gid), original->mode};
   if (!args.preserve) {
-    ownership = {args.user.is_none() ? user_name_of(os::current_uid()) : args.user, args.group,
+    ownership = {args.wanted_user().is_none() ? user_name_of(os::current_uid()) : args.wanted_user(), args.group,
                  parse_mode(args.mode).value_or(original->mode)};
     const auto uid = uid_of(context, ownership.user);
     const auto owner = uid ? os::find_user(*uid) : std::nullopt;
@@ -139,8 +139,8 @@ Plan copy(Context& context, const TransferArgs& args) {
       fmt::format("File \"{}\" is set to be copied to \"{}\"", source, path),
       fmt::format("Copied \"{}\" to \"{}\"{}", source, path,
                   identical ? " - files are identical but force flag is set" : ""),
-      {.changes = changes, .forecast = Dict{}, .apply = [&context, &args, source, path, ownership](Outcome&) {
-         copy_into_place(context, args, source, path, ownership);
+      {.changes = changes, .forecast = Dict{}, .apply = [&context, &args, real_source, path, ownership](Outcome&) {
+         copy_into_place(context, args, real_source, path, ownership);
        }});
 }
 
@@ -165,40 +165,49 @@ Plan rename(Context& context, const TransferArgs& args) {
 
 }  // namespace
 
-void copy_tree(const std::string& from, const std::string& to, bool keep_owners) {
-  const auto status = os::link_status(from);
-  if (!status) throw Error("No such file or directory '{}'", from);
-  os::Attributes attributes{.mode = status->mode};
-  if (keep_owners) attributes = {status->mode, status->uid, status->gid};
+void copy_tree(const os::Place& from, const os::Place& to, const std::optional<os::Attributes>& owner) {
+  const auto status = from.status();
+  if (!status) throw Error("No such file or directory '{}'", from.path());
+  os::Attributes attributes = owner.value_or(os::Attributes{.uid = status->uid, .gid = status->gid});
+  attributes.mode = mode_of_copy(*status, attributes);
   if (status->is_symlink()) {
-    os::make_symlink(os::read_link(from), to);
+    os::make_symlink(from.link_target(), to);
     os::set_attributes(to, attributes);
-    return;
-  }
-  if (status->is_file()) {
-    os::copy_file(from, to, attributes);
+  } else if (status->is_file()) {
+    os::duplicate_file(from, to, attributes);
   } else if (status->is_directory()) {
-    const Strings names = os::list_directory(from);
-    os::make_directories(to, {.mode = 0700});
-    for (const std::string& name : names) copy_tree(os::join_path(from, name), os::join_path(to, name), keep_owners);
+    os::make_directory(to, {.mode = 0700});
+    from.for_each_child(
+        [&](const os::Place& child) { copy_tree(child, to.child(os::base_name(child.path())), owner); });
     os::set_attributes(to, attributes);
   } else {
-    throw Error("Cannot copy {}: it is a device, a pipe or a socket", from);
+    throw Error("Cannot copy {}: it is a device, a pipe or a socket", from.path());
   }
   os::set_times(to, status->accessed_ns, status->modified_ns);
 }
 
+std::optional<os::Attributes> owner_if_unprivileged() {
+  return os::current_uid() == 0 ? std::nullopt : std::optional(os::Attributes{});
+}
+
+void refuse_overlap(const std::string& source, const std::string& target) {
+  if (os::is_within(with_real_folder(source), with_real_folder(target)) ||
+      os::is_within(with_real_folder(target), with_real_folder(source))) {
+    throw Error("One of \"{}\" and \"{}\" lies within the other", source, target);
+  }
+}
+
 void move_tree(const std::string& from, const std::string& to) {
-  const auto original = os::link_status(from);
-  const auto destination = os::status(os::dir_name(to));
-  if (!original || !destination || original->device == destination->device) return os::rename_path(from, to);
-  copy_tree(from, to, os::current_uid() == 0);
-  os::remove_tree(from);
+  if (os::rename_within_mount(from, to)) return;
+  const auto original = os::Place::without_links(with_real_folder(from));
+  copy_tree(original, os::Place::without_links(with_real_folder(to)), owner_if_unprivileged());
+  os::remove_tree(original);
 }
 
 void touch_path(const std::string& path, const Value& accessed, const Value& modified) {
-  if (!os::exists(path)) os::write_file(os::real_path(path), "");
-  os::set_times(path, nanoseconds_of(accessed), nanoseconds_of(modified));
+  const os::Place place = followed_place(path);
+  if (!place.status()) os::append_in_place(place, "");
+  os::set_times(place, nanoseconds_of(accessed), nanoseconds_of(modified));
 }
 
 void declare_file_paths(Module& module) {
@@ -231,11 +240,10 @@ void declare_file_paths(Module& module) {
   };
   transfer("file.rename", &rename, "Move a file or folder.",
            "/etc/app.conf:\n  file.rename:\n    - source: /etc/app.cfg");
-  transfer("file.copy", &copy, "Copy one of the minion's own files or folders.",
-           "/etc/app.conf:\n  file.copy:\n    - source: /usr/share/app/app.conf")
+  auto copying = transfer("file.copy", &copy, "Copy one of the minion's own files or folders.",
+                          "/etc/app.conf:\n  file.copy:\n    - source: /usr/share/app/app.conf");
+  declare_owner_options(copying)
       .optional("preserve", &A::preserve, "Keep the source's owner and mode, whatever else is given.")
-      .optional("user", &A::user, "The owner of the copy.")
-      .optional("group", &A::group, "The group of the copy.")
       .optional("mode", &A::mode, "The permissions of the copy.")
       .optional("dir_mode", &A::dir_mode, "The permissions of folders that are created.")
       .optional("subdir", &A::subdir, "When `name` is a folder, copy into it.");

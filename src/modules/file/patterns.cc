@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/edit.h"
+#include "modules/file/file_pattern.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/text_file.h"
 
@@ -13,7 +14,10 @@ namespace {
 enum PythonFlag { ignore_case = 2, locale = 4, multiline = 8, dot_all = 16, unicode = 32, verbose = 64, ascii = 256 };
 
 struct ReplaceArgs : EditArgs {
+  ReplaceArgs() { preserve_inode.reset(); }
+
   std::string pattern;
+  std::string encoding;
   std::string replacement;
   std::int64_t count = 0;
   Value flags = static_cast<int>(multiline);
@@ -49,41 +53,62 @@ std::int64_t flag_number(const std::string& name) {
   throw Error("Invalid re flag given: {}", name);
 }
 
-Regex pattern_of(const ReplaceArgs& args) {
+FilePattern pattern_of(const ReplaceArgs& args) {
   std::int64_t bits = args.force_multiline ? multiline : 0;
   for (const std::string& name : to_strings(args.flags)) bits |= flag_number(name);
-  return Regex(args.pattern, {(bits & ignore_case) != 0, (bits & multiline) != 0, (bits & dot_all) != 0,
-                              (bits & verbose) != 0, (bits & ascii) != 0});
+  return FilePattern(args.pattern, {(bits & ignore_case) != 0, (bits & multiline) != 0, (bits & dot_all) != 0,
+                                    (bits & verbose) != 0, (bits & ascii) != 0});
 }
 
 bool is_ignored(const ReplaceArgs& args) { return args.ignore_if_missing && !os::exists(expand_home(args.path)); }
 
-std::string with_added_line(const std::string& text, const ReplaceArgs& args) {
-  const std::string addition = args.not_found_content.value_or(args.replacement);
-  if (Regex("^" + Regex::escape(addition) + "\r?$", {.multiline = true}).search(text)) return text;
-  const std::string line_end = TextLines::parse(text).line_end;
-  if (args.prepend_if_not_found) return addition + line_end + text;
-  return text + (text.empty() || text.ends_with('\n') ? "" : line_end) + addition + line_end;
+/// What is added when nothing matches: the line that a later run would leave alone.
+std::string addition_of(const ReplaceArgs& args, const FilePattern& pattern) {
+  if (args.not_found_content) return *args.not_found_content;
+  if (args.backslash_literal) return args.replacement;
+  static const Regex group_reference(R"((?<!\\)(?:\\\\)*\\[1-9g])");
+  std::string expanded = pattern.expand_alone(args.replacement);
+  // Without what its groups stand for, it may be no such line at all. Salt adds it as it is written.
+  return group_reference.search(args.replacement) && !pattern.is_in(expanded) ? args.replacement : expanded;
+}
+
+std::string with_added_line(const std::string& text, const std::string& line, bool at_start) {
+  const auto with_line_feeds = [](const std::string& lines) { return replace_all("\n" + lines + "\n", "\r\n", "\n"); };
+  if (!text.empty() && contains(with_line_feeds(text), with_line_feeds(line))) return text;
+  const std::string line_end(line_end_of(text));
+  const std::string addition = (contains(line, "\r") ? line : replace_all(line, "\n", line_end)) + line_end;
+  if (at_start) return addition + text;
+  return text + (text.empty() || text.ends_with('\n') ? "" : line_end) + addition;
+}
+
+Edit start_edit_for(const ReplaceArgs& args, const FilePattern& pattern, bool for_state) {
+  Edit edit = start_edit(args.path, for_state, args.encoding);
+  if (!pattern.names_bytes() || !args.encoding.empty()) return edit;
+  // Such a pattern may be after the byte order mark.
+  const std::string bytes = edit.encoding.encode(edit.before);
+  return {args.path, bytes, bytes};
 }
 
 Edit replacing(const ReplaceArgs& args, bool for_state) {
   if (args.append_if_not_found && args.prepend_if_not_found)
     throw Error("Only one of append and prepend_if_not_found is permitted");
-  const Regex pattern = pattern_of(args);
+  const FilePattern pattern = pattern_of(args);
   if (is_ignored(args)) return {};
-  const std::string text = read_for_edit(args.path, for_state);
-  if (pattern.search(text)) {
+  Edit edit = start_edit_for(args, pattern, for_state);
+  if (pattern.is_in(edit.before)) {
     const std::string replacement =
         args.backslash_literal ? replace_all(args.replacement, "\\", "\\\\") : args.replacement;
-    return {args.path, text, pattern.replace(text, replacement, std::max<std::int64_t>(args.count, 0))};
+    edit.after = pattern.replace(edit.before, replacement, std::max<std::int64_t>(args.count, 0));
+  } else if (args.append_if_not_found || args.prepend_if_not_found) {
+    edit.after = with_added_line(edit.before, addition_of(args, pattern), args.prepend_if_not_found);
   }
-  return {args.path, text, args.append_if_not_found || args.prepend_if_not_found ? with_added_line(text, args) : text};
+  return edit;
 }
 
 Value search(Context&, const ReplaceArgs& args) {
   if (is_ignored(args)) return false;
-  const std::string text = read_for_edit(args.path, false);
-  return pattern_of(args).search(text).has_value();
+  const FilePattern pattern = pattern_of(args);
+  return pattern.is_in(start_edit_for(args, pattern, false).before);
 }
 
 Value replace(Context& context, const ReplaceArgs& args) {
@@ -98,9 +123,9 @@ Plan replace_state(Context&, const ReplaceArgs& args) {
 std::string unanchored(const CommentArgs& args) { return std::string(rstrip(lstrip(args.regex, "^"), "$")); }
 
 /// The pattern, for a line once its comment marks and indentation are gone.
-Regex line_pattern(const CommentArgs& args) {
+FilePattern line_pattern(const CommentArgs& args) {
   if (args.mark.empty()) throw Error("The comment character is empty");
-  return Regex(lstrip(args.regex, "^"));
+  return FilePattern(std::string(lstrip(args.regex, "^")));
 }
 
 /// What follows the marks at the start of a line; nothing when it is no comment.
@@ -117,13 +142,13 @@ struct CommentEdit : Edit {
 };
 
 CommentEdit commenting(const CommentArgs& args, bool add, bool for_state) {
-  const Regex pattern = line_pattern(args);
-
-  CommentEdit edit{{args.path, read_for_edit(args.path, for_state), ""}};
+  const FilePattern pattern = line_pattern(args);
+  CommentEdit edit{start_edit(args.path, for_state)};
+  edit.after.clear();
   for (const std::string& full_line : split_lines(edit.before, true)) {
     const std::string line(rstrip(full_line, "\r\n"));
     const auto bare = uncommented(line, args.mark);
-    const bool is_match = pattern.match(bare.value_or(line)) || (bare && pattern.match(lstrip(*bare, " \t")));
+    const bool is_match = pattern.starts(bare.value_or(line)) || (bare && pattern.starts(lstrip(*bare, " \t")));
     if (is_match && bare.has_value() != add) {
       edit.after += add ? args.mark + full_line : *bare + full_line.substr(line.size());
       continue;
@@ -174,7 +199,7 @@ Declaration<ReplaceArgs> declare_replace(Declaration<ReplaceArgs> declaration, s
   return declare_edit_options(declaration)
       .optional("ignore_if_missing", &A::ignore_if_missing, "A missing file is no error.")
       .optional("backslash_literal", &A::backslash_literal, "Backslashes in the replacement stand for themselves.")
-      .unsupported({"encoding"});
+      .optional("encoding", &A::encoding, "The file's encoding, where no byte order mark tells it.");
 }
 
 Declaration<CommentArgs> declare_comment(Declaration<CommentArgs> declaration, std::string_view path_name) {
@@ -194,7 +219,8 @@ void declare_file_patterns(Module& module) {
       module.function("file.replace", &replace, "Replace what a regular expression matches; return the diff."), "path")
       .optional("dry_run", &A::dry_run, "Change nothing.")
       .optional("search_only", &A::search_only, "Only return whether it matches.")
-      .inert({"preserve_inode"}, "The file is always replaced in one step.")
+      .optional("preserve_inode", &A::preserve_inode,
+                "Write over the file rather than replace it; by default, when it has other hard links.")
       .example("salt '*' file.replace /etc/app.conf pattern='port=\\d+' repl='port=80'");
   module.function("file.search", &search, "Return whether a regular expression matches in a file.")
       .required("path", &A::path, "The file.")

@@ -1,12 +1,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/regex.h"
+#include <set>
+
 #include "base/text.h"
 #include "function/registry.h"
+#include "modules/file/file_pattern.h"
+#include "modules/file/managed.h"
 #include "modules/shared/diff.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/source.h"
+#include "modules/shared/text_encoding.h"
 #include "modules/shared/tool.h"
 #include "modules/shared/tree.h"
 #include "os/accounts.h"
@@ -37,12 +41,15 @@ struct JoinArgs {
   Strings parts;
 };
 
-struct DiffArgs {
+struct DiffArgs : IgnoreArgs {
   std::string first;
   std::string second;
   std::string saltenv;
   bool show_filenames = true;
   bool show_changes = true;
+  bool is_template = false;
+  std::string first_hash;
+  std::string second_hash;
 };
 
 os::FileStatus status_of(const ReadArgs& args) {
@@ -164,27 +171,38 @@ Value diskusage(Context&, const ReadArgs& args) {
   if (os::is_file(args.file())) return status_of(args).size;
   std::uint64_t total = 0;
   std::set<std::uint64_t> counted;
-  walk_tree(args.file(), [&](const std::string&, const os::FileStatus& status, int) {
+  Tree(args.file(), os::real_path(args.file())).walk([&](const std::string&, const os::FileStatus& status, int) {
     if (status.is_file() && counted.insert(status.inode).second) total += status.size;
     return true;
   });
   return total;
 }
 
+std::string text_of(const ReadArgs& args) {
+  const std::string bytes = os::read_file(args.file());
+  try {
+    return TextEncoding(bytes).decode(bytes);
+  } catch (const Error&) {
+    return bytes;  // it only happens to start as a byte order mark does
+  }
+}
+
 Value contains_text(Context&, const ReadArgs& args) {
-  return os::is_file(args.file()) && contains(os::read_file(args.file()), strip(args.text));
+  const auto plain = [](std::string_view text) { return replace_all(text, "\r\n", "\n"); };
+  return os::is_file(args.file()) && contains(plain(text_of(args)), plain(strip(args.text)));
 }
 
 Value contains_regex(Context&, const ReadArgs& args) {
-  const Regex pattern(args.text);
-  for (const std::string& line : split_lines(os::read_file_if_exists(args.file()).value_or(""), true)) {
-    if (pattern.search(lstrip(line, args.line_prefix))) return true;
+  const FilePattern pattern(args.text);
+  if (!os::is_file(args.file())) return false;
+  for (const std::string& line : split_lines(text_of(args), true)) {
+    if (pattern.is_in(lstrip(line, args.line_prefix))) return true;
   }
   return false;
 }
 
 Value contains_glob(Context&, const ReadArgs& args) {
-  return os::is_file(args.file()) && glob_match(args.text, os::read_file(args.file()));
+  return os::is_file(args.file()) && glob_match(args.text, text_of(args));
 }
 
 Value grep(Context&, const ReadArgs& args) {
@@ -200,10 +218,10 @@ Value grep(Context&, const ReadArgs& args) {
               {"stderr", to_valid_utf8(rstrip(result.err))}};
 }
 
-Value get_diff(Context& context, const DiffArgs& args) {
-  const std::string first = fetch_source(context, {.url = args.first, .saltenv = args.saltenv, .skip_verify = true});
-  const std::string second = fetch_source(context, {.url = args.second, .saltenv = args.saltenv, .skip_verify = true});
+std::string diff_between(const Context& context, const DiffArgs& args, const std::string& first,
+                         const std::string& second) {
   if (os::same_content(first, second)) return "";
+  if (args.is_template && context.config().flag("obfuscate_templates")) return "<Obfuscated Template>";
   if (!args.show_changes) return "<show_changes=False>";
   std::string diff =
       describe_change(os::read_range(first, 0, max_diff_bytes + 1), os::read_range(second, 0, max_diff_bytes + 1));
@@ -212,6 +230,17 @@ Value get_diff(Context& context, const DiffArgs& args) {
     diff.replace(0, bare_header.size(), fmt::format("--- {}\n+++ {}\n", first, second));
   }
   return diff;
+}
+
+Value get_diff(Context& context, const DiffArgs& args) {
+  const auto fetch = [&](const std::string& url, const std::string& hash) {
+    return fetch_source(context, {.url = url, .saltenv = args.saltenv, .hash = hash, .skip_verify = hash.empty()});
+  };
+  const std::string first = fetch(args.first, args.first_hash);
+  const std::string second = fetch(args.second, args.second_hash);
+  std::string diff = diff_between(context, args, first, second);
+  if (!args.ignores_anything()) return diff;
+  return Value::tuple({!args.are_alike(os::read_file(first), os::read_file(second)), diff});
 }
 
 Value or_empty(std::optional<unsigned> id) { return id ? Value(*id) : Value(""); }
@@ -295,15 +324,18 @@ void declare_content_readers(Module& module) {
   reader(module, "file.grep", &grep, "Run grep on a file or a glob.", "salt '*' file.grep /etc/passwd root -- -i")
       .required("pattern", &A::text, "The pattern.")
       .rest("opts", &A::options, "Options of grep, one an argument.");
-  module.function("file.get_diff", &get_diff, "Return the unified diff of two files.")
-      .required("file1", &DiffArgs::first, "A path or an address.")
+  auto diff =
+      module.function("file.get_diff", &get_diff,
+                      "Return the unified diff of two files; with an ignore_ argument, after whether it counts.");
+  diff.required("file1", &DiffArgs::first, "A path or an address.")
       .required("file2", &DiffArgs::second, "A path or an address.")
       .optional("saltenv", &DiffArgs::saltenv, "The environment of salt:// files.")
       .optional("show_filenames", &DiffArgs::show_filenames, "Name the files in the header.")
       .optional("show_changes", &DiffArgs::show_changes, "Show the lines.")
-      .unsupported({"template", "source_hash_file1", "source_hash_file2", "ignore_ordering", "ignore_whitespace",
-                    "ignore_comment_characters"})
-      .example("salt '*' file.get_diff /etc/motd salt://motd");
+      .optional("template", &DiffArgs::is_template, "Hide the lines if `obfuscate_templates` is set.")
+      .optional("source_hash_file1", &DiffArgs::first_hash, "The digest of the first, which may spare a download.")
+      .optional("source_hash_file2", &DiffArgs::second_hash, "That of the second.");
+  declare_ignore_options(diff).example("salt '*' file.get_diff /etc/motd salt://motd");
 }
 
 }  // namespace

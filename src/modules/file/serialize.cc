@@ -4,7 +4,7 @@
 #include "formats/yaml.h"
 #include "function/registry.h"
 #include "modules/file/managed.h"
-#include "os/encoding.h"
+#include "modules/shared/text_encoding.h"
 
 namespace brine::modules {
 namespace {
@@ -16,6 +16,7 @@ struct SerializeArgs : FileArgs {
   std::string serializer;
   std::string formatter;
   Value serializer_options;
+  Value deserializer_options;
 };
 
 std::string format_of(const SerializeArgs& args) {
@@ -81,9 +82,12 @@ Value dataset_of(Context& context, const SerializeArgs& args) {
   return *found;
 }
 
-Value read_existing(const std::string& path, const std::string& format) {
+Value read_existing(const std::string& path, const std::string& format, const SerializeArgs& args) {
+  if (args.deserializer_options.truthy())
+    throw Error("Brine does not support 'deserializer_opts' with 'merge_if_exists'");
   try {
-    const std::string text = decode_text(os::read_file(path), path);
+    const std::string bytes = os::read_file(path);
+    const std::string text = decode_text(TextEncoding(bytes, args.encoding).decode(bytes), path);
     if (strip(text).empty()) return {};
     return format == "json" ? formats::parse_json(text) : formats::parse_yaml(text);
   } catch (const Error& error) {
@@ -104,18 +108,21 @@ Dict differences(const Value& before, const Value& after) {
 }
 
 Plan serialize(Context& context, const SerializeArgs& args) {
-  WantedFile wanted{absolute_name(args.name), {args.user, args.group, parse_mode(args.mode)}};
+  WantedFile wanted{absolute_name(args.name), {args.wanted_user(), args.group, parse_mode(args.mode)}};
   const std::string format = format_of(args);
   Value data = dataset_of(context, args);
   const bool exists = os::is_file(wanted.path);
   if (!exists && !args.create)
     return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
-  const Value existing = exists && args.merge_if_exists ? read_existing(wanted.path, format) : Value();
-  if (existing.is_dict() && data.is_dict()) data = merge_by_strategy(existing, data, "recurse", false);
+  const Value existing = exists && args.merge_if_exists ? read_existing(wanted.path, format, args) : Value();
+  if (existing.is_dict() && data.is_dict()) {
+    data = merge_by_strategy(existing, data, "recurse", false);
+  } else if (existing.truthy() && existing.is_dict() != data.is_dict()) {
+    throw Error("Cannot merge a {} into the {} that {} holds", data.type_name(), existing.type_name(), args.name);
+  }
   if (existing != data) {
     const std::string text = format == "json" ? as_json(data, options_of(args)) : as_yaml(data, options_of(args));
-    wanted.content = {
-        .text = args.encoding.empty() ? text : os::transcode(text, "utf-8", args.encoding, args.encoding_errors)};
+    wanted.content = {.text = encoded(text, args)};
   }
   Plan plan = plan_file(context, args, std::move(wanted));
   if (plan.steps.empty())
@@ -140,7 +147,7 @@ void declare_file_serialize(Module& module) {
       .optional("serializer_opts", &A::serializer_options, "Options such as indent, sort_keys and default_flow_style.")
       .optional("merge_if_exists", &A::merge_if_exists, "Merge the data into what the file holds.");
   declare_file_options(state)
-      .unsupported({"deserializer_opts"})
+      .optional("deserializer_opts", &A::deserializer_options, "Only a merge reads it, and then refuses it.")
       .warns_of_unknown()
       .example(
           "/etc/docker/daemon.json:\n  file.serialize:\n    - serializer: json\n    - dataset_pillar: docker:daemon");

@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <set>
 
 #include "base/data.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/content.h"
+#include "modules/file/edit.h"
 #include "modules/file/paths.h"
+#include "modules/shared/links.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
 #include "os/accounts.h"
@@ -25,8 +29,11 @@ struct WriteArgs {
   Value accessed;
   Value modified;
   bool force = false;
+  bool atomic = false;
   bool recurse = false;
   bool remove_existing = false;
+  bool only_renames = false;
+  bool verbose = false;
   std::optional<std::int64_t> number;
 
   std::string file() const { return expand_home(path); }
@@ -44,17 +51,20 @@ std::string absolute_path(const std::string& path) {
 Strings lines_of(const A& args) { return args.lines_by_name.is_none() ? args.lines : to_strings(args.lines_by_name); }
 
 Value write_lines(Context&, const A& args) {
-  rewrite_file(args.file(), TextLines{lines_of(args)}.text());
+  os::write_in_place(followed_place(args.file()), TextLines{lines_of(args)}.text());
   return fmt::format("Wrote {} lines to \"{}\"", lines_of(args).size(), args.file());
 }
 
-template <bool at_end>
-Value add_lines(Context&, const A& args) {
-  TextLines file = TextLines::read(args.file());
-  const Strings added = lines_of(args);
-  file.lines.insert(at_end ? file.lines.end() : file.lines.begin(), added.begin(), added.end());
-  rewrite_file(args.file(), file.text());
-  return fmt::format("{} {} lines to \"{}\"", at_end ? "Wrote" : "Prepended", added.size(), args.file());
+Value append(Context&, const A& args) {
+  append_lines(args.file(), lines_of(args));
+  return fmt::format("Wrote {} lines to \"{}\"", lines_of(args).size(), args.file());
+}
+
+Value prepend(Context&, const A& args) {
+  const Edit edit = start_edit_or_creation(args.file(), false);
+  const TextLines added{lines_of(args), std::string(line_end_of(edit.before))};
+  rewrite_file(args.file(), edit.encoding.encode(added.text() + edit.before));
+  return fmt::format("Prepended {} lines to \"{}\"", added.lines.size(), args.file());
 }
 
 Value touch(Context&, const A& args) {
@@ -76,13 +86,13 @@ Value make_parents(Context& context, const A& args) {
 
 Value set_mode(Context& context, const A& args) {
   if (!os::exists(args.file())) throw Error("{}: File not found", args.path);
-  args.ownership().apply(context, os::real_path(args.file()));
+  args.ownership().apply(context, followed_place(args.file()));
   return mode_text(os::status(args.file())->mode);
 }
 
 template <bool follow_links>
 Value change_owner(Context& context, const A& args) {
-  args.ownership().apply(context, follow_links ? os::real_path(args.file()) : args.file());
+  args.ownership().apply(context, follow_links ? followed_place(args.file()) : os::Place(args.file()));
   return {};
 }
 
@@ -90,8 +100,9 @@ Value make_link(Context&, const A& args) {
   const std::string link = absolute_path(args.other);
   const auto status = os::link_status(link);
   if (status && status->is_symlink() && os::read_link(link) == args.file()) return true;
-  if (status && !args.force) throw Error("Found existing {}: {}", status->is_symlink() ? "symlink" : "path", link);
-  if (status && !status->is_symlink()) throw Error("Existing path is not a symlink: {}", link);
+  if (status && !args.force && !args.atomic)
+    throw Error("Found existing {}: {}", status->is_symlink() ? "symlink" : "path", link);
+  if (status && status->is_directory()) throw Error("Existing path is not a symlink: {}", link);
   os::make_symlink(args.file(), link);
   return true;
 }
@@ -107,7 +118,8 @@ Value rename_file(Context&, const A& args) {
   return true;
 }
 
-Value move_file(Context&, const A& args) {
+Value move_file(Context& context, const A& args) {
+  if (args.only_renames) return rename_file(context, args);
   const std::string source = absolute_path(args.path);
   const std::string target = absolute_path(args.other);
   move_tree(source,
@@ -116,8 +128,8 @@ Value move_file(Context&, const A& args) {
 }
 
 Value copy_file(Context&, const A& args) {
-  const std::string source = os::real_path(absolute_path(args.path));
-  const std::string target = os::real_path(expand_home(args.other));
+  const std::string source = follow_link(absolute_path(args.path));
+  const std::string target = follow_link(expand_home(args.other));
   const auto status = os::status(source);
   if (!status) throw Error("No such file or directory '{}'", args.path);
   if (os::is_within(source, target) || os::is_within(target, source))
@@ -125,8 +137,10 @@ Value copy_file(Context&, const A& args) {
   if (status->is_directory() && !args.recurse) {
     throw Error("Cannot copy overwriting a directory without recurse flag set to true!");
   }
-  if (status->is_directory() && args.remove_existing) os::remove_tree(target);
-  copy_tree(source, target, os::current_uid() == 0);
+  if (status->is_directory()) os::make_directories_without_links(os::dir_name(target));
+  const auto copy = os::Place::without_links(target);
+  if (status->is_directory() && args.remove_existing) os::remove_tree(copy);
+  copy_tree(os::Place::without_links(source), copy, owner_if_unprivileged());
   return true;
 }
 
@@ -137,10 +151,48 @@ Value remove_path(Context&, const A& args) {
   return true;
 }
 
+/// Removes empty folders, and goes on past those that it cannot.
+class FolderRemover {
+ public:
+  explicit FolderRemover(const A& args) : args_(args) {}
+
+  /// Returns whether the folder is gone.
+  bool remove(const os::Place& folder) {
+    constexpr double seconds_a_day = 86400;
+    if (args_.recurse) {
+      folder.for_each_child([&](const os::Place& child) {
+        if (child.status().value_or(os::FileStatus{}).is_directory()) remove(child);
+      });
+    }
+    const double age = os::unix_time() - static_cast<double>(folder.status().value().modified_ns) / 1e9;
+    if (args_.number > 0 && age < static_cast<double>(*args_.number) * seconds_a_day) return false;
+    try {
+      os::remove_directory(folder);
+    } catch (const Error& error) {
+      log::error("{}", error.message());
+      errors.emplace_back(List{folder.path(), error.message()});
+      return false;
+    }
+    deleted.push_back(folder.path());
+    return true;
+  }
+
+  Strings deleted;
+  List errors;
+
+ private:
+  const A& args_;
+};
+
 Value remove_folder(Context&, const A& args) {
-  if (!os::is_directory(absolute_path(args.path))) throw Error("A valid directory was not specified.");
-  os::remove_directory(args.file());
-  return true;
+  const std::string path = absolute_path(args.path);
+  if (!os::is_directory(path)) throw Error("A valid directory was not specified.");
+  os::require_write_access(path);
+  FolderRemover remover(args);
+  const bool is_gone = remover.remove(os::normalize_path(path));
+  const bool result = args.recurse ? remover.errors.empty() : is_gone;
+  return args.verbose ? Value(Dict{{"deleted", remover.deleted}, {"errors", remover.errors}, {"result", result}})
+                      : result;
 }
 
 struct Backup {
@@ -150,12 +202,15 @@ struct Backup {
 
 /// The newest first.
 std::vector<Backup> backups_of(const Context& context, const std::string& path) {
-  const std::string folder = backup_folder_of(context, path);
-  const std::string prefix = os::base_name(path) + "_";
   std::vector<Backup> backups;
-  for (const std::string& name : os::list_directory(folder)) {
-    if (!name.starts_with(prefix) || !glob_match("???_???_??_??:??:??_*_????", name.substr(prefix.size()))) continue;
-    backups.push_back({os::join_path(folder, name), *os::status(os::join_path(folder, name))});
+  // A backup is filed under the real path; those of older releases, under the path that the state gave.
+  for (const std::string& file : std::set{os::normalize_path(path), os::real_path(path)}) {
+    const std::string folder = backup_folder_of(context, file);
+    const std::string prefix = os::base_name(file) + "_";
+    for (const std::string& name : os::list_directory(folder)) {
+      if (!name.starts_with(prefix) || !glob_match("???_???_??_??:??:??_*_????", name.substr(prefix.size()))) continue;
+      backups.push_back({os::join_path(folder, name), *os::status(os::join_path(folder, name))});
+    }
   }
   std::sort(backups.begin(), backups.end(),
             [](const Backup& left, const Backup& right) { return left.status.modified_ns > right.status.modified_ns; });
@@ -172,25 +227,32 @@ Value list_backups(Context& context, const A& args) {
   return listing;
 }
 
-Backup chosen_backup(const Context& context, const A& args) {
+std::optional<Backup> chosen_backup(const Context& context, const A& args) {
   const std::vector<Backup> backups = backups_of(context, args.file());
   const std::int64_t index = args.number.value_or(-1);
-  if (index < 0 || index >= static_cast<std::int64_t>(backups.size()))
-    throw Error("backup_id '{}' does not exist for {}", index, args.path);
+  if (index < 0 || index >= static_cast<std::int64_t>(backups.size())) return std::nullopt;
   return backups[index];
 }
 
+Value no_such_backup(const A& args) {
+  return Dict{{"result", false},
+              {"comment", fmt::format("backup_id '{}' does not exist for {}", args.number.value_or(-1), args.path)}};
+}
+
 Value restore_backup(Context& context, const A& args) {
-  const Backup backup = chosen_backup(context, args);
-  back_up_on_minion(context, args.file());
-  os::copy_file(backup.path, os::real_path(args.file()), {backup.status.mode, backup.status.uid, backup.status.gid});
-  return Dict{{"result", true}, {"comment", fmt::format("Successfully restored {} to {}", backup.path, args.path)}};
+  const auto backup = chosen_backup(context, args);
+  if (!backup) return no_such_backup(args);
+  const os::Place place = followed_place(args.file());
+  back_up_on_minion(context, place);
+  os::duplicate_file(backup->path, place, {backup->status.mode, backup->status.uid, backup->status.gid});
+  return Dict{{"result", true}, {"comment", fmt::format("Successfully restored {} to {}", backup->path, args.path)}};
 }
 
 Value delete_backup(Context& context, const A& args) {
-  const Backup backup = chosen_backup(context, args);
-  os::remove_file(backup.path);
-  return Dict{{"result", true}, {"comment", "Successfully removed " + backup.path}};
+  const auto backup = chosen_backup(context, args);
+  if (!backup) return no_such_backup(args);
+  os::remove_file(backup->path);
+  return Dict{{"result", true}, {"comment", "Successfully removed " + backup->path}};
 }
 
 }  // namespace
@@ -212,12 +274,11 @@ void declare_file_writers(Module& module) {
   const auto of_owner = [](Declaration<A> declaration) {
     declaration.required("user", &A::user, "The owner.").required("group", &A::group, "The group.");
   };
-  of_lines(writer("file.write", &write_lines, "path", "Replace a file with these lines.",
+  of_lines(writer("file.write", &write_lines, "path", "Write these lines over what a file holds.",
                   "salt '*' file.write /etc/motd Welcome"));
-  of_lines(writer("file.append", &add_lines<true>, "path", "Add lines at the end.",
-                  "salt '*' file.append /etc/motd Welcome"));
-  of_lines(writer("file.prepend", &add_lines<false>, "path", "Add lines at the start.",
-                  "salt '*' file.prepend /etc/motd Welcome"));
+  of_lines(writer("file.append", &append, "path", "Add lines at the end.", "salt '*' file.append /etc/motd Welcome"));
+  of_lines(
+      writer("file.prepend", &prepend, "path", "Add lines at the start.", "salt '*' file.prepend /etc/motd Welcome"));
   of_folder(
       writer("file.mkdir", &make_folder, "dir_path", "Make a folder and its parents.", "salt '*' file.mkdir /srv/app"));
   of_folder(writer("file.makedirs", &make_parents, "path", "Make the folders that a path lies in.",
@@ -235,8 +296,8 @@ void declare_file_writers(Module& module) {
       .optional("mtime", &A::modified, "The modification time.");
   writer("file.symlink", &make_link, "src", "Make a symbolic link to `src`.", "salt '*' file.symlink /srv/1.4 /srv/now")
       .required("path", &A::other, "The link.")
-      .optional("force", &A::force, "Replace a link that points elsewhere.")
-      .optional("atomic", &A::force, "The same: a link is always replaced in one step.")
+      .optional("force", &A::force, "Replace a file, or a link that points elsewhere.")
+      .optional("atomic", &A::atomic, "The same: a link is always replaced in one step.")
       .inert({"follow_symlinks"}, "A dangling link counts as existing.");
   writer("file.link", &make_hard_link, "src", "Make a hard link to `src`.", "salt '*' file.link /srv/a /srv/b")
       .required("path", &A::other, "The link.");
@@ -244,7 +305,7 @@ void declare_file_writers(Module& module) {
       .required("dst", &A::other, "The new path.");
   writer("file.move", &move_file, "src", "Move, also to another file system.", "salt '*' file.move /srv/a /mnt/a")
       .required("dst", &A::other, "The new path, or a folder to move into.")
-      .unsupported({"disallow_copy_and_unlink"});
+      .optional("disallow_copy_and_unlink", &A::only_renames, "Act as file.rename.");
   writer("file.copy", &copy_file, "src", "Copy a file or folder, with owner and mode.",
          "salt '*' file.copy /srv/a /srv/b")
       .required("dst", &A::other, "The path of the copy.")
@@ -252,8 +313,11 @@ void declare_file_writers(Module& module) {
       .optional("remove_existing", &A::remove_existing, "Empty the target folder first.");
   writer("file.remove", &remove_path, "path", "Remove a file or a tree; False when there is none.",
          "salt '*' file.remove /tmp/build");
-  writer("file.rmdir", &remove_folder, "path", "Remove an empty folder.", "salt '*' file.rmdir /srv/old")
-      .unsupported({"recurse", "verbose", "older_than"});
+  writer("file.rmdir", &remove_folder, "path", "Remove an empty folder; False when that fails.",
+         "salt '*' file.rmdir /srv/old")
+      .optional("recurse", &A::recurse, "First remove the empty folders under it.")
+      .optional("verbose", &A::verbose, "Return what was deleted, and the errors.")
+      .optional("older_than", &A::number, "Only folders that have not changed for so many days.");
   writer("file.list_backups", &list_backups, "path", "List a file's backups, the newest first.",
          "salt '*' file.list_backups /etc/motd")
       .optional("limit", &A::number, "The most to list.");

@@ -31,45 +31,51 @@ IniDocument::IniDocument(std::string_view text, std::string separator, bool padd
 Strings IniDocument::sections() const {
   Strings names;
   for (const std::string& line : file_.lines) {
-    if (auto name = header_of(line)) names.push_back(std::move(*name));
+    if (auto name = header_of(line); name && !contains(names, *name)) names.push_back(std::move(*name));
   }
   return names;
 }
 
-std::optional<IniDocument::Range> IniDocument::range_of(const std::string& section) const {
-  const Strings& lines = file_.lines;
-  std::size_t start = 0;
-  if (!section.empty()) {
-    while (start < lines.size() && header_of(lines[start]) != section) ++start;
-    if (start++ == lines.size()) return std::nullopt;
+std::vector<IniDocument::Range> IniDocument::ranges_of(const std::string& section) const {
+  std::vector<Range> ranges;
+  bool is_inside = section.empty();
+  if (is_inside) ranges.push_back({0, 0});
+  for (std::size_t i = 0; i < file_.lines.size(); ++i) {
+    if (const auto name = header_of(file_.lines[i])) {
+      is_inside = !section.empty() && *name == section;
+      if (is_inside) ranges.push_back({i + 1, i + 1});
+    } else if (is_inside) {
+      ++ranges.back().end;
+    }
   }
-  std::size_t end = start;
-  while (end < lines.size() && !header_of(lines[end])) ++end;
-  return Range{start, end};
+  return ranges;
 }
 
-std::vector<IniDocument::Option> IniDocument::options_in(Range range) const {
+std::vector<IniDocument::Option> IniDocument::options_in(const std::vector<Range>& ranges) const {
   std::vector<Option> found;
-  for (std::size_t i = range.start; i < range.end; ++i) {
-    const std::string& line = file_.lines[i];
-    if (says_nothing(line)) continue;
-    // A line that is indented more than the option before it continues that option's value.
-    if (!found.empty() && found.back().lines.end == i &&
-        indentation_of(line) > indentation_of(file_.lines[found.back().lines.start])) {
-      found.back().value.append("\n").append(strip(line));
-      ++found.back().lines.end;
-      continue;
+  for (const Range& range : ranges) {
+    for (std::size_t i = range.start; i < range.end; ++i) {
+      const std::string& line = file_.lines[i];
+      if (says_nothing(line)) continue;
+      // A line that is indented more than the option before it continues that option's value.
+      if (!found.empty() && found.back().lines.end == i &&
+          indentation_of(line) > indentation_of(file_.lines[found.back().lines.start])) {
+        found.back().value.append("\n").append(strip(line));
+        ++found.back().lines.end;
+        continue;
+      }
+      const Strings parts = split(strip(line), separator_, 1);
+      found.push_back(
+          {std::string(strip(parts.front())), std::string(parts.size() == 2 ? strip(parts.back()) : ""), {i, i + 1}});
     }
-    const Strings parts = split(strip(line), separator_, 1);
-    found.push_back(
-        {std::string(strip(parts.front())), std::string(parts.size() == 2 ? strip(parts.back()) : ""), {i, i + 1}});
   }
   return found;
 }
 
 Dict IniDocument::options(const std::string& section) const {
   Dict values;
-  for (const Option& option : options_in(range_of(section).value_or(Range{}))) values.set(option.key, option.value);
+  for (const Option& option : options_in(ranges_of(section)))
+    values.set(option.key, Value::text_or_bytes(option.value));
   return values;
 }
 
@@ -86,22 +92,23 @@ void IniDocument::add_section(const std::string& section) {
 }
 
 void IniDocument::remove_section(const std::string& section) {
-  while (auto range = section.empty() ? std::nullopt : range_of(section)) {
-    --range->start;
-    const bool is_last = range->end == file_.lines.size();
-    while (is_last && range->start > 0 && strip(file_.lines[range->start - 1]).empty()) --range->start;
+  while (!section.empty() && has_section(section)) {
+    Range range = ranges_of(section).back();
+    --range.start;
+    const bool is_last = range.end == file_.lines.size();
+    while (is_last && range.start > 0 && strip(file_.lines[range.start - 1]).empty()) --range.start;
     // The comments just above the next header are about that section.
-    while (!is_last && says_nothing(file_.lines[range->end - 1]) && !strip(file_.lines[range->end - 1]).empty())
-      --range->end;
-    replace_lines(*range, {});
+    while (!is_last && says_nothing(file_.lines[range.end - 1]) && !strip(file_.lines[range.end - 1]).empty())
+      --range.end;
+    replace_lines(range, {});
   }
 }
 
 void IniDocument::set(const std::string& section, const std::string& key, const std::string& value) {
   add_section(section);
-  const Range range = *range_of(section);
-  const std::vector<Option> present = options_in(range);
-  std::size_t end = present.empty() ? range.start : present.back().lines.end;
+  const std::vector<Range> ranges = ranges_of(section);
+  const std::vector<Option> present = options_in(ranges);
+  const std::size_t end = present.empty() ? ranges.front().start : present.back().lines.end;
   Range place{end, end};
   std::string indentation;
   for (const Option& option : present) {
@@ -115,7 +122,7 @@ void IniDocument::set(const std::string& section, const std::string& key, const 
 }
 
 void IniDocument::remove(const std::string& section, const std::string& key) {
-  const std::vector<Option> present = options_in(range_of(section).value_or(Range{}));
+  const std::vector<Option> present = options_in(ranges_of(section));
   for (auto option = present.rbegin(); option != present.rend(); ++option) {
     if (option->key == key) replace_lines(option->lines, {});
   }

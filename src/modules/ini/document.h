@@ -16,7 +16,7 @@ class IniDocument {
   IniDocument(std::string_view text, std::string separator, bool padded);
 
   Strings sections() const;
-  bool has_section(const std::string& section) const { return range_of(section).has_value(); }
+  bool has_section(const std::string& section) const { return !ranges_of(section).empty(); }
   Dict options(const std::string& section) const;
 
   void add_section(const std::string& section);
@@ -39,9 +39,9 @@ class IniDocument {
     Range lines;
   };
 
-  /// Without the header.
-  std::optional<Range> range_of(const std::string& section) const;
-  std::vector<Option> options_in(Range range) const;
+  /// Without the headers. A section may be opened several times.
+  std::vector<Range> ranges_of(const std::string& section) const;
+  std::vector<Option> options_in(const std::vector<Range>& ranges) const;
   void replace_lines(Range range, const Strings& lines);
 
   TextLines file_;

@@ -3,6 +3,8 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/ini/document.h"
+#include "modules/shared/diff.h"
+#include "modules/shared/text_encoding.h"
 #include "os/files.h"
 
 namespace brine::modules {
@@ -14,6 +16,7 @@ struct IniArgs {
   std::string section;
   std::string option;
   std::string separator = "=";
+  std::string encoding;
   bool strict = false;
   bool no_spaces = false;
 };
@@ -23,8 +26,7 @@ using A = IniArgs;
 /// An edit of one file, with what Salt reports about it.
 class IniEdit {
  public:
-  explicit IniEdit(const A& args)
-      : args_(args), document_(os::read_file_if_exists(args.path).value_or(""), args.separator, !args.no_spaces) {}
+  explicit IniEdit(const A& args) : IniEdit(args, os::read_file_if_exists(args.path).value_or("")) {}
 
   void set_all() {
     if (args_.sections.is_none()) return;
@@ -71,11 +73,12 @@ class IniEdit {
   const IniDocument& document() const { return document_; }
 
   void save() const {
-    if (!changes.empty()) rewrite_file(args_.path, document_.text());
+    if (!changes.empty()) rewrite_file(args_.path, encoding_.encode(document_.text()));
   }
 
   Plan plan() const {
     if (changes.empty()) return {forecast_.empty() ? "No changes detected." : forecast_, "No anomaly detected"};
+    encoding_.encode(document_.text());  // so that a dry run too refuses what the encoding cannot hold
     return Plan::of(forecast_, "Changes take effect",
                     {.changes = changes, .forecast = Dict{}, .apply = [*this](Outcome&) { save(); }});
   }
@@ -83,6 +86,15 @@ class IniEdit {
   Dict changes;
 
  private:
+  IniEdit(const A& args, const std::string& bytes)
+      : args_(args),
+        encoding_(bytes, args.encoding),
+        document_(encoding_.decode(bytes), args.separator, !args.no_spaces) {
+    if (looks_binary(document_.text())) {
+      throw Error("{} is not text; if it is UTF-16 without a byte order mark, give its encoding", args.path);
+    }
+  }
+
   /// What `strict` removes is reported in the form of the changes beside it.
   Value removal_of(const Value& old) const { return args_.strict ? Dict{{"before", old}, {"after", {}}} : old; }
 
@@ -92,12 +104,17 @@ class IniEdit {
     const Value old = document_.options(section).get(key);
     Strings lines = split(strip(value.str()), "\n");
     for (std::string& line : lines) line = strip(line);
+    std::erase(lines, "");  // a blank line would end the value
     const std::string text = join(lines, "\n");
     if (old == Value(text)) {
       forecast_ += fmt::format("Unchanged key {}{}.\n", key, where(section));
       return;
     }
     document_.set(section, key, text);
+    if (document_.options(section).get(key) != Value(text)) {
+      throw Error("The option '{}'{} would be read back as something else, and so be added on every run", key,
+                  where(section));
+    }
     report.set(key, Dict{{"before", old}, {"after", text}});
     forecast_ += fmt::format("Changed key {}{}.\n", key, where(section));
   }
@@ -120,6 +137,7 @@ class IniEdit {
   }
 
   const A& args_;
+  TextEncoding encoding_;
   IniDocument document_;
   std::string forecast_;
 };
@@ -189,7 +207,7 @@ Value get_ini(Context&, const A& args) {
 
 Declaration<A> with_format(Declaration<A> declaration, std::string_view example) {
   return declaration.optional("separator", &A::separator, "What stands between a key and its value.")
-      .unsupported({"encoding"})
+      .optional("encoding", &A::encoding, "The file's encoding, where no byte order mark tells it.")
       .example(example);
 }
 

@@ -147,6 +147,20 @@ void append_hunk(std::string& diff, const Lines& before, const Lines& after, con
   append_lines(diff, ' ', before, position, position + trail);
 }
 
+Strings significant_lines(std::string_view text, const IgnoreArgs& args) {
+  Strings lines;
+  for (std::string line : split_lines(text)) {
+    const std::size_t full_length = line.size();
+    for (const std::string& mark : args.ignore_comment_characters) {
+      if (!mark.empty()) line.resize(std::min(line.find(mark), line.size()));
+    }
+    const bool had_comment = line.size() != full_length;
+    const std::string_view rest = args.ignore_whitespace ? strip(line) : had_comment ? rstrip(line) : line;
+    if (!rest.empty() || !(had_comment || args.ignore_whitespace)) lines.emplace_back(rest);
+  }
+  return sorted(std::move(lines));
+}
+
 }  // namespace
 
 bool looks_binary(std::string_view bytes) {
@@ -179,6 +193,10 @@ std::string describe_change(std::string_view before, std::string_view after) {
   if (is_binary) return "Replace text file with binary file";
   if (std::max(before.size(), after.size()) > max_diff_bytes) return "Replace large file";
   return to_valid_utf8(unified_diff(before, after));
+}
+
+bool IgnoreArgs::are_alike(std::string_view before, std::string_view after) const {
+  return significant_lines(before, *this) == significant_lines(after, *this);
 }
 
 }  // namespace brine::modules

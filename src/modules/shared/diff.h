@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace brine::modules {
 
 /// Larger files are replaced without showing how they differ.
@@ -18,5 +20,15 @@ std::string unified_diff(std::string_view before, std::string_view after, std::s
 
 /// unified_diff(), or one line for content that is binary or too large.
 std::string describe_change(std::string_view before, std::string_view after);
+
+/// The kinds of difference that do not count. With any of them, the order of lines does not count either.
+struct IgnoreArgs {
+  bool ignore_ordering = false;
+  bool ignore_whitespace = false;
+  Strings ignore_comment_characters;
+
+  bool ignores_anything() const { return ignore_ordering || ignore_whitespace || !ignore_comment_characters.empty(); }
+  bool are_alike(std::string_view before, std::string_view after) const;
+};
 
 }  // namespace brine::modules

@@ -105,6 +105,6 @@ os::Attributes Ownership::resolve(Context& context) const {
   return attributes;
 }
 
-void Ownership::apply(Context& context, const std::string& path) const { os::set_attributes(path, resolve(context)); }
+void Ownership::apply(Context& context, const os::Place& place) const { os::set_attributes(place, resolve(context)); }
 
 }  // namespace brine::modules

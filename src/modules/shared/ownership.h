@@ -38,7 +38,7 @@ struct Ownership {
   /// Throws for an account that does not exist.
   os::Attributes resolve(Context& context) const;
   /// Changes a link itself, not its target.
-  void apply(Context& context, const std::string& path) const;
+  void apply(Context& context, const os::Place& place) const;
 };
 
 }  // namespace brine::modules
