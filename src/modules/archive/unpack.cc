@@ -155,6 +155,23 @@ std::vector<ArchiveMember> list_archive(const std::string& archive, const Unpack
   return members;
 }
 
+std::size_t most_names(const Value& trim_output) {
+  constexpr std::size_t default_trim = 100;
+  if (trim_output.is_int()) return std::max<std::int64_t>(trim_output.as_int(), 0);
+  return trim_output.truthy() ? default_trim : 0;
+}
+
+Strings drop_special_files(std::vector<ArchiveMember>& members) {
+  Strings warnings;
+  for (const ArchiveMember& member : members) {
+    if (member.entry.type != Type::other) continue;
+    warnings.push_back(
+        fmt::format("'{}' is a device or a pipe, and is not unpacked", to_valid_utf8(member.entry.path)));
+  }
+  std::erase_if(members, [](const ArchiveMember& member) { return member.entry.type == Type::other; });
+  return warnings;
+}
+
 void test_archive(const std::string& archive, const UnpackOptions& options) {
   os::read_archive(archive, options.password, [](const os::ArchiveEntry& entry, const os::EntryReader& read_content) {
     if (entry.type == Type::file) read_content([](std::uint64_t, std::string_view) {});

@@ -37,6 +37,11 @@ struct ArchiveMember {
 /// outside the target.
 std::vector<ArchiveMember> list_archive(const std::string& archive, const UnpackOptions& options);
 
+/// Takes the devices and pipes out of `members`, and returns a warning for each.
+Strings drop_special_files(std::vector<ArchiveMember>& members);
+/// How many names `trim_output` leaves; 0 for all.
+std::size_t most_names(const Value& trim_output);
+
 /// Throws unless all of it can be read, as a wrong password or a damaged member prevents.
 void test_archive(const std::string& archive, const UnpackOptions& options);
 
