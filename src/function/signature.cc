@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -95,7 +96,7 @@ struct Assign {
   void operator()(double& field) const { unless_none(field, to_number); }
   void operator()(Strings& field) const { unless_none(field, to_texts); }
   void operator()(List& field) const {
-    unless_none(field, [](const Value& given) { return given.is_sequence() ? given.as_list() : List{given}; });
+    unless_none(field, [](const Value& given) { return to_list(given); });
   }
   void operator()(Dict& field) const {
     unless_none(field, [](const Value& given) { return given.as_dict(); });

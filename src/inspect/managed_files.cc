@@ -62,7 +62,7 @@ class StateFiles {
   }
 
   static List choices_of(const Value& source) {
-    List choices = source.is_list() ? source.as_list() : List{source};
+    List choices = to_list(source);
     for (Value& choice : choices) {
       if (choice.is_dict() && choice.truthy()) choice = Value(choice.as_dict().begin()->key);  // address: hash
     }

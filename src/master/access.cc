@@ -16,6 +16,7 @@ bool any_of(const Items& items, Predicate predicate) {
   return std::any_of(items.begin(), items.end(), predicate);
 }
 
+/// Unlike with to_list(), None is an item, so that a rule which was left empty is refused as malformed.
 List as_items(const Value& value) { return value.is_sequence() ? value.as_list() : List{value}; }
 
 bool starts_like(const Value& pattern, std::string_view text) { return Regex(pattern.str()).match(text).has_value(); }

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/data.h"
 #include "state/requisite.h"
 
 namespace brine::state {
@@ -33,8 +34,7 @@ LowState with_name(const LowState& common, const Value& entry, Errors& passed_ov
   if (entry.as_dict().empty()) throw Error(entry.pos(), "an entry of 'names' in '{}' is empty", common.id);
   const auto& [name, overrides] = *entry.as_dict().begin();
   state.name = name;
-  if (overrides.is_none()) return state;
-  for (const Value& item : overrides.is_list() ? overrides.as_list() : List{overrides}) {
+  for (const Value& item : to_list(overrides)) {
     set_arguments(state, item.as_dict(), passed_over);
     for (const auto& [key, value] : item.as_dict()) {
       if (!lists_references(key.str()) || find_requisite(key.str())) continue;

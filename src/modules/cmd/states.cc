@@ -1,3 +1,4 @@
+#include "base/data.h"
 #include "base/text.h"
 #include "formats/json.h"
 #include "function/plan.h"
@@ -72,7 +73,7 @@ void believe_command(const CommandReport& report, Outcome& outcome) {
 }
 
 std::string test_name_of(const Value& stateful) {
-  for (const Value& item : stateful.is_list() ? stateful.as_list() : List{stateful}) {
+  for (const Value& item : to_list(stateful)) {
     if (item["test_name"].truthy()) return item["test_name"].str();
   }
   return "";

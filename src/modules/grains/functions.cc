@@ -99,7 +99,7 @@ Value store_list(Context& context, const WriteArgs& args, List items) {
 Value append(Context& context, const WriteArgs& args) {
   const Value old = get(context, {args.path, {}, List(), args.delimiter});
   if (!old.is_list() && !args.convert) return fmt::format("The key {} is not a valid list", args.path);
-  List items = old.is_list() ? old.as_list() : old.is_none() ? List() : List{old};
+  List items = to_list(old);
   if (std::find(items.begin(), items.end(), args.value) != items.end()) {
     return fmt::format("The val {} was already in the list {}", args.value, args.path);
   }

@@ -21,6 +21,7 @@ bool holds(const List& items, const Value& value) {
   return std::find(items.begin(), items.end(), value) != items.end();
 }
 
+/// Unlike with to_list(), None is a value here.
 List listed(const Value& value) { return value.is_list() ? value.as_list() : List{value}; }
 
 Step store(Context& context, const Dict& grain, Dict changes, bool destructive = false) {
@@ -110,7 +111,7 @@ Plan append(Context& context, const GrainArgs& args) {
   const Value* grain = current(context, args);
   if (!grain) throw Error("Grain {} does not exist", args.path);
   if (!grain->is_list() && !args.convert) throw Error("Grain {} is not a valid list", args.path);
-  List items = grain->is_none() ? List() : listed(*grain);
+  List items = to_list(*grain);
   const std::size_t before = items.size();
   for (const Value& value : listed(args.value)) {
     if (!holds(items, value)) items.push_back(value);

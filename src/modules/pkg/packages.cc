@@ -40,7 +40,7 @@ Dict differences(const Versions& before, const Versions& after) {
 /// Reads a list whose items are names or {name: value}; one dict does as well.
 Packages read_pairs(const Value& given, std::string_view argument) {
   Packages packages;
-  for (const Value& item : given.is_sequence() ? given.as_list() : List{given}) {
+  for (const Value& item : to_list(given)) {
     if (item.is_sequence() || item.is_none())
       throw Error(item.pos(), "Invalidly formatted '{}' parameter: {}", argument, item.repr());
     if (!item.is_dict()) {

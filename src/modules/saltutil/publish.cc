@@ -22,9 +22,7 @@ struct PublishArgs {
 
 /// A list, or words between commas.
 List job_arguments(const Value& given) {
-  if (given.is_sequence()) return given.as_list();
-  if (given.is_string()) return parse_job_arguments(comma_list(given));
-  return given.is_none() ? List() : List{given};
+  return given.is_string() ? parse_job_arguments(comma_list(given)) : to_list(given);
 }
 
 Value full_data(Context& context, const PublishArgs& a) {

@@ -33,7 +33,7 @@ using Keys = std::vector<AuthorizedKey>;
 /// An option may be written as {from: 10.0.0.0/8}.
 Strings options_of(const A& args) {
   Strings options;
-  for (const Value& item : args.options.is_sequence() ? args.options.as_list() : List{args.options}) {
+  for (const Value& item : to_list(args.options)) {
     if (!item.is_dict() && item.truthy()) options.push_back(item.str());
     for (const auto& [name, value] : item.is_dict() ? item.as_dict() : Dict{})
       options.push_back(fmt::format("{}=\"{}\"", name, value));
