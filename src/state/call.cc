@@ -140,6 +140,7 @@ class Call {
     }();
     result.outcome = dry_run_ ? describe(plan) : perform(plan);
     result.force_mod_watch = plan.force_mod_watch;
+    result.skips_requisites = plan.skips_requisites;
     if (!dry_run_ && !plan.steps.empty()) context_.machine_may_have_changed();
     for (const Value& name : arguments.unknown()) result.outcome.warnings.push_back(warning_about(name));
   }

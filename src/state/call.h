@@ -17,9 +17,12 @@ struct Result {
   bool skipped_by_guard = false;
   bool malformed = false;  // its function or arguments are not known, so that not even mod_watch may run
   bool force_mod_watch = false;
+  bool skips_requisites = false;
 
   bool failed() const { return outcome.result == false; }
   bool changed() const { return !outcome.changes.empty(); }
+  /// Whether the states that watch it should react.
+  bool triggers() const { return changed() && !failed() && !skips_requisites; }
 };
 
 /// Every state of the run at hand, for a state that must know what the others manage. It is a cache of the Context.

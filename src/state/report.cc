@@ -34,15 +34,17 @@ Value report_entry(const LowState& state, const Result& result, std::int64_t run
   if (!outcome.warnings.empty()) entry.set("warnings", outcome.warnings);
   if (!result.ran) entry.set("__state_ran__", false);
   if (result.skipped_by_guard) entry.set("skip_watch", true);
+  if (result.skips_requisites) entry.set("skip_req", true);
   if (parallel) entry.set("__parallel__", true);
   return entry;
 }
 
 Value pack(const Result& result) {
   const Outcome& outcome = result.outcome;
-  return Dict{{"result", result_value(outcome)},   {"comment", outcome.comment}, {"changes", outcome.changes},
-              {"warnings", outcome.warnings},      {"started", result.started},  {"duration", result.duration_ms},
-              {"guarded", result.skipped_by_guard}};
+  return Dict{{"result", result_value(outcome)},    {"comment", outcome.comment},
+              {"changes", outcome.changes},         {"warnings", outcome.warnings},
+              {"started", result.started},          {"duration", result.duration_ms},
+              {"guarded", result.skipped_by_guard}, {"skip_req", result.skips_requisites}};
 }
 
 Result unpack(const Value& packed) {
@@ -52,7 +54,8 @@ Result unpack(const Value& packed) {
   return {.outcome = std::move(outcome),
           .started = packed["started"].as_float(),
           .duration_ms = packed["duration"].as_float(),
-          .skipped_by_guard = packed["guarded"].as_bool()};
+          .skipped_by_guard = packed["guarded"].as_bool(),
+          .skips_requisites = packed["skip_req"].truthy()};
 }
 
 }  // namespace brine::state

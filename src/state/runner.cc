@@ -223,7 +223,7 @@ class Runner {
       std::vector<std::size_t> changed;
       for (const Edge& edge : graph_.nodes[node].listens_to) {
         const std::optional<Result>& result = results_[edge.node];
-        if (result && result->changed() && !result->failed()) changed.push_back(edge.node);
+        if (result && result->triggers()) changed.push_back(edge.node);
       }
       if (changed.empty() || stopped_) continue;
       LowState listener = graph_.state_of(node);

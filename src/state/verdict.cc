@@ -21,8 +21,8 @@ struct Tally {
     failed += static_cast<int>(result.failed());
     succeeded += static_cast<int>(result.outcome.result == true);
     worked += static_cast<int>(result.ran && !result.failed());
-    changed += static_cast<int>(result.changed() && !result.failed());
-    would_change += static_cast<int>(!result.outcome.result.has_value());
+    changed += static_cast<int>(result.triggers());
+    would_change += static_cast<int>(!result.outcome.result.has_value() && !result.skips_requisites);
   }
 };
 
@@ -71,7 +71,7 @@ Verdict judge_requisites(const Graph& graph, std::size_t node, const std::vector
     const LowState& target = graph.state_of(edge.node);
     if (result.failed() && tallies.blocks(edge.kind)) culprits.set(target.sls + "." + target.id.str(), {});
     const bool watches = edge.kind == Requisite::watch || edge.kind == Requisite::watch_any;
-    if (watches && result.changed() && !result.failed()) verdict.triggers.push_back(edge.node);
+    if (watches && result.triggers()) verdict.triggers.push_back(edge.node);
   }
   if (!culprits.empty()) {
     verdict.skipped = Outcome{false, "One or more requisite failed: " + join(culprits.key_names(), ", ")};
