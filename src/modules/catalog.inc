@@ -77,3 +77,21 @@ BRINE_MODULE("ssh_known_hosts", declare_ssh_known_hosts)
 BRINE_MODULE("publish", declare_publish)
 BRINE_MODULE("state", declare_state_disabling)
 BRINE_MODULE("dig", declare_dig)
+
+// Languages
+
+// Databases
+
+// Firewalls
+
+// Containers
+
+// Certificates
+
+// Waiting
+
+// Disks and the kernel
+
+// Other programs of the system
+
+// Readers and helpers of templates
