@@ -2,10 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "config/settings.h"
 #include "function/documentation.h"
+#include "function/salt_names.h"
 #include "modules/catalog.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -66,6 +70,50 @@ std::string settings_page() {
       settings_section("Minion", config::minion_settings()), settings_section("Both", config::tree_settings()));
 }
 
+/// A row for each module that Brine has in part, and then the names of those that it lacks whole.
+std::string missing_section(std::string_view heading, NameKind kind, const Strings& known) {
+  struct Gap {
+    Strings missing;
+    bool has_some = false;
+    bool is_in_3008 = false;
+  };
+  std::map<std::string, Gap> gaps;
+  for (const SaltName& salts : salt_names(kind)) {
+    const Strings parts = split(salts.name, ".", 1);
+    Gap& gap = gaps[parts[0]];
+    gap.is_in_3008 = gap.is_in_3008 || !salts.only_in_3006;
+    if (std::ranges::binary_search(known, salts.name)) {
+      gap.has_some = true;
+    } else {
+      gap.missing.push_back(parts[1] + (salts.only_in_3006 ? "†" : ""));
+    }
+  }
+  std::string rows;
+  Strings whole;
+  Strings complete;
+  for (const auto& [module, gap] : gaps) {
+    if (gap.missing.empty()) {
+      complete.push_back(module);
+    } else if (gap.has_some) {
+      rows += fmt::format("| `{}` | {} |\n", module, join(gap.missing, ", "));
+    } else {
+      whole.push_back(module + (gap.is_in_3008 ? "" : "†"));
+    }
+  }
+  return fmt::format("\n## {}\n\nComplete: {}.\n\n| Module | Brine lacks |\n|---|---|\n{}\nMissing whole: {}.\n",
+                     heading, join(complete, ", "), rows, join(whole, ", "));
+}
+
+std::string missing_page() {
+  return fmt::format(
+      "{}# What Salt has and Brine lacks\n\nCompared with Salt 3008.2 on Linux. † marks what only 3006.0 has; most of "
+      "that "
+      "moved to extensions.\nTo find which of these a tree uses, run `brine check`.\n{}{}{}",
+      generated_note, missing_section("States", NameKind::state, modules::catalog().state_names()),
+      missing_section("Execution functions", NameKind::function, modules::catalog().function_names()),
+      missing_section("Runners and wheel functions", NameKind::runner, runners::runner_catalog().function_names()));
+}
+
 }  // namespace
 
 int write_reference(const Strings& arguments) {
@@ -81,7 +129,8 @@ int write_reference(const Strings& arguments) {
                        states_of(modules::catalog()))},
       {"runners.md", signatures_page("# Runners\n\nRun them on the master with `salt-run`.",
                                      functions_of(runners::runner_catalog()))},
-      {"settings.md", settings_page()}};
+      {"settings.md", settings_page()},
+      {"missing.md", missing_page()}};
   os::make_directories(words[0]);
   for (const auto& [name, text] : pages) os::write_file(os::join_path(words[0], name), text);
   return 0;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <clocale>
+#include <exception>
 #include <memory>
 
 #include "base/error.h"
@@ -73,8 +74,26 @@ ArchiveEntry convert(archive* reader, archive_entry* entry) {
           .user = or_empty(LIBARCHIVE(archive_entry_uname)(entry)),
           .group = or_empty(LIBARCHIVE(archive_entry_gname)(entry)),
           .modified = LIBARCHIVE(archive_entry_mtime)(entry),
-          .format = format_of(reader)};
+          .format = format_of(reader),
+          .is_encrypted = LIBARCHIVE(archive_entry_is_encrypted)(entry) != 0};
 }
+
+/// An exception may not pass through libarchive, so it waits here.
+struct Sink {
+  const std::function<void(std::string_view)>& consume;
+  std::exception_ptr failure{};
+
+  static la_ssize_t take(archive*, void* self, const void* data, std::size_t size) {
+    auto& sink = *static_cast<Sink*>(self);
+    try {
+      sink.consume({static_cast<const char*>(data), size});
+      return static_cast<la_ssize_t>(size);
+    } catch (...) {
+      sink.failure = std::current_exception();
+      return -1;
+    }
+  }
+};
 
 }  // namespace
 
@@ -119,6 +138,38 @@ void read_archive(const std::string& path, const std::string& password,
     }
     visit(converted, read_content);
   }
+}
+
+void write_zip(const std::vector<ZipMember>& members, const std::function<void(std::string_view)>& consume) {
+  const Utf8Locale locale;
+  Sink sink{consume};
+  const std::unique_ptr<archive, int (*)(archive*)> owner(LIBARCHIVE(archive_write_new)(),
+                                                          LIBARCHIVE(archive_write_free));
+  archive* writer = owner.get();
+  const auto check = [&](la_ssize_t status) {
+    if (sink.failure) std::rethrow_exception(sink.failure);
+    if (status < 0 && status != ARCHIVE_WARN)
+      throw Error("Cannot write a zip file: {}", or_empty(LIBARCHIVE(archive_error_string)(writer)));
+  };
+  check(LIBARCHIVE(archive_write_set_format_zip)(writer));
+  check(LIBARCHIVE(archive_write_set_bytes_in_last_block)(writer, 1));
+  check(LIBARCHIVE(archive_write_open)(writer, &sink, nullptr, &Sink::take, nullptr));
+  std::string block(block_size, '\0');
+  for (const auto& [name, place, status] : members) {
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(LIBARCHIVE(archive_entry_new)(),
+                                                                         LIBARCHIVE(archive_entry_free));
+    LIBARCHIVE(archive_entry_copy_pathname)(entry.get(), c_string(name));
+    LIBARCHIVE(archive_entry_set_mode)(entry.get(), status.raw_mode);
+    LIBARCHIVE(archive_entry_set_mtime)(entry.get(), status.modified_ns / 1'000'000'000, 0);
+    if (status.is_symlink()) LIBARCHIVE(archive_entry_copy_symlink)(entry.get(), place.link_target().c_str());
+    if (status.is_file()) LIBARCHIVE(archive_entry_set_size)(entry.get(), static_cast<la_int64_t>(status.size));
+    check(LIBARCHIVE(archive_write_header)(writer, entry.get()));
+    if (!status.is_file()) continue;
+    const Descriptor file = place.open_file();
+    while (const std::size_t count = read_some(file.get(), block.data(), block.size(), place.path()))
+      check(LIBARCHIVE(archive_write_data)(writer, block.data(), count));
+  }
+  check(LIBARCHIVE(archive_write_close)(writer));
 }
 
 }  // namespace brine::os

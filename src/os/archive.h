@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "os/place.h"
 
 namespace brine::os {
 
@@ -22,6 +25,7 @@ struct ArchiveEntry {
   std::string group;
   std::int64_t modified = 0;
   Format format = Format::tar;
+  bool is_encrypted = false;
 };
 
 /// Takes one piece of a file. In a sparse one there are holes between the pieces, and the last may be empty.
@@ -32,5 +36,14 @@ using EntryReader = std::function<void(const PieceConsumer& consume)>;
 /// Goes through a tar, zip or rar archive, however it is compressed. Nothing is written.
 void read_archive(const std::string& path, const std::string& password,
                   const std::function<void(const ArchiveEntry&, const EntryReader&)>& visit);
+
+struct ZipMember {
+  std::string name;
+  Place place;  // a file, a folder or a link
+  FileStatus status;
+};
+
+/// Hands over a zip file in pieces.
+void write_zip(const std::vector<ZipMember>& members, const std::function<void(std::string_view)>& consume);
 
 }  // namespace brine::os

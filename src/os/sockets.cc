@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -127,6 +128,16 @@ Descriptor open_tcp_socket(bool v6) {
   const bool is_ready = socket && set(SOL_SOCKET, SO_KEEPALIVE, on) &&
                         set(IPPROTO_TCP, TCP_KEEPIDLE, keepalive_idle_seconds) && set(IPPROTO_TCP, TCP_NODELAY, on);
   return is_ready ? std::move(socket) : Descriptor();
+}
+
+bool answers_at(const IpAddress& address, int port, bool udp, double seconds) {
+  const Descriptor socket(
+      ::socket(address.v6 ? AF_INET6 : AF_INET, (udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const TcpAddress place(address, port);
+  if (::connect(socket.get(), place.get(), place.size) != 0 && errno != EINPROGRESS) return false;
+  if (udp && ::send(socket.get(), "\n", 1, 0) < 0) return false;
+  pollfd watched{.fd = socket.get(), .events = static_cast<short>(udp ? POLLIN : POLLOUT)};
+  return ::poll(&watched, 1, static_cast<int>(seconds * 1000)) == 1 && (watched.revents & POLLERR) == 0;
 }
 
 int free_loopback_port() {

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "function/job.h"
 #include "modules/local_trees.h"
+#include "modules/shared/diff.h"
 #include "os/clock.h"
 #include "runners/declarations.h"
 #include "runners/runner_state.h"
@@ -12,6 +15,8 @@ struct CallArgs : TargetArgs {
   std::string function;
   List arguments;
   Dict keywords;
+  bool full_return = false;
+  std::string order = "down";
 };
 
 Value call_on_master(Context& context, const CallArgs& a) {
@@ -27,11 +32,70 @@ Value call_on_minions(Context& context, const CallArgs& a) {
   follower.start(a.job(a.function, to_job_arguments({a.arguments, a.keywords})));
   Dict values;
   for (const auto& [id, answer] : follower.collect()) {
-    values.set(id, answer.is_silent() ? Value(false) : answer.value);
+    if (!a.full_return) {
+      values.set(id, answer.is_silent() ? Value(false) : answer.value);
+    } else if (!answer.is_silent()) {
+      values.set(id, Dict{{"ret", answer.value}, {"retcode", answer.retcode}, {"jid", answer.jid}});
+    }
     if (answer.failed()) context.set_retcode(1);
   }
   return values;
 }
+
+struct SurveyArgs : CallArgs {
+  SurveyArgs() { target_type = "compound"; }
+};
+
+/// The minions, pooled by their answers.
+Value survey(Context& context, const SurveyArgs& a) {
+  const Value answers = call_on_minions(context, a);
+  Dict minions_by_answer;
+  for (const auto& [id, value] : answers.as_dict()) {
+    if (!minions_by_answer.contains(value.str())) minions_by_answer.set(value.str(), List());
+    minions_by_answer.at(value.str()).edit_list().push_back(id);
+  }
+  List pools;
+  for (const auto& [text, minions] : minions_by_answer) pools.emplace_back(Dict{{"pool", minions}, {"result", text}});
+  std::ranges::stable_sort(
+      pools, {}, [&](const Value& pool) { return std::ssize(pool["pool"].as_list()) * (a.order == "up" ? 1 : -1); });
+  return pools;
+}
+
+Value survey_differences(Context& context, const SurveyArgs& a) {
+  Value pools = survey(context, a);
+  const auto& print = context.cache<RunnerState>().print;
+  for (const Value& pool : print ? pools.as_list() : List()) {
+    const Value& first = pools.as_list().front();
+    const auto name_of = [](const Value& which) { return which["pool"].as_list().front().str(); };
+    print(fmt::format("minion pool :\n------------\n{}\npool size :\n----------\n    {}\n", pool["pool"],
+                      pool["pool"].as_list().size()));
+    print(pool == first ? fmt::format("pool result :\n------------\n    {}\n\n", pool["result"])
+                        : fmt::format("differences from \"{}\" results :\n{}\n", name_of(first),
+                                      modules::unified_diff(first["result"].str() + "\n", pool["result"].str() + "\n",
+                                                            name_of(first), name_of(pool))));
+  }
+  return pools;
+}
+
+/// Salt copies the master's own Python extensions from the roots.
+template <bool all>
+Value sync_on_master(Context& context, const NoArgs& /*a*/) {
+  return call_on_master(context, {{}, all ? "saltutil.sync_all" : "saltutil.sync_modules", {}, {{"refresh", false}}});
+}
+
+struct PauseArgs {
+  std::string jid;
+  Value id;
+  Value seconds;
+};
+
+Value steer(Context& context, const char* function, List arguments) {
+  return call_on_master(context, {{}, function, std::move(arguments)});
+}
+
+Value pause(Context& context, const PauseArgs& a) { return steer(context, "state.pause", {a.jid, a.id, a.seconds}); }
+Value resume(Context& context, const PauseArgs& a) { return steer(context, "state.resume", {a.jid, a.id}); }
+Value soft_kill(Context& context, const PauseArgs& a) { return steer(context, "state.soft_kill", {a.jid, a.id}); }
 
 Value echo_arguments(Context& /*context*/, const CallArgs& a) {
   return Dict{{"args", a.arguments}, {"kwargs", a.keywords}};
@@ -59,7 +123,53 @@ void declare_salt_runners(Module& module) {
       .optional("arg", &CallArgs::arguments, "Its arguments.")
       .optional("timeout", &TargetArgs::timeout, "Seconds before silent minions are asked about the job.")
       .optional("tgt_type", &TargetArgs::target_type, "The type of the target.")
-      .optional("kwarg", &CallArgs::keywords, "Its keywords.");
+      .optional("kwarg", &CallArgs::keywords, "Its keywords.")
+      .optional("full_return", &CallArgs::full_return, "Give each answer's `ret`, `retcode` and `jid`.");
+}
+
+void declare_survey_runners(Module& module) {
+  const auto declare = [&](std::string_view name, auto body, std::string_view doc) {
+    return module.function(name, body, doc)
+        .required("tgt", &TargetArgs::target, "The minions.")
+        .required("fun", &CallArgs::function, "The function.")
+        .rest("args", &CallArgs::arguments, "Its arguments.")
+        .optional("tgt_type", &TargetArgs::target_type, "The type of the target.")
+        .optional("survey_sort", &CallArgs::order, "`up` puts the smallest pool first.")
+        .keywords("kwargs", &CallArgs::keywords, "Its keywords.");
+  };
+  declare("survey.hash", &survey, "Run a function on minions, and pool those that answer alike.")
+      .example("salt-run survey.hash '*' file.get_hash /etc/ssh/sshd_config");
+  declare("survey.diff", &survey_differences, "The same, and print how each pool differs from the first.");
+}
+
+void declare_saltutil_runners(Module& module) {
+  constexpr std::string_view doc = "Fail if the roots hold Python extensions, which Brine cannot run; copy nothing.";
+  constexpr std::string_view why = "There is nothing to copy.";
+  module.function("saltutil.sync_all", &sync_on_master<true>, doc)
+      .inert({"saltenv", "extmod_whitelist", "extmod_blacklist"}, why);
+  module.function("saltutil.sync_modules", &sync_on_master<false>, doc)
+      .inert({"saltenv", "extmod_whitelist", "extmod_blacklist"}, why);
+  for (const char* alias : {"saltutil.sync_cache",        "saltutil.sync_clouds",      "saltutil.sync_eauth_tokens",
+                            "saltutil.sync_engines",      "saltutil.sync_executors",   "saltutil.sync_fileserver",
+                            "saltutil.sync_grains",       "saltutil.sync_output",      "saltutil.sync_pillar",
+                            "saltutil.sync_proxymodules", "saltutil.sync_queues",      "saltutil.sync_renderers",
+                            "saltutil.sync_returners",    "saltutil.sync_roster",      "saltutil.sync_runners",
+                            "saltutil.sync_sdb",          "saltutil.sync_serializers", "saltutil.sync_states",
+                            "saltutil.sync_thorium",      "saltutil.sync_tops",        "saltutil.sync_utils",
+                            "saltutil.sync_wheel",        "saltutil.sync_wrapper"})
+    module.function_alias(alias, "saltutil.sync_modules");
+}
+
+void declare_steering_runners(Module& module) {
+  const auto of_job = [&](std::string_view name, auto body, std::string_view doc) {
+    return module.function(name, body, doc)
+        .required("jid", &PauseArgs::jid, "The job.")
+        .optional("state_id", &PauseArgs::id, "The ID of a state; whichever is next without it.");
+  };
+  of_job("state.pause", &pause, "Hold an orchestration before a state.")
+      .optional("duration", &PauseArgs::seconds, "Only for so many seconds.");
+  of_job("state.resume", &resume, "Let a paused orchestration go on.");
+  of_job("state.soft_kill", &soft_kill, "End an orchestration before a state.");
 }
 
 void declare_test_runners(Module& module) {

@@ -14,7 +14,10 @@ void declare_mine_runners(Module& module);
 void declare_pillar_runners(Module& module);
 void declare_rollout_runner(Module& module);
 void declare_salt_runners(Module& module);
+void declare_saltutil_runners(Module& module);
 void declare_state_runners(Module& module);
+void declare_steering_runners(Module& module);
+void declare_survey_runners(Module& module);
 void declare_test_runners(Module& module);
 
 }  // namespace brine::runners

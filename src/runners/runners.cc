@@ -60,7 +60,10 @@ const Registry& runner_catalog() {
       {"pillar", &declare_pillar_runners},
       {"salt", &declare_salt_runners},
       {"salt", &declare_rollout_runner},
+      {"saltutil", &declare_saltutil_runners},
       {"state", &declare_state_runners},
+      {"state", &declare_steering_runners},
+      {"survey", &declare_survey_runners},
       {"test", &declare_test_runners},
   });
   return registry;

@@ -20,33 +20,47 @@ struct OrchestrateArgs {
   Value pillarenv;
 };
 
-Value call_state_function(Context& context, const OrchestrateArgs& a, std::string_view function) {
+/// `call` holds the function's own arguments, to which those of `a` are added.
+Value call_state_function(Context& context, const OrchestrateArgs& a, std::string_view function, Args call) {
   Conductor conductor(context.config());
   modules::LocalTrees trees(context.config());
   Context as_minion(modules::as_local_minion(context.config()), trees.services());
   as_minion.services().orchestrator = &conductor;
   as_minion.jid = context.jid;
-  Dict keywords{{"concurrent", true}};
+  if (function != "state.show_sls") call.keywords.set("concurrent", true);
   for (const auto& [name, value] : Dict{{"saltenv", a.saltenv},
                                         {"test", a.test},
                                         {"exclude", a.exclude},
                                         {"pillar", a.pillar},
                                         {"pillarenv", a.pillarenv}}) {
-    if (!value.is_none()) keywords.set(name, value);
+    if (!value.is_none()) call.keywords.set(name, value);
   }
-  if (function != "state.sls") keywords.erase("concurrent");
-  const JobResult result = run_function(as_minion, function, to_job_arguments({{a.mods}, std::move(keywords)}));
+  const JobResult result = run_function(as_minion, function, to_job_arguments(std::move(call)));
   context.set_retcode(result.retcode == 0 ? 0 : 1);
   return Dict{{context.minion_id(), result.value}};
 }
 
 Value orchestrate(Context& context, const OrchestrateArgs& a) {
-  Value run = call_state_function(context, a, "state.sls");
+  Value run = call_state_function(context, a, "state.sls", {{a.mods}});
   return Dict{{"data", std::move(run)}, {"outputter", "highstate"}, {"retcode", context.retcode()}};
 }
 
 Value orchestrate_show_sls(Context& context, const OrchestrateArgs& a) {
-  return call_state_function(context, a, "state.show_sls");
+  return call_state_function(context, a, "state.show_sls", {{a.mods}});
+}
+
+Value orchestrate_high(Context& context, const OrchestrateArgs& a) {
+  return call_state_function(context, a, "state.high", {{a.mods}});
+}
+
+struct SingleArgs : OrchestrateArgs {
+  Value function;
+  Value name;
+  Dict arguments;
+};
+
+Value orchestrate_single(Context& context, const SingleArgs& a) {
+  return call_state_function(context, a, "state.single", {{a.function, a.name}, a.arguments});
 }
 
 struct EventArgs {
@@ -97,6 +111,20 @@ void declare_state_runners(Module& module) {
   declare_orchestrate(
       module.function("state.orchestrate_show_sls", &orchestrate_show_sls, "Show what an orchestration compiles to."));
   module.function_alias("state.orch_show_sls", "state.orchestrate_show_sls");
+  const auto with_options = [](auto declaration) {
+    return declaration.optional("test", &OrchestrateArgs::test, "Only say what would change.")
+        .inert({"queue"}, "Orchestrations do not wait for each other.")
+        .optional("pillar", &OrchestrateArgs::pillar, "Data to lay over the master's pillar.")
+        .outputter("highstate");
+  };
+  with_options(
+      module.function("state.orchestrate_high", &orchestrate_high, "Orchestrate states that are given as data.")
+          .required("data", &OrchestrateArgs::mods, "What an SLS file would render to."));
+  with_options(
+      module.function("state.orchestrate_single", &orchestrate_single, "Orchestrate one state, given as arguments.")
+          .required("fun", &SingleArgs::function, "The state function.")
+          .required("name", &SingleArgs::name, "Its name."))
+      .keywords("kwargs", &SingleArgs::arguments, "Its other arguments.");
   module.function("state.event", &watch_events, "Print the master's events as they happen.")
       .optional("tagmatch", &EventArgs::tag, "A glob for the tags.")
       .optional("count", &EventArgs::count, "End after so many; -1 never does.")

@@ -48,6 +48,7 @@ class Runner {
 
   Value run() {
     for (const std::size_t node : graph_.run_order) {
+      if (!stopped_ && options_.may_start) stopped_ = !options_.may_start(graph_.state_of(node));
       if (stopped_) break;
       take_turn(node);
     }
@@ -242,7 +243,7 @@ class Runner {
   std::list<Task> tasks_;
   std::list<std::size_t> deferred_;
   Dict report_;
-  bool stopped_ = false;  // by failhard
+  bool stopped_ = false;  // by failhard, or from outside
 };
 
 }  // namespace

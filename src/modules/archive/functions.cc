@@ -60,15 +60,19 @@ Dict by_kind(const std::vector<ArchiveMember>& members) {
           {"top_level_links", sorted(at_top_level(links))}};
 }
 
+SourceFile source_of(const ArchiveArgs& args) {
+  return {.url = args.archive,
+          .saltenv = args.saltenv,
+          .hash = args.source_hash,
+          .skip_verify = args.source_hash.empty(),
+          .use_etag = args.use_etag};
+}
+
 Value list(Context& context, const ArchiveArgs& args) {
   UnpackOptions options{.strip_components = static_cast<std::size_t>(std::max<std::int64_t>(args.strip_components, 0))};
   // Anything else is a command that decompresses, and none is needed.
   if (args.options.starts_with('-')) options.read_command_line(args.options);
-  const SourceFile source{.url = args.archive,
-                          .saltenv = args.saltenv,
-                          .hash = args.source_hash,
-                          .skip_verify = args.source_hash.empty(),
-                          .use_etag = args.use_etag};
+  const SourceFile source = source_of(args);
   const Dict kinds = by_kind(list_archive(fetch_source(context, source), options));
   if (args.clean) forget_download(context, source);
   if (args.verbose) return kinds;
@@ -89,11 +93,19 @@ Value unzip(Context& context, const ArchiveArgs& args) {
   unpack_archive(context, archive, Tree(rendered(args.target)), options);
   Strings names;
   for (const ArchiveMember& member : members) names.push_back(to_valid_utf8(member.entry.path));
-  if (const std::size_t most = most_names(args.trim_output); most > 0 && names.size() > most) {
-    names.resize(most);
-    names.push_back(fmt::format("List trimmed after {} files.", most));
-  }
-  return names;
+  return trimmed_names(std::move(names), args.trim_output);
+}
+
+Value is_encrypted(Context& context, const ArchiveArgs& args) {
+  const SourceFile source = source_of(args);
+  bool has_encrypted_entry = false;
+  os::read_archive(fetch_source(context, source), "", [&](const os::ArchiveEntry& entry, const os::EntryReader&) {
+    if (entry.format != os::ArchiveEntry::Format::zip)
+      throw Error("{} is not a ZIP file", without_credentials(args.archive));
+    has_encrypted_entry = has_encrypted_entry || entry.is_encrypted;
+  });
+  if (args.clean) forget_download(context, source);
+  return has_encrypted_entry;
 }
 
 }  // namespace
@@ -111,6 +123,12 @@ void declare_archive_functions(Module& module) {
       .optional("source_hash", &ArchiveArgs::source_hash, "Its digest, which may spare a download.")
       .optional("use_etag", &ArchiveArgs::use_etag, "Download again only when the server's ETag changes.")
       .example("salt '*' archive.list salt://app-1.0.tar.gz");
+  module.function("archive.is_encrypted", &is_encrypted, "Say whether a zip file needs a password.")
+      .required("name", &ArchiveArgs::archive, "The archive.")
+      .optional("clean", &ArchiveArgs::clean, "Remove it from the minion's cache afterwards.")
+      .optional("saltenv", &ArchiveArgs::saltenv, "The environment of a salt:// archive.")
+      .optional("source_hash", &ArchiveArgs::source_hash, "Its digest, which may spare a download.")
+      .optional("use_etag", &ArchiveArgs::use_etag, "Download again only when the server's ETag changes.");
   module.function("archive.unzip", &unzip, "Unpack an archive, and list what it held.")
       .required("zip_file", &ArchiveArgs::archive, "The archive.")
       .required("dest", &ArchiveArgs::target, "The folder to unpack into.")

@@ -79,4 +79,12 @@ void UnpackOptions::read_command_line(const std::string& options) {
   }
 }
 
+Strings trimmed_names(Strings names, const Value& trim_output) {
+  if (const std::size_t most = most_names(trim_output); most > 0 && names.size() > most) {
+    names.resize(most);
+    names.push_back(fmt::format("List trimmed after {} files.", most));
+  }
+  return names;
+}
+
 }  // namespace brine::modules

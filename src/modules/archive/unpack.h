@@ -48,4 +48,7 @@ void test_archive(const std::string& archive, const UnpackOptions& options);
 /// Writes nothing outside `target`, whatever names and links the archive holds. Each file appears whole or not at all.
 void unpack_archive(Context& context, const std::string& archive, const Tree& target, const UnpackOptions& options);
 
+/// At most as many as `trim_output` says, and then a line that says so.
+Strings trimmed_names(Strings names, const Value& trim_output);
+
 }  // namespace brine::modules

@@ -29,6 +29,7 @@ struct CopyArgs {
   bool use_etag = false;
   bool makedirs = false;
   bool include_empty = false;
+  bool in_octal = true;
   Strings include_patterns;
   Strings exclude_patterns;
   Dict variables;
@@ -177,6 +178,44 @@ Value hash_file(Context& context, const CopyArgs& args) {
   return Dict{{"hsum", os::hash_file(*source, algorithm)}, {"hash_type", algorithm}};
 }
 
+Value cache_master(Context& context, const CopyArgs& args) {
+  return cache_directory(context, {.path = "salt://", .saltenv = args.saltenv});
+}
+
+std::string cache_folder(const Context& context, const std::string& saltenv) {
+  return os::join_path(context.config().text("cachedir"), "files/" + saltenv);
+}
+
+Value cache_destination(Context& context, const CopyArgs& args) {
+  if (os::is_absolute(args.path)) return args.path;
+  const SaltUrl url = salt_url(context, args);
+  return os::join_path(cache_folder(context, url.saltenv), url.path);
+}
+
+Value cached_path(Context& context, const CopyArgs& args) {
+  CopyArgs in_roots = args;
+  if (!contains(args.path, "://")) in_roots.path = "salt://" + std::string(lstrip(args.path, "/"));
+  const Value path = cache_destination(context, in_roots);
+  return os::is_file(path.str()) ? path : "";
+}
+
+Value list_cached(Context& context, const CopyArgs& args) {
+  Strings paths;
+  os::walk(cache_folder(context, saltenv_of(context, args)),
+           [&](const os::Place& place, const os::FileStatus& status, int) {
+             if (status.is_file()) paths.push_back(place.path());
+             return true;
+           });
+  return sorted(paths);
+}
+
+Value file_mode(Context& context, const CopyArgs& args) {
+  constexpr unsigned regular_file = 0100000;
+  const SaltUrl url = salt_url(context, args);
+  const auto mode = context.files().mode(url.saltenv, url.path);
+  return !mode ? Value() : args.in_octal ? Value(fmt::format("{:04o}", *mode)) : Value(regular_file | *mode);
+}
+
 Value environments(Context& context, const NoArgs&) { return context.files().environments(); }
 Value list_states(Context& context, const CopyArgs& args) {
   return render::list_sls(context.files(), saltenv_of(context, args));
@@ -260,6 +299,17 @@ void declare_cp(Module& module) {
       .optional("exclude_pat", &CopyArgs::exclude_patterns, "Not these.");
   declare_reader(module, "cp.get_file_str", &file_text, "Return the content of a file in the roots.");
   declare_reader(module, "cp.hash_file", &hash_file, "Return the hash of a file in the roots.");
+  declare_reader(module, "cp.stat_file", &file_mode, "Return the permissions of a file in the roots.")
+      .optional("octal", &CopyArgs::in_octal, "As four digits.");
+  declare_reader(module, "cp.is_cached", &cached_path,
+                 "Return where the minion has a file of the master; empty when it has not.");
+  module.function("cp.cache_dest", &cache_destination, "Return where the minion would keep a file of the master.")
+      .required("url", &CopyArgs::path, address_doc)
+      .optional("saltenv", &CopyArgs::saltenv, saltenv_doc);
+  module.function("cp.cache_master", &cache_master, "Fetch every file, and return where they are.")
+      .optional("saltenv", &CopyArgs::saltenv, saltenv_doc);
+  module.function("cp.list_minion", &list_cached, "List the minion's copies of the master's files.")
+      .optional("saltenv", &CopyArgs::saltenv, saltenv_doc);
   declare_listing(module, "cp.list_master", &list_files, "List the files in the roots.");
   declare_listing(module, "cp.list_master_dirs", &list_directories, "List the folders in the roots.");
   declare_listing(module, "cp.list_master_symlinks", &list_symlinks, "List the symbolic links in the roots.");

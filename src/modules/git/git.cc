@@ -1,3 +1,5 @@
+// The settings of git, and empty repositories.
+
 #include <utility>
 
 #include "base/data.h"
@@ -15,15 +17,12 @@ namespace {
 struct GitArgs : GitAccess {
   std::string folder;
   std::string name;
-  std::string rev = "HEAD";
-  std::string url;
-  std::string options;
   Value value;
   Value values;
   std::string value_regex;
   bool global = false;
   bool all = false;
-  bool abbreviate = false;
+  bool add = false;
   bool bare = true;
   bool force = false;
   std::string shared;
@@ -34,45 +33,6 @@ struct GitArgs : GitAccess {
 using A = GitArgs;
 
 GitRepository repository_of(Context& context, const A& args) { return {context, args, args.folder}; }
-
-Strings with_options(Strings words, const A& args) {
-  extend(words, shell_split(args.options));
-  return words;
-}
-
-Value current_branch(Context& context, const A& args) {
-  return repository_of(context, args).read({"rev-parse", "--abbrev-ref", "HEAD"});
-}
-Value describe_revision(Context& context, const A& args) {
-  return repository_of(context, args).read({"describe", "--always", operand(args.rev, "revision")});
-}
-Value pull(Context& context, const A& args) {
-  return repository_of(context, args).change(with_options({"pull"}, args));
-}
-Value fetch(Context& context, const A& args) {
-  return repository_of(context, args).change(with_options({"fetch"}, args));
-}
-Value version(Context& context, const A& args) {
-  return replace_all(repository_of(context, args).read({"version"}), "git version ", "");
-}
-
-Value revision(Context& context, const A& args) {
-  return repository_of(context, args)
-      .read({"rev-parse", args.abbreviate ? "--short" : "--verify", operand(args.rev, "revision")});
-}
-
-Value checkout(Context& context, const A& args) {
-  Strings words = with_options({"checkout"}, args);
-  words.push_back(operand(args.rev, "revision"));
-  return repository_of(context, args).change(words);
-}
-
-Value clone(Context& context, const A& args) {
-  Strings words = with_options({"clone"}, args);
-  extend(words, {"--", args.url, os::join_path(args.folder, args.name)});
-  GitRepository(context, args, "").change(words);
-  return true;
-}
 
 Strings config_command(const A& args, const Strings& words) {
   if (!args.global && args.folder.empty())
@@ -92,22 +52,49 @@ Value config_get(Context& context, const A& args) {
   return args.all ? Value(values) : values.empty() ? Value() : Value(values.back());
 }
 
-Plan config_set(Context& context, const A& args) {
+Value settings_matching(Context& context, const A& args) {
+  Strings query = config_command(args, {"--get-regexp", "--", args.name});
+  if (!args.value_regex.empty()) query.push_back(args.value_regex);
+  Dict found;
+  for (const std::string& line : split_lines(repository_of(context, args).look_up(query).value_or(""))) {
+    const Strings parts = split(line, " ", 1);
+    if (!found.contains(parts.front())) found.set(parts.front(), List());
+    found.at(parts.front()).edit_list().emplace_back(parts.size() == 2 ? parts.back() : "");
+  }
+  return found;
+}
+
+Strings wanted_values(const A& args) {
   if (args.value.is_none() == args.values.is_none()) throw Error("Only one of 'value' and 'multivar' is permitted");
-  const Strings wanted = args.value.is_none() ? comma_list(args.values) : Strings{args.value.str()};
+  return args.value.is_none() ? comma_list(args.values) : Strings{args.value.str()};
+}
+
+Value set_now(Context& context, const A& args) {
+  const char* action = args.add ? "--add" : "--replace-all";
+  for (const std::string& value : wanted_values(args))
+    repository_of(context, args).change(config_command(args, {std::exchange(action, "--add"), "--", args.name, value}));
+  return config_values(context, args);
+}
+
+Value unset_now(Context& context, const A& args) {
+  if (config_values(context, args).empty()) throw Error("Key '{}' does not exist", args.name);
+  Strings words = config_command(args, {args.all ? "--unset-all" : "--unset", "--", args.name});
+  if (!args.value_regex.empty()) words.push_back(args.value_regex);
+  repository_of(context, args).change(words);
+  return true;
+}
+
+Plan config_set(Context& context, const A& args) {
+  const Strings wanted = wanted_values(args);
   const Strings current = config_values(context, args);
   const std::string subject = fmt::format("{}'{}'", args.global ? "Global key " : "", args.name);
   const std::string shown = args.value.is_none() ? Value(wanted).repr() : fmt::format("'{}'", wanted.front());
   if (current == wanted) return Plan::nothing(fmt::format("{} is already set to {}", subject, shown));
   const char* verb = current.empty() ? "added as" : "set to";
-  return Plan::of(
-      fmt::format("{} would be {} {}", subject, verb, shown), fmt::format("{} was {} {}", subject, verb, shown),
-      {.changes = {{args.name, Dict{{"old", current.empty() ? Value() : Value(current)}, {"new", wanted}}}},
-       .apply = [repository = repository_of(context, args), &args, wanted](Outcome&) {
-         const char* action = "--replace-all";
-         for (const std::string& value : wanted)
-           repository.change(config_command(args, {std::exchange(action, "--add"), "--", args.name, value}));
-       }});
+  return Plan::of(fmt::format("{} would be {} {}", subject, verb, shown),
+                  fmt::format("{} was {} {}", subject, verb, shown),
+                  {.changes = {{args.name, Dict{{"old", current.empty() ? Value() : Value(current)}, {"new", wanted}}}},
+                   .apply = [&context, &args](Outcome&) { set_now(context, args); }});
 }
 
 Plan config_unset(Context& context, const A& args) {
@@ -176,39 +163,28 @@ Declaration<A> with_scope(Declaration<A> declaration, std::string_view folder_na
 }  // namespace
 
 void declare_git(Module& module) {
-  const auto inside = [&](std::string_view name, auto body, std::string_view doc) {
-    return module.function(name, body, doc).required("cwd", &A::folder, "The repository.");
+  const auto by_key = [&](std::string_view name, auto body, std::string_view doc) {
+    return module.function(name, body, doc).required("key", &A::name, "The key.");
   };
-  const std::string_view rev_doc = "The revision.";
-  const std::string_view options_doc = "More of git's options, as one line.";
-  with_access(inside("git.current_branch", &current_branch, "Return the branch that is checked out."),
-              "salt '*' git.current_branch /srv/shop");
-  with_access(inside("git.describe", &describe_revision, "Name a revision by its nearest tag.")
-                  .optional("rev", &A::rev, rev_doc),
-              "salt '*' git.describe /srv/shop");
-  with_access(inside("git.revision", &revision, "Return the commit of a revision.")
-                  .optional("rev", &A::rev, rev_doc)
-                  .optional("short", &A::abbreviate, "Abbreviate it."),
-              "salt '*' git.revision /srv/shop");
-  with_access(inside("git.pull", &pull, "Run git pull.").optional("opts", &A::options, options_doc),
-              "salt '*' git.pull /srv/shop opts=--ff-only");
-  with_access(inside("git.fetch", &fetch, "Run git fetch."), "salt '*' git.fetch /srv/shop")
-      .optional("opts", &A::options, options_doc);
-  with_access(inside("git.checkout", &checkout, "Run git checkout.").optional("rev", &A::rev, rev_doc),
-              "salt '*' git.checkout /srv/shop main")
-      .optional("opts", &A::options, options_doc);
-  with_access(inside("git.clone", &clone, "Clone a repository.")
-                  .required("url", &A::url, "Its address.")
-                  .optional("name", &A::name, "A folder within `cwd` to clone into.")
-                  .optional("opts", &A::options, options_doc),
-              "salt '*' git.clone /srv/shop https://git.example.com/shop.git");
-  with_access(
-      with_scope(
-          module.function("git.config_get", &config_get, "Return a setting.").required("key", &A::name, "Its key."),
-          "cwd"),
-      "salt '*' git.config_get user.name global=True")
+  with_access(with_scope(by_key("git.config_get", &config_get, "Return a setting."), "cwd"),
+              "salt '*' git.config_get user.name global=True")
       .optional("all", &A::all, "Return a list of all its values.");
-  module.function("git.version", &version, "Return git's version.").example("salt '*' git.version");
+  with_access(with_scope(by_key("git.config_get_regexp", &settings_matching, "Return the settings whose keys match.")
+                             .optional("value_regex", &A::value_regex, "Only the values that match this."),
+                         "cwd"),
+              "salt '*' git.config_get_regexp '^alias' global=True");
+  module.function_alias("git.config_get_regex", "git.config_get_regexp");
+  with_access(with_scope(by_key("git.config_set", &set_now, "Give a setting its value, and list its values.")
+                             .optional("value", &A::value, "The value.")
+                             .optional("multivar", &A::values, "Several values."),
+                         "cwd"),
+              "salt '*' git.config_set user.name Deploy global=True")
+      .optional("add", &A::add, "Keep the values that it has.");
+  with_access(with_scope(by_key("git.config_unset", &unset_now, "Remove a setting.")
+                             .optional("value_regex", &A::value_regex, "Only the values that match this."),
+                         "cwd"),
+              "salt '*' git.config_unset http.proxy global=True")
+      .optional("all", &A::all, "Allow removing several values.");
 
   with_access(with_scope(module.state("git.config_set", &config_set, "Give a setting its value.")
                              .required("name", &A::name, "Its key."),

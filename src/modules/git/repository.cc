@@ -1,5 +1,6 @@
 #include "modules/git/repository.h"
 
+#include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -19,6 +20,10 @@ constexpr const char* credential_helper =
 
 }  // namespace
 
+Strings option_words(const Value& options) {
+  return options.is_string() ? shell_split(options.as_string()) : to_strings(options);
+}
+
 /// ssh(1) ignores a key that others can read. The folder stays this process's, so the user cannot put links in it.
 std::string GitRepository::private_copy(const std::string& key, const std::string& user) const {
   const os::WriteAccess scratch(os::WriteAccess::allowed);
@@ -34,7 +39,7 @@ std::string GitRepository::private_copy(const std::string& key, const std::strin
 std::string GitRepository::ssh_command(const std::string& user) const {
   std::string keys;
   for (const std::string& key : access_.identity) {
-    const SourceFile source{.url = key};
+    const SourceFile source{.url = key, .saltenv = access_.saltenv};
     if (const auto path = find_source(context_, source)) {
       keys += " -i " + shell_quote(source.is_salt() ? private_copy(*path, user) : *path);
     } else {
@@ -48,7 +53,7 @@ std::string GitRepository::ssh_command(const std::string& user) const {
 std::string GitRepository::output_of(const Strings& words, const os::CommandResult& result) const {
   if (result.status != 0) throw Error("git {} failed: {}", words.front(), without_credentials(complaint_of(result)));
   const std::string& encoding = access_.output_encoding;
-  return to_valid_utf8(strip(encoding.empty() ? result.out : os::transcode(result.out, encoding, "utf-8")));
+  return to_valid_utf8(rstrip(encoding.empty() ? result.out : os::transcode(result.out, encoding, "utf-8")));
 }
 
 os::Command GitRepository::command(const Strings& words) const {
@@ -65,6 +70,7 @@ os::Command GitRepository::command(const Strings& words) const {
     git.env.insert(git.env.end(), {{"BRINE_GIT_USER", access_.https_user}, {"BRINE_GIT_PASSWORD", access_.https_pass}});
     extend(git.argv, {"-c", "credential.helper=", "-c", credential_helper});
   }
+  extend(git.argv, option_words(access_.git_options));
   extend(git.argv, words);
   return git;
 }
@@ -81,7 +87,18 @@ std::optional<std::string> GitRepository::look_up(const Strings& words) const {
   return output_of(words, result);
 }
 
-std::string GitRepository::read(const Strings& words) const { return output_of(words, os::run(command(words))); }
+std::string GitRepository::read(const Strings& words, int harmless_status) const {
+  os::CommandResult result = os::run(command(words));
+  if (result.status == harmless_status) result.status = 0;
+  return output_of(words, result);
+}
+
+std::string GitRepository::change_with_remarks(const Strings& words) const {
+  os::Command git = command(words);
+  git.merge_stderr = true;
+  return without_credentials(output_of(words, attempt_change(context_, git)));
+}
+
 std::string GitRepository::change(const Strings& words) const {
   return output_of(words, attempt_change(context_, command(words)));
 }

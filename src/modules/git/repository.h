@@ -19,7 +19,12 @@ struct GitAccess {
   std::string https_user;
   std::string https_pass;
   std::string output_encoding;
+  std::string saltenv;
+  Value git_options;
 };
+
+/// Options that are written as one line, or as a list.
+Strings option_words(const Value& options);
 
 /// Runs git in one folder. It never prompts, and a password stays off its command line.
 class GitRepository {
@@ -31,9 +36,11 @@ class GitRepository {
   std::optional<std::string> ask(const Strings& words) const;
   /// The same, but only status 1, which git gives for "not found", is no error.
   std::optional<std::string> look_up(const Strings& words) const;
-  /// The same, but any failure throws.
-  std::string read(const Strings& words) const;
+  /// The same, but any failure throws, unless its status is `harmless_status`.
+  std::string read(const Strings& words, int harmless_status = 0) const;
   std::string change(const Strings& words) const;
+  /// With what git says on standard error, where some commands report.
+  std::string change_with_remarks(const Strings& words) const;
 
   bool exists() const;
   /// Empty when there is no such commit.

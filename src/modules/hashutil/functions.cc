@@ -1,5 +1,7 @@
 #include "base/digest.h"
+#include "base/text.h"
 #include "function/registry.h"
+#include "modules/shared/text_file.h"
 #include "os/files.h"
 
 namespace brine::modules {
@@ -9,6 +11,8 @@ struct HashArgs {
   std::string text;
   std::string algorithm = "md5";
   std::string secret;
+  std::string challenge;
+  std::string path;
 };
 
 Value digest(Context&, const HashArgs& args) { return hex_digest(args.algorithm, args.text); }
@@ -34,6 +38,31 @@ Value decode(Context&, const HashArgs& args) {
   return Value::text_or_bytes(std::move(*data));
 }
 
+Value encode_file(Context& context, const HashArgs& args) {
+  return encode_in_lines(context, {os::read_file(args.text)});
+}
+
+Value decode_to_file(Context& context, const HashArgs& args) {
+  rewrite_file(args.path, decode(context, args).as_string());
+  return true;
+}
+
+/// The two are hashed again, so that the time taken says nothing of where they differ.
+bool is_same_code(std::string_view left, std::string_view right) {
+  const std::string key = random_bytes(32);
+  return hmac("sha256", key, left) == hmac("sha256", key, right);
+}
+
+Value check_hmac(Context&, const HashArgs& args) {
+  return is_same_code(hmac("sha256", args.secret, args.text), base64_decode(args.challenge).value_or(""));
+}
+
+Value check_github(Context&, const HashArgs& args) {
+  const Strings parts = split(args.challenge, "=", 1);
+  if (parts.size() != 2) throw Error("The signature must be ALGORITHM=DIGITS");
+  return is_same_code(to_hex(hmac(parts[0], args.secret, args.text)), parts[1]);
+}
+
 Declaration<HashArgs> declare(Module& module, std::string_view name, Value (*body)(Context&, const HashArgs&),
                               std::string_view doc) {
   return module.function(name, body, doc).required("instr", &HashArgs::text, "The text.").self_contained();
@@ -55,6 +84,20 @@ void declare_hashutil(Module& module) {
   module.function("hashutil.digest_file", &digest_file, "Return the hash of a file.")
       .required("infile", &HashArgs::text, "Its path.")
       .optional("checksum", &HashArgs::algorithm, algorithm_doc);
+  module.function("hashutil.base64_encodefile", &encode_file, "Return a file in base64, in lines.")
+      .required("fname", &HashArgs::text, "Its path.");
+  module.function("hashutil.base64_decodefile", &decode_to_file, "Decode base64 into a file.")
+      .required("instr", &HashArgs::text, "The text.")
+      .required("outfile", &HashArgs::path, "The file.");
+  const auto checker = [&](std::string_view name, auto body, std::string_view challenge_doc) {
+    module.function(name, body, "Say whether a text was signed with a key.")
+        .required("string", &HashArgs::text, "The text.")
+        .required("shared_secret", &HashArgs::secret, "The key.")
+        .required("challenge_hmac", &HashArgs::challenge, challenge_doc)
+        .self_contained();
+  };
+  checker("hashutil.hmac_signature", &check_hmac, "Its HMAC-SHA256, in base64.");
+  checker("hashutil.github_signature", &check_github, "Its HMAC, as ALGORITHM=DIGITS.");
   module.function("hashutil.hmac_compute", &compute_hmac, "Return the HMAC-SHA256 of a text.")
       .required("string", &HashArgs::text, "The text.")
       .required("shared_secret", &HashArgs::secret, "The key.")

@@ -1,7 +1,9 @@
 #include "os/network.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/digest.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
@@ -15,6 +17,8 @@ struct NetworkArgs {
   std::string cidr;
   std::string type;
   std::string address;
+  std::string netmask;
+  bool verbose = false;
 };
 
 using A = NetworkArgs;
@@ -129,6 +133,77 @@ Value ip_in_subnet(Context&, const A& args) {
 
 Value private_address(Context&, const A& args) { return is_private(network_of(args.address).address); }
 Value loopback_address(Context&, const A& args) { return is_loopback(network_of(args.address).address); }
+
+template <bool v6>
+Value networks(Context& context, const A& args) {
+  const Value texts = addresses<v6, true>(context, args);
+  if (!args.verbose) return texts;
+  Dict described;
+  for (const Value& text : texts.as_list()) {
+    const IpNetwork network = network_of(text.str());
+    const int bits = network.address.bit_count() - network.prefix;
+    described.set(text,
+                  Dict{{"address", network.address.str()},
+                       {"netmask", network.netmask().str()},
+                       {"num_addresses", bits < 63 ? Value(std::int64_t{1} << bits) : Value(std::ldexp(1.0, bits))},
+                       {"prefixlen", network.prefix}});
+  }
+  return described;
+}
+
+Value interfaces_starting_with(Context&, const A& args) {
+  Strings names;
+  for (const os::Interface& candidate : os::interfaces()) {
+    for (const IpNetwork& network : candidate.addresses) {
+      if (!network.address.v6 && network.address.str().starts_with(args.cidr)) names.push_back(candidate.name);
+    }
+  }
+  return names;
+}
+
+Value calc_net(Context&, const A& args) {
+  const IpNetwork network = network_of(args.netmask.empty() ? args.address : args.address + "/" + args.netmask);
+  return IpNetwork{network.first(), network.prefix}.str();
+}
+
+Value convert_cidr(Context&, const A& args) {
+  const IpNetwork network = network_of(args.cidr);
+  return Dict{
+      {"network", network.first().str()}, {"netmask", network.netmask().str()}, {"broadcast", network.last().str()}};
+}
+
+std::string hex_digits(const IpAddress& address) {
+  return to_hex(
+      {reinterpret_cast<const char*>(address.bytes.data()), static_cast<std::size_t>(address.bit_count() / 8)});
+}
+
+Value in_hexadecimal(Context&, const A& args) { return to_upper(hex_digits(network_of(args.address).address)); }
+
+Value reverse_name(Context&, const A& args) {
+  const IpAddress address = network_of(args.address).address;
+  Strings labels = address.v6 ? Strings() : split(address.str(), ".");
+  for (const char digit : address.v6 ? hex_digits(address) : "") labels.emplace_back(1, digit);
+  std::ranges::reverse(labels);
+  return join(labels, ".") + (address.v6 ? ".ip6.arpa" : ".in-addr.arpa");
+}
+
+Value netmask_of(Context&, const A& args) { return network_of(args.cidr).netmask().str(); }
+Value broadcast_of(Context&, const A& args) { return network_of(args.cidr).last().str(); }
+
+template <bool as_v6>
+Value every_address(Context&, const A& args) {
+  constexpr int most_bits = 20;
+  const IpNetwork network = network_of(args.cidr);
+  const int bits = network.address.bit_count() - network.prefix;
+  if (bits > most_bits) throw Error("{} has more than {} addresses", args.cidr, 1 << most_bits);
+  Strings all;
+  for (IpAddress address = network.first(); std::ssize(all) < (1 << bits);) {
+    all.push_back((as_v6 && !address.v6 ? "::ffff:" : "") + address.str());
+    for (int byte = address.bit_count() / 8 - 1; byte >= 0 && ++address.bytes.at(byte) == 0;) --byte;
+  }
+  return all;
+}
+
 Value get_hostname(Context&, const NoArgs&) { return os::host_name(); }
 Value get_fqdn(Context&, const NoArgs&) { return os::qualified_host_name(); }
 
@@ -172,6 +247,28 @@ void declare_network(Module& module) {
              "salt '*' network.is_private 10.1.2.3");
   of_address("network.is_loopback", &loopback_address, "Return whether an address is a loopback one.",
              "salt '*' network.is_loopback ::1");
+  of_address("network.calc_net", &calc_net, "Return the network of an address.",
+             "salt '*' network.calc_net 10.1.2.3 255.255.0.0")
+      .optional("netmask", &A::netmask, "The netmask, unless the address has a prefix length.");
+  of_address("network.reverse_ip", &reverse_name, "Return the name under which DNS keeps an address.",
+             "salt '*' network.reverse_ip 10.1.2.3");
+  module.function("network.iphexval", &in_hexadecimal, "Return an address in hexadecimal.")
+      .required("ip", &A::address, "The address.")
+      .self_contained();
+  module
+      .function("network.convert_cidr", &convert_cidr, "Return the first address, netmask and broadcast of a network.")
+      .required("cidr", &A::cidr, "The network.")
+      .self_contained();
+  module.function("network.ifacestartswith", &interfaces_starting_with, "List the interfaces with such an address.")
+      .required("cidr", &A::cidr, "The start of an IPv4 address, as text.");
+  const auto networks_of = [&](std::string_view name, auto body, std::string_view doc) {
+    module.function(name, body, doc)
+        .optional("interface", &A::interface, "Only these interfaces; globs, joined by commas.")
+        .optional("include_loopback", &A::include_loopback, "Count loopback networks.")
+        .optional("verbose", &A::verbose, "Describe each.");
+  };
+  networks_of("network.ip_networks", &networks<false>, "List the IPv4 networks.");
+  networks_of("network.ip_networks6", &networks<true>, "List the IPv6 networks.");
   module.function("network.in_subnet", &in_subnet, "Return whether the machine is in a network.")
       .required("cidr", &A::cidr, "The network.")
       .example("salt '*' network.in_subnet 10.0.0.0/8");
@@ -181,6 +278,16 @@ void declare_network(Module& module) {
       .example("salt '*' network.get_hostname");
   module.function("network.get_fqdn", &get_fqdn, "Return the qualified host name, without asking DNS.")
       .example("salt '*' network.get_fqdn");
+}
+
+void declare_netaddress(Module& module) {
+  const auto of_network = [&](std::string_view name, auto body, std::string_view doc) {
+    module.function(name, body, doc).required("cidr", &A::cidr, "The network.").self_contained();
+  };
+  of_network("netaddress.list_cidr_ips", &every_address<false>, "List every address of a network.");
+  of_network("netaddress.list_cidr_ips_ipv6", &every_address<true>, "The same, written as IPv6.");
+  of_network("netaddress.cidr_netmask", &netmask_of, "Return the netmask of a network.");
+  of_network("netaddress.cidr_broadcast", &broadcast_of, "Return the last address of a network.");
 }
 
 }  // namespace brine::modules

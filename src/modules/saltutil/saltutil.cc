@@ -134,6 +134,27 @@ Value runner(Context& context, const RunnerArgs& a) {
   return answer;
 }
 
+Value wheel(Context& context, const RunnerArgs& a) {
+  return Dict{{"fun", "wheel." + a.name}, {"return", runner(context, a)}, {"success", context.retcode() == 0}};
+}
+
+struct FleetArgs {
+  Value target;
+  std::string function;
+  List arguments;
+  Value timeout;
+  std::string target_type = "glob";
+  Dict keywords;
+};
+
+Value run_on_fleet(Context& context, const FleetArgs& a) {
+  return runner(context, {.name = "salt.execute",
+                          .arguments = {a.target, a.function, a.arguments, a.timeout, a.target_type},
+                          .keywords = {{"kwarg", a.keywords}, {"full_return", true}}});
+}
+
+Value no_extensions(Context& /*context*/, const NoArgs& /*a*/) { return Dict(); }
+
 struct SyncArgs {
   std::string name;
   bool refresh = true;
@@ -179,9 +200,13 @@ void declare_sync(Module& module) {
   arguments(module.function("saltutil.sync_modules", &sync, doc));
   arguments(module.state("saltutil.sync_all", &sync_state, doc).required("name", &SyncArgs::name, "Any name."));
   module.state_alias("saltutil.sync_modules", "saltutil.sync_all");
-  for (const char* alias :
-       {"saltutil.sync_grains", "saltutil.sync_states", "saltutil.sync_utils", "saltutil.sync_renderers",
-        "saltutil.sync_returners", "saltutil.sync_beacons", "saltutil.sync_engines", "saltutil.sync_pillar"}) {
+  for (const char* alias : {"saltutil.sync_grains",    "saltutil.sync_states",       "saltutil.sync_utils",
+                            "saltutil.sync_renderers", "saltutil.sync_returners",    "saltutil.sync_beacons",
+                            "saltutil.sync_engines",   "saltutil.sync_pillar",       "saltutil.sync_clouds",
+                            "saltutil.sync_executors", "saltutil.sync_log_handlers", "saltutil.sync_matchers",
+                            "saltutil.sync_output",    "saltutil.sync_outputters",   "saltutil.sync_proxymodules",
+                            "saltutil.sync_sdb",       "saltutil.sync_serializers",  "saltutil.sync_thorium",
+                            "saltutil.sync_tops",      "saltutil.sync_wrapper"}) {
     module.function_alias(alias, "saltutil.sync_modules");
     module.state_alias(alias, "saltutil.sync_all");
   }
@@ -201,6 +226,8 @@ void declare_saltutil(Module& module) {
       .inert({"clean_pillar_cache"}, "The pillar is always compiled anew.");
   module.function("saltutil.refresh_modules", &nothing_to_reload, "Do nothing: every function is built in.")
       .inert({"async"}, "There is nothing to wait for.");
+  module.function_alias("saltutil.refresh_matchers", "saltutil.refresh_modules");
+  module.function("saltutil.list_extmods", &no_extensions, "List the Python extensions that were copied: none.");
   module.function("saltutil.running", &running, "List the jobs that are running.")
       .trivial()
       .example("salt '*' saltutil.running");
@@ -233,6 +260,20 @@ void declare_saltutil(Module& module) {
       .unsupported({"full_return", "jid"})
       .keywords("kwargs", &RunnerArgs::more, "More keywords.")
       .example("salt-call saltutil.runner mine.get tgt='*' fun=network.ip_addrs");
+  module.function("saltutil.wheel", &wheel, "Run a wheel function, on the master's machine.")
+      .required("name", &RunnerArgs::name, "The function.")
+      .rest("args", &RunnerArgs::arguments, "Its arguments.")
+      .keywords("kwargs", &RunnerArgs::keywords, "Its keywords.")
+      .example("salt-call saltutil.wheel key.list_all");
+  module.function("saltutil.cmd", &run_on_fleet, "Run a function on minions, from the master's machine.")
+      .required("tgt", &FleetArgs::target, "The minions.")
+      .required("fun", &FleetArgs::function, "The function.")
+      .optional("arg", &FleetArgs::arguments, "Its arguments.")
+      .optional("timeout", &FleetArgs::timeout, "Seconds before silent minions are asked about the job.")
+      .optional("tgt_type", &FleetArgs::target_type, "The type of the target.")
+      .unsupported({"ret"})
+      .optional("kwarg", &FleetArgs::keywords, "Its keywords.")
+      .unsupported({"ssh", "batch", "subset"});
   declare_sync(module);
 }
 

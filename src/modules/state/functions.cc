@@ -5,6 +5,7 @@
 #include "function/passed_over.h"
 #include "function/sources.h"
 #include "modules/state/run_context.h"
+#include "modules/state/steering.h"
 #include "os/files.h"
 #include "render/sls_files.h"
 #include "state/amend.h"
@@ -116,9 +117,12 @@ Value without_idle_states(const Dict& results) {
 }
 
 Value execute(Context& context, const StateArgs& args, const state::Graph& graph) {
-  Value report = state::run_states(context, graph, {context.config().flag("test"), [&] {
-                                                      compile_fresh_pillar(context, pillar_overrides(context, args));
-                                                    }});
+  Value report = state::run_states(
+      context, graph,
+      {.dry_run = context.config().flag("test"),
+       .reload_pillar = [&] { compile_fresh_pillar(context, pillar_overrides(context, args)); },
+       .may_start = [&](const state::LowState& next) { return may_start_state(context, next.id.str()); }});
+  if (!context.nested) forget_pauses(context);
   const Dict& results = report.as_dict();
   const bool failed = std::any_of(results.begin(), results.end(),
                                   [](const auto& entry) { return entry.value["result"].same_as(false); });
