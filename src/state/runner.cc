@@ -27,7 +27,10 @@ void log_start(const LowState& state) {
 
 /// A state that its requisites held back is no error of its own.
 void log_result(const LowState& state, const Result& result, const Value& comment) {
-  if (result.failed() && result.ran) {
+  if (result.failed() && result.ran && state.module == "cmd" && result.changed()) {
+    // Its name and its comment are a command line, where secrets are common. The command has logged its own failure.
+    log::error("State {} at {} failed", state.full_function(), to_string(state.pos));
+  } else if (result.failed() && result.ran) {
     log::error("State {} [{}] in SLS '{}' failed: {}", state.full_function(), name_for_log(state), state.sls, comment);
   } else if (log::enabled(log::Level::info)) {
     log::info("Completed state [{}] (duration_in_ms={:.3f}): {}", name_for_log(state), result.duration_ms, comment);
