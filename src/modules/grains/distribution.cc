@@ -136,7 +136,8 @@ void add_distribution_grains(Dict& grains) {
   grains.update(distribution_grains(os_release, grains.get("cpuarch").str()));
   // A 32-bit system may run on a 64-bit kernel. Asking takes as long as all other grains, so the usual cases go
   // without.
-  const bool is_plainly_64_bit = sizeof(void*) == 8 && contains(Strings{"x86_64", "aarch64"}, grains.get("cpuarch").str());
+  const bool is_plainly_64_bit =
+      sizeof(void*) == 8 && contains(Strings{"x86_64", "aarch64"}, grains.get("cpuarch").str());
   if (!is_plainly_64_bit && grains.get("os_family") == Value("Debian") && os::which("dpkg")) {
     const os::CommandResult dpkg = os::run({.argv = {"dpkg", "--print-architecture"}});
     if (dpkg.status == 0) grains.set("osarch", strip(dpkg.out));
