@@ -1,18 +1,19 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "os/http.h"
 
 namespace brine::os {
 
 struct Download {
   std::string url{};  // http, https or ftp
   bool verify_certificate = true;
-  std::string proxy{};  // HOST:PORT; empty: as the environment says
-  std::string proxy_user{};
-  std::string proxy_password{};
-  std::string etag{};  // of a copy that is already here
+  std::optional<Proxy> proxy{};  // nothing: as the environment says
+  std::string etag{};            // of a copy that is already here
 };
 
 struct DownloadResult {

@@ -3,11 +3,11 @@
 #include "base/data.h"
 #include "base/digest.h"
 #include "base/error.h"
-#include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/sources.h"
 #include "modules/shared/ownership.h"
+#include "modules/shared/proxy.h"
 #include "modules/shared/tool.h"
 #include "os/download.h"
 #include "os/path.h"
@@ -42,29 +42,10 @@ std::string cache_path_of(const Context& context, const SourceFile& source) {
          os::normalize_path("/" + place);
 }
 
-std::string host_of(const std::string& url) {
-  const std::string address = split(split(split(url, "/")[2], "@").back(), "?").front();
-  return to_lower(address.starts_with('[') ? split(address.substr(1), "]").front() : split(address, ":").front());
-}
-
-void choose_proxy(const config::Config& config, os::Download& request) {
-  const std::string host = config.text("proxy_host");
-  if (host.empty()) return;
-  for (const std::string& exempt : comma_list(config.get("no_proxy"))) {
-    if (to_lower(exempt) == host_of(request.url)) return;
-  }
-  if (!config.get("proxy_port").truthy()) return log::warning("proxy_host has no effect without proxy_port");
-  const bool is_bare_ipv6 = split(host, ":").size() > 2 && !contains(host, "[");
-  request.proxy = fmt::format("{}:{}", is_bare_ipv6 ? "[" + host + "]" : host, config.text("proxy_port"));
-  request.proxy_user = config.text("proxy_username");
-  request.proxy_password = config.text("proxy_password");
-}
-
 void download_to(const Context& context, const SourceFile& source, const std::string& path) {
   const os::WriteAccess filling_cache(os::WriteAccess::allowed);
   const std::string etag_path = path + ".etag";
-  os::Download request{source.url, source.verify_ssl};
-  choose_proxy(context.config(), request);
+  os::Download request{source.url, source.verify_ssl, proxy_for(context.config(), source.url)};
   if (source.use_etag && os::is_file(path)) request.etag = os::read_file_if_exists(etag_path).value_or("");
   os::make_directories(os::dir_name(path), {.mode = 0700});
   os::AtomicFile file(path, {.mode = 0600});
