@@ -256,7 +256,7 @@ std::vector<Error> settings_without_effect(const Config& config, bool thorough) 
   for (const auto& [key, value] : config.all().as_dict()) {
     if (!key.pos()) continue;  // a default, or a key of the tables
     const std::string name = key.str();
-    if (is_known(role, name)) continue;
+    if (is_known(role, name) || is_module_setting(name)) continue;
     if (is_salt_setting(name)) {
       found.push_back(
           Error(key.pos(), "Brine's {} does not support the setting '{}'; it has no effect", role_name(role), name));

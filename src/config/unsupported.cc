@@ -37,6 +37,9 @@ constexpr std::string_view restrictions =
 // These restrict when they are turned off.
 constexpr std::string_view permissions = "allow_minion_key_revoke";
 
+constexpr std::string_view module_settings =
+    "ca_bundle http_connect_timeout http_max_body http_request_timeout verify_ssl";
+
 bool is_listed(std::string_view patterns, std::string_view name) {
   const Strings listed = split_words(patterns);
   return std::any_of(listed.begin(), listed.end(), [&](const auto& pattern) { return glob_match(pattern, name); });
@@ -47,6 +50,8 @@ bool is_listed(std::string_view patterns, std::string_view name) {
 bool is_salt_setting(std::string_view name) {
   return is_listed(salt_settings, name) || is_listed(restrictions, name) || is_listed(permissions, name);
 }
+
+bool is_module_setting(std::string_view name) { return is_listed(module_settings, name); }
 
 void refuse_unenforced_restriction(Role role, const Value& name, const Value& value) {
   const std::string text = name.str();

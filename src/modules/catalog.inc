@@ -94,6 +94,8 @@ BRINE_MODULE("dig", declare_dig)
 // Certificates
 
 // Waiting
+BRINE_MODULE("http", declare_http)
+BRINE_MODULE("loop", declare_loop)
 
 // Disks and the kernel
 
