@@ -144,19 +144,7 @@ void log_outcome(const Value& command, const CommandReport& report, const Comman
 }
 
 CommandReport execute(Context& context, const Value& command, const CommandOptions& options) {
-  const auto user = other_user(context, options);
-  os::Command process{.argv = words_of(context, command, options),
-                      .env = variables_for(options, user),
-                      .clean_env = options.clean_env,
-                      .cwd = folder_for(options, user),
-                      .user = user ? user->name : "",
-                      .group = options.group,
-                      .umask = parse_mode(options.umask),
-                      .input = options.input,
-                      .merge_stderr = options.redirect_stderr.value_or(false),
-                      .background = options.background};
-  if (options.timeout.value_or(0) > 0) process.timeout_seconds = options.timeout;
-  if (process.input && !options.stdin_raw_newlines) process.input = replace_all(*process.input, "\\n", "\n");
+  const os::Command process = prepare_command(context, command, options);
   context.machine_may_have_changed();
   os::CommandResult result = os::run(process);
 
@@ -182,6 +170,23 @@ void check_command_options(const CommandOptions& options) {
   given_variables(options.env);
   parse_mode(options.umask);
   log::parse_level(options.output_loglevel);
+}
+
+os::Command prepare_command(const Context& context, const Value& command, const CommandOptions& options) {
+  const auto user = other_user(context, options);
+  os::Command process{.argv = words_of(context, command, options),
+                      .env = variables_for(options, user),
+                      .clean_env = options.clean_env,
+                      .cwd = folder_for(options, user),
+                      .user = user ? user->name : "",
+                      .group = options.group,
+                      .umask = parse_mode(options.umask),
+                      .input = options.input,
+                      .merge_stderr = options.redirect_stderr.value_or(false),
+                      .background = options.background};
+  if (options.timeout.value_or(0) > 0) process.timeout_seconds = options.timeout;
+  if (process.input && !options.stdin_raw_newlines) process.input = replace_all(*process.input, "\\n", "\n");
+  return process;
 }
 
 CommandReport run_command(Context& context, const Value& command, const CommandOptions& options) {

@@ -5,6 +5,7 @@
 
 #include "function/context.h"
 #include "function/declaration.h"
+#include "os/process.h"
 
 /// Running the commands and scripts that users write.
 namespace brine::modules {
@@ -58,6 +59,8 @@ struct CommandReport {
 
 /// Throws for options that could not work on any machine.
 void check_command_options(const CommandOptions& options);
+/// What run_command() would start: as its user, with their login environment.
+os::Command prepare_command(const Context& context, const Value& command, const CommandOptions& options);
 /// `command` is a line or a list of words. A line goes to a shell if `python_shell` says so or a person is the caller.
 CommandReport run_command(Context& context, const Value& command, const CommandOptions& options);
 CommandReport run_script(Context& context, const ScriptOptions& options);
