@@ -131,6 +131,19 @@ BRINE_MODULE("http", declare_http)
 BRINE_MODULE("loop", declare_loop)
 
 // Disks and the kernel
+BRINE_MODULE("mount", declare_mount_readers)
+BRINE_MODULE("mount", declare_mount_swap)
+BRINE_MODULE("disk", declare_disk_of_path)
+BRINE_MODULE("disk", declare_disk_devices)
+BRINE_MODULE("blockdev", declare_blockdev)
+BRINE_MODULE("partition", declare_partition)
+BRINE_MODULE("lvm", declare_lvm_functions)
+BRINE_MODULE("lvm", declare_lvm_states)
+BRINE_MODULE("kmod", declare_kmod)
+BRINE_MODULE("sysfs", declare_sysfs)
+BRINE_MODULE("selinux", declare_selinux)
+BRINE_MODULE("selinux", declare_selinux_labels)
+BRINE_MODULE("system", declare_system)
 
 // Other programs of the system
 

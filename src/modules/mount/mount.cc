@@ -31,6 +31,8 @@ struct MountArgs {
   Strings match_on{"auto"};
   bool not_change = false;
   bool lazy = false;
+  bool only_tests = false;
+  std::string utility = "mount";
   std::string user;
   std::string mount_by;
   Strings device_patterns;
@@ -97,17 +99,10 @@ void run_mount(Context& context, const A& args, bool again) {
     throw Error("{} was remounted, but the option {} is not in force", args.point, option);
 }
 
-void run_umount(Context& context, const A& args) {
-  Strings argv{"umount", operand(args.point, "mount point")};
+void run_umount(Context& context, const A& args, const std::string& target) {
+  Strings argv{"umount", operand(target, "mount point")};
   if (args.lazy) argv.push_back("--lazy");
   run_as_user(context, args, argv);
-}
-
-/// The path of a device that may be named by a tag, such as UUID=...
-std::string device_path(const std::string& device) {
-  const Strings parts = split(device, "=", 1);
-  if (parts.size() < 2 || !contains(Strings{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, parts[0])) return device;
-  return fmt::format("/dev/disk/by-{}/{}", to_lower(parts[0]), strip(parts[1], "\""));
 }
 
 bool is_remote(const std::string& device) { return device.starts_with("//") || contains(device, ":/"); }
@@ -201,7 +196,7 @@ Plan unmounted(Context& context, const A& args) {
     plan = Plan::of(fmt::format("Mount point {} is mounted but should not be", args.point),
                     "Target was successfully unmounted",
                     {.changes = {{"umount", true}}, .forecast = Dict{}, .apply = [&context, &args](Outcome&) {
-                       run_umount(context, args);
+                       run_umount(context, args, args.point);
                        if (const auto below = mounted_at(args.point))
                          throw Error("{} was unmounted, but {} is still mounted there", args.point, below->device);
                      }});
@@ -254,36 +249,29 @@ Plan mod_watch(Context& context, const A& args) {
       {.apply = [&context, &args](Outcome&) { run_mount(context, args, mounted_at(args.point).has_value()); }});
 }
 
-Value by_point(const MountTable& table, bool with_checks) {
-  Dict entries;
-  for (const MountEntry& entry : table.entries()) {
-    Dict facts{{"device", entry.device}, {"fstype", entry.type}, {"opts", entry.options}};
-    if (with_checks) facts.update({{"dump", entry.dump}, {"pass", entry.pass}});
-    entries.set(entry.point, facts);
-  }
-  return entries;
+void require_plain_utility(const A& args) {
+  if (args.utility != "mount") throw Error("Brine does not support util={}", args.utility);
 }
-
-Value active(Context&, const NoArgs&) { return by_point(MountTable::active(), false); }
-Value fstab(Context&, const A& args) { return by_point(MountTable(args.config), true); }
-Value is_mounted(Context&, const A& args) { return mounted_at(args.point).has_value(); }
 
 template <bool again>
 Value mount(Context& context, const A& args) {
+  require_plain_utility(args);
   run_mount(context, args, again && mounted_at(args.point));
   return true;
 }
 
 Value umount(Context& context, const A& args) {
-  run_umount(context, args);
+  require_plain_utility(args);
+  if (!mounted_at(args.point)) return fmt::format("{} does not have anything mounted", args.point);
+  run_umount(context, args, args.device.empty() ? args.point : args.device);
   return true;
 }
 
 Value set_fstab(Context&, const A& args) {
   MountTable table(args.config);
   const Verdict verdict = table.set(args.entry(), args.match_on);
-  if (verdict == Verdict::present) return "present";
-  table.save();
+  if (verdict == Verdict::present || (verdict == Verdict::changed && args.not_change)) return "present";
+  if (!args.only_tests) table.save();
   return verdict == Verdict::added ? "new" : "change";
 }
 
@@ -299,6 +287,7 @@ constexpr std::string_view type_doc = "The type of file system.";
 constexpr std::string_view options_doc = "The options, as a list or joined by commas.";
 constexpr std::string_view config_doc = "The table, when it is not /etc/fstab.";
 constexpr std::string_view user_doc = "The user who runs the command, and owns a new mount point.";
+constexpr std::string_view utility_doc = "Only mount; guestfs and qemu_nbd are not supported.";
 constexpr std::string_view match_doc = "The fields by which an entry is known, such as name and device, or auto.";
 
 Declaration<A> with_entry(Declaration<A> declaration) {
@@ -308,8 +297,7 @@ Declaration<A> with_entry(Declaration<A> declaration) {
       .optional("opts", &A::options, options_doc)
       .optional("dump", &A::dump, "The dump field.")
       .optional("pass_num", &A::pass, "The order of checks at boot.")
-      .optional("config", &A::config, config_doc)
-      .optional("match_on", &A::match_on, match_doc);
+      .optional("config", &A::config, config_doc);
 }
 
 Declaration<A> with_mounting(Declaration<A> declaration) {
@@ -322,25 +310,23 @@ Declaration<A> with_mounting(Declaration<A> declaration) {
 }
 
 void declare_functions(Module& module) {
-  module.function("mount.active", &active, "Return what is mounted.")
-      .unsupported({"extended"})
-      .example("salt '*' mount.active");
-  module.function("mount.fstab", &fstab, "Return /etc/fstab.")
-      .optional("config", &A::config, config_doc)
-      .example("salt '*' mount.fstab");
-  module.function("mount.is_mounted", &is_mounted, "Return whether something is mounted there.")
-      .required("name", &A::point, point_doc)
-      .example("salt '*' mount.is_mounted /data");
   with_mounting(module.function("mount.mount", &mount<false>, "Mount a file system."))
+      .optional("util", &A::utility, utility_doc)
       .example("salt '*' mount.mount /data /dev/sdb1");
   with_mounting(module.function("mount.remount", &mount<true>, "Mount a file system again."))
       .example("salt '*' mount.remount /data /dev/sdb1 opts=ro");
   module.function("mount.umount", &umount, "Unmount a file system.")
       .required("name", &A::point, point_doc)
-      .optional("lazy", &A::lazy, "Detach it even while it is in use.")
+      .optional("device", &A::device, "Unmount this device instead.")
       .optional("user", &A::user, user_doc)
+      .optional("util", &A::utility, utility_doc)
+      .optional("lazy", &A::lazy, "Detach it even while it is in use.")
       .example("salt '*' mount.umount /data");
   with_entry(module.function("mount.set_fstab", &set_fstab, "Add or change an entry of /etc/fstab."))
+      .optional("test", &A::only_tests, "Only say what would be done.")
+      .optional("match_on", &A::match_on, match_doc)
+      .optional("not_change", &A::not_change, "Leave an entry that differs.")
+      .warns_of_unknown()
       .example("salt '*' mount.set_fstab /data /dev/sdb1 xfs");
   module.function("mount.rm_fstab", &rm_fstab, "Remove an entry of /etc/fstab.")
       .required("name", &A::point, point_doc)
@@ -356,6 +342,7 @@ void declare_mount(Module& module) {
   const std::string_view example =
       "/data:\n  mount.mounted:\n    - device: /dev/sdb1\n    - fstype: xfs\n    - mkmnt: True";
   with_entry(module.state("mount.mounted", &mounted, "Mount a file system, now and at boot."))
+      .optional("match_on", &A::match_on, match_doc)
       .optional("mkmnt", &A::make_point, "Create the mount point.")
       .optional("persist", &A::persist, "Put it in /etc/fstab; it is by default.")
       .optional("mount", &A::mount, "Mount it now.")

@@ -45,6 +45,12 @@ std::string unescaped_mount_field(std::string field) {
   return field;
 }
 
+std::string device_path(const std::string& device) {
+  const Strings parts = split(device, "=", 1);
+  if (parts.size() < 2 || !contains(Strings{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, parts[0])) return device;
+  return fmt::format("/dev/disk/by-{}/{}", to_lower(parts[0]), strip(parts[1], "\""));
+}
+
 std::optional<MountEntry> MountEntry::parse(std::string_view line) {
   Strings words = split_words(line);
   words.erase(std::find_if(words.begin(), words.end(), [](const std::string& word) { return word.starts_with('#'); }),

@@ -24,6 +24,9 @@ struct MountEntry {
 /// What a field stands for, when it is written as in the table (`\040` for a space) or for a shell.
 std::string unescaped_mount_field(std::string field);
 
+/// The path of a device that may be named by a tag, such as UUID=...
+std::string device_path(const std::string& device);
+
 class MountTable {
  public:
   enum class Verdict { present, added, changed };
