@@ -146,6 +146,7 @@ BRINE_MODULE("selinux", declare_selinux_labels)
 BRINE_MODULE("system", declare_system)
 
 // Other programs of the system
+BRINE_MODULE("pkg", declare_pkg_archives)
 
 // Readers and helpers of templates
 BRINE_MODULE("ps", declare_ps_processes)

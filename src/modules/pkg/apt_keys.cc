@@ -75,13 +75,13 @@ std::string received_keys(Context& context, const RepositoryArgs& args, const st
   return ask_output(gpg(home, {"--armor", "--export"}));
 }
 
+}  // namespace
+
 void save_keyring(const std::string& keyring, const std::string& key) {
   const std::string content = in_form_of(keyring, key);
   os::make_directories(os::dir_name(keyring), {.mode = 0755});
   os::write_file(os::real_path(keyring), content, {.mode = 0644});
 }
-
-}  // namespace
 
 std::string dearmor(const std::string& key) {
   if (!contains(key, "-----BEGIN PGP")) return key;

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "modules/pkg/apt_keys.h"
 #include "modules/pkg/apt_sources.h"
+#include "modules/pkg/ppa.h"
 #include "modules/pkg/repositories.h"
+#include "modules/shared/source.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
@@ -18,8 +20,6 @@ constexpr const char* main_list = "/etc/apt/sources.list";
 constexpr unsigned readable_by_apt = 0644;
 
 AptSource source_named(const std::string& name) {
-  if (name.starts_with("ppa:"))
-    throw Error("PPAs are not supported by name: give the 'deb ...' line of {} and its key", name);
   auto source = AptSource::parse(single_line(name, "repository"));
   if (!source) throw Error("'{}' is not of the form 'deb [OPTIONS] URI SUITE [COMPONENT...]'", name);
   return std::move(*source);
@@ -133,10 +133,12 @@ AptSource merged(const AptEntry& entry, AptSource wanted, bool keeps_components)
 }
 
 Dict differences(const AptEntry& before, const AptEntry& after) {
+  const auto shown = [](const Value& fact) { return fact.is_string() ? without_credentials(fact.as_string()) : fact; };
   Dict changes;
   const Dict old_facts = facts_of(before);
   for (const auto& [key, value] : facts_of(after)) {
-    if (old_facts.get(key.str()) != value) changes.set(key, Dict{{"old", old_facts.get(key.str())}, {"new", value}});
+    const Value& old = old_facts.get(key.str());
+    if (old != value) changes.set(key, Dict{{"old", shown(old)}, {"new", shown(value)}});
   }
   return changes;
 }
@@ -176,6 +178,7 @@ RepositoryChange configure_source(AptSource wanted, const RepositoryArgs& args) 
 }
 
 RepositoryChange configure(Context& context, const RepositoryArgs& args) {
+  if (!ppa_name(args).empty()) return configure_ppa(context, args);
   const AptSource wanted = wanted_source(args);
   RepositoryChange change = configure_apt_key(context, wanted, args);
   if (args.consolidate) change.warnings.emplace_back("'consolidate' is passed over: repeated entries are not merged");
@@ -198,7 +201,19 @@ std::vector<AptEntry> entries_to_remove(const AptSource& unwanted) {
   return found;
 }
 
+RepositoryChange remove_ppa(Context& context, const RepositoryArgs& args) {
+  const std::string name = ppa_name(args);
+  if (ppa_entries(name).empty()) return {};
+  return {{{"repo", name}}, [&context, &args, name] {
+            for (auto found = ppa_entries(name); !found.empty(); found = ppa_entries(name))
+              replace_entry(found.front(), std::nullopt);
+            forget_ppa(args);
+            remove_apt_keys(context, args);
+          }};
+}
+
 RepositoryChange remove(Context& context, const RepositoryArgs& args) {
+  if (!ppa_name(args).empty()) return remove_ppa(context, args);
   const AptSource unwanted = source_named(args.name);
   if (entries_to_remove(unwanted).empty()) return {};
   return {{{"repo", args.name}}, [&context, &args, unwanted] {
@@ -223,7 +238,7 @@ Dict list() {
 }
 
 Dict find(const std::string& name) {
-  const std::vector<AptEntry> found = entries_like(source_named(name));
+  const std::vector<AptEntry> found = name.starts_with("ppa:") ? ppa_entries(name) : entries_like(source_named(name));
   return found.empty() ? Dict{} : facts_of(found.front());
 }
 

@@ -5,6 +5,7 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/pkg/packages.h"
+#include "modules/pkg/ppa.h"
 #include "modules/shared/confirm.h"
 
 namespace brine::modules {
@@ -15,6 +16,8 @@ using A = RepositoryArgs;
 constexpr std::string_view dry_run_note =
     "This may cause pkg states to behave differently than stated if this action is repeated without test=True, due to "
     "the differences in the configured repositories.";
+
+constexpr std::string_view ppa_doc = "apt: a PPA of Launchpad, as OWNER/ARCHIVE, in place of the source.";
 
 const RepositoryFormat& format_of(Context& context) {
   const VersionScheme scheme = package_manager(context)->scheme();
@@ -53,11 +56,11 @@ Plan managed(Context& context, const A& args) {
 
 Plan absent(Context& context, const A& args) {
   const RepositoryChange change = format_of(context).remove(context, args);
-  if (!change.apply) return Plan::nothing(fmt::format("Package repo {} is absent", args.name));
-  return Plan::of(fmt::format("Package repo '{}' will be removed. {}", args.name, dry_run_note),
-                  fmt::format("Removed repo {}", args.name), {.apply = [&context, &args, change](Outcome& outcome) {
-                    apply_change(context, args, change, outcome.changes);
-                  }});
+  const std::string name = ppa_name(args).empty() ? args.name : ppa_name(args);
+  if (!change.apply) return Plan::nothing(fmt::format("Package repo {} is absent", name));
+  return Plan::of(
+      fmt::format("Package repo '{}' will be removed. {}", name, dry_run_note), fmt::format("Removed repo {}", name),
+      {.apply = [&context, &args, change](Outcome& outcome) { apply_change(context, args, change, outcome.changes); }});
 }
 
 Value list_repos(Context& context, const NoArgs&) { return format_of(context).list(); }
@@ -82,7 +85,9 @@ Value del_repo(Context& context, const A& args) {
 }
 
 Declaration<A> named(Declaration<A> declaration, std::string_view parameter, std::string_view example) {
-  return declaration.required(parameter, &A::name, "apt: the source, as a 'deb ...' line. dnf: the repository's id.")
+  return declaration
+      .required(parameter, &A::name,
+                "apt: the source, as a 'deb ...' line or ppa:OWNER/ARCHIVE. dnf: the repository's id.")
       .example(example);
 }
 
@@ -107,7 +112,9 @@ void with_settings(Declaration<A> declaration) {
       .optional("saltenv", &A::saltenv, "The environment of a salt:// key.")
       .inert({"aptkey"}, "Keys are always saved as files, never through apt-key.")
       .optional("consolidate", &A::consolidate, "apt: gets a warning; entries that repeat each other are not merged.")
-      .unsupported({"ppa", "ppa_auth", "copr"})
+      .optional("ppa", &A::ppa, ppa_doc)
+      .optional("ppa_auth", &A::ppa_auth, "apt: USER:PASSWORD for a private PPA.")
+      .unsupported({"copr"})
       .keywords("kwargs", &A::settings, "dnf: any other setting, such as baseurl, gpgcheck and gpgkey.");
 }
 
@@ -127,7 +134,10 @@ void declare_pkgrepo(Module& module) {
         "vendor:\n  pkgrepo.absent")
       .optional("refresh", &A::refresh, "apt: renew the package index afterwards.")
       .optional("keyid", &A::keyid, "apt: keys to stop trusting with it.")
-      .unsupported({"ppa", "copr", "keyid_ppa"})
+      .optional("ppa", &A::ppa, ppa_doc)
+      .inert({"ppa_auth"}, "A private PPA is found without its credentials.")
+      .optional("keyid_ppa", &A::removes_ppa_key, "apt: stop trusting the PPA's key too.")
+      .unsupported({"copr"})
       .warns_of_unknown();
 }
 

@@ -27,6 +27,9 @@ struct RepositoryArgs {
   bool allow_insecure_key = false;
   std::string saltenv;
   bool consolidate = false;
+  std::string ppa;
+  std::string ppa_auth;
+  bool removes_ppa_key = false;
   Dict settings;
   /// A state enables what it does not disable; pkg.mod_repo changes only what it is given.
   bool enables_by_default = true;
