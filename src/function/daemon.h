@@ -8,13 +8,15 @@
 /// What a job may ask of the minion daemon that has its settings. `salt-call` may find that none is running.
 namespace brine {
 
-/// The daemon's copies of grains and pillar. Each call returns the new data, or nothing when no daemon is running.
+/// The daemon's grains, pillar and environment. A refresh returns the new data, or nothing when no daemon is running.
 class DaemonData {
  public:
   virtual ~DaemonData() = default;
 
   virtual std::optional<Value> refresh_pillar(bool bypass_cache) = 0;
   virtual std::optional<Value> refresh_grains(bool then_pillar) = 0;
+  /// For the jobs that start from now on. None removes a variable.
+  virtual void set_environment(const Dict& variables) = 0;
 };
 
 class DaemonJobs {

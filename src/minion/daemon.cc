@@ -21,6 +21,7 @@
 #include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/daemon.h"
+#include "os/process.h"
 #include "os/write.h"
 #include "pillar/external.h"
 #include "pillar/local_pillar.h"
@@ -103,6 +104,9 @@ class Daemon : public DaemonJobs {
       grains_ = fields.get("grains");
     } else if (command == "set_pillar") {
       set_pillar(fields.get("pillar"));
+    } else if (command == "set_environment") {
+      for (const auto& [name, value] : fields.get("variables").as_dict())
+        os::set_env(name.str(), value.is_none() ? std::nullopt : std::optional(value.str()));
     } else if (command == "set_schedule") {
       own_schedule_ = fields.get("schedule").as_dict();
       load_schedule();

@@ -69,6 +69,8 @@ std::optional<Value> DaemonClient::refresh_grains(bool then_pillar) {
   return grains;
 }
 
+void DaemonClient::set_environment(const Dict& variables) { ask("set_environment", {{"variables", variables}}); }
+
 List DaemonClient::running() { return to_list(ask("running")); }
 
 bool DaemonClient::cancel(const std::string& jid) { return ask("cancel", {{"jid", jid}}).truthy(); }

@@ -22,6 +22,7 @@ class DaemonClient : public DaemonData, public DaemonJobs, public DaemonSchedule
 
   std::optional<Value> refresh_pillar(bool bypass_cache) override;
   std::optional<Value> refresh_grains(bool then_pillar) override;
+  void set_environment(const Dict& variables) override;
   List running() override;
   bool cancel(const std::string& jid) override;
   std::optional<Tables> schedule() override;

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "function/daemon.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "os/daemon.h"
@@ -15,13 +16,16 @@ struct EnvironArgs {
   Value fallback = "";
   bool false_unsets = false;
   bool clear_all = false;
+  bool update_minion = false;
+
+  Dict wanted() const { return value.is_dict() ? value.as_dict() : Dict{{name, value}}; }
 };
 
 using A = EnvironArgs;
 
 /// The variables that would change, with None for those that go.
 Dict differences(const A& args) {
-  const Dict wanted = args.value.is_dict() ? args.value.as_dict() : Dict{{args.name, args.value}};
+  const Dict wanted = args.wanted();
   Dict changes;
   for (const auto& [name, value] : args.clear_all ? os::environment() : decltype(os::environment()){}) {
     if (!wanted.contains(name)) changes.set(name, args.false_unsets ? Value() : Value(""));
@@ -38,18 +42,31 @@ Dict differences(const A& args) {
   return changes;
 }
 
-void set_variables(const Dict& changes) {
+/// The daemon gets every variable that is named, since salt-call may have had one already that the daemon lacks.
+void update_daemon(Context& context, const A& args, Dict variables) {
+  DaemonData* daemon = context.services().daemon_data;
+  if (daemon == nullptr) return;
+  for (const std::string& name : args.wanted().key_names()) {
+    const auto value = os::get_env(name);
+    variables.set(name, value ? Value(*value) : Value());
+  }
+  daemon->set_environment(variables);
+}
+
+void set_variables(Context& context, const A& args, const Dict& changes) {
   os::require_write_access("the environment");
   os::refuse_with_threads("Changing the environment");
   for (const auto& [name, value] : changes)
     os::set_env(name.str(), value.is_none() ? std::nullopt : std::optional(value.str()));
+  if (args.update_minion) update_daemon(context, args, changes);
 }
 
-Plan setenv_state(Context&, const A& args) {
+Plan setenv_state(Context& context, const A& args) {
   const Dict changes = differences(args);
   if (changes.empty()) return Plan::nothing("Environ values were already set with the correct values");
-  return Plan::of("Environ values will be changed", "Environ values were set",
-                  {.changes = changes, .apply = [changes](Outcome&) { set_variables(changes); }});
+  return Plan::of(
+      "Environ values will be changed", "Environ values were set",
+      {.changes = changes, .apply = [&context, &args, changes](Outcome&) { set_variables(context, args, changes); }});
 }
 
 Value get(Context&, const A& args) {
@@ -57,16 +74,16 @@ Value get(Context&, const A& args) {
   return value ? Value::text_or_bytes(*value) : args.fallback;
 }
 
-Value setval(Context&, const A& args) {
-  set_variables(differences(args));
+Value setval(Context& context, const A& args) {
+  set_variables(context, args, differences(args));
   const auto value = os::get_env(args.name);
   return value ? Value(*value) : Value();
 }
 
-Value setenv_function(Context&, const A& args) {
+Value setenv_function(Context& context, const A& args) {
   Dict result = args.value.as_dict();
   const Dict changes = differences(args);
-  set_variables(changes);
+  set_variables(context, args, changes);
   result.update(changes);
   return result;
 }
@@ -91,8 +108,8 @@ Value items(Context&, const NoArgs&) {
 Declaration<A> setting(Declaration<A> declaration) {
   return declaration.optional("false_unsets", &A::false_unsets, "False removes a variable rather than empties it.")
       .optional("clear_all", &A::clear_all, "Treat every other variable as False.")
-      .inert({"permanent"}, "Only Windows uses it.")
-      .unsupported({"update_minion"});
+      .optional("update_minion", &A::update_minion, "Set them in the minion daemon too, for later jobs.")
+      .inert({"permanent"}, "Only Windows uses it.");
 }
 
 }  // namespace
