@@ -147,6 +147,13 @@ BRINE_MODULE("system", declare_system)
 
 // Other programs of the system
 BRINE_MODULE("pkg", declare_pkg_archives)
+BRINE_MODULE("file", declare_file_attributes)
+BRINE_MODULE("file", declare_file_copies)
+BRINE_MODULE("file", declare_file_managing)
+BRINE_MODULE("file", declare_file_nodes)
+BRINE_MODULE("file", declare_file_patch)
+BRINE_MODULE("file", declare_file_sed)
+BRINE_MODULE("file", declare_file_tidying)
 
 // Readers and helpers of templates
 BRINE_MODULE("ps", declare_ps_processes)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/file/content.h"
@@ -54,6 +55,18 @@ Value list_backups(Context& context, const A& args) {
   return listing;
 }
 
+/// By name, the backups of the files in the folder of `path`.
+Value list_folder_backups(Context& context, const A& args) {
+  static const Regex backup(R"((.+)_\w{3}_\w{3}_\d\d_\d\d:\d\d:\d\d_\d+_\d{4})");
+  const std::string folder = os::dir_name(args.file());
+  Dict by_name;
+  for (const std::string& stored : os::list_directory(backup_folder_of(context, os::real_path(folder) + "/file"))) {
+    if (const auto match = backup.full_match(stored); match && !by_name.contains((*match)[1]))
+      by_name.set((*match)[1], list_backups(context, {os::join_path(folder, (*match)[1]), args.number}));
+  }
+  return by_name;
+}
+
 std::optional<Backup> chosen_backup(const Context& context, const A& args) {
   const std::vector<Backup> backups = backups_of(context, args.file());
   const std::int64_t index = args.number.value_or(-1);
@@ -97,6 +110,12 @@ void declare_file_backups(Module& module) {
       .required("path", &A::path, "The path.")
       .example("salt '*' file.delete_backup /etc/motd 0")
       .required("backup_id", &A::number, "Its number in file.list_backups.");
+  module.function("file.list_backups_dir", &list_folder_backups, "List the backups of the files in a folder.")
+      .required("path", &A::path, "The folder, with a slash at its end.")
+      .example("salt '*' file.list_backups_dir /etc/nginx/")
+      .optional("limit", &A::number, "The most to list of each.");
+  module.function_alias("file.list_backup", "file.list_backups");
+  module.function_alias("file.remove_backup", "file.delete_backup");
 }
 
 }  // namespace brine::modules

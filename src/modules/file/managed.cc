@@ -62,18 +62,6 @@ Value given_contents(Context& context, const ManagedArgs& args) {
   return look_up(context.grains(), args.contents_grains, args.contents_delimiter, "Grain");
 }
 
-Dict variables_of(Context& context, const ManagedArgs& args, const std::string& source) {
-  Dict variables{
-      {"name", args.name}, {"source", source}, {"user", args.wanted_user()}, {"group", args.group}, {"attrs", {}}};
-  variables.set("mode", args.mode.is_none() || keeps_source_mode(args) ? args.mode : mode_text(*parse_mode(args.mode)));
-  if (!args.owner.is_none()) variables.set("owner", args.owner);
-  variables.update(args.other_variables);
-  variables.update(template_variables(args.defaults, args.variables));
-  if (const Value* gathered = context.cache<Accumulators>().lines.find(args.name))
-    variables.set("accumulator", *gathered);
-  return variables;
-}
-
 Content inline_content(Context& context, const ManagedArgs& args) {
   const Value contents = given_contents(context, args);
   if (!args.allow_empty && !contents.truthy()) {
@@ -100,8 +88,8 @@ Content inline_content(Context& context, const ManagedArgs& args) {
 /// Fetches a source once, and drops the download with the last copy of the plan unless it is to be kept.
 class LazyDownload {
  public:
-  LazyDownload(Context& context, SourceFile source, bool keep)
-      : context_(context), source_(std::move(source)), keep_(keep) {}
+  LazyDownload(Context& context, SourceFile source, const ManagedArgs& args)
+      : context_(context), source_(std::move(source)), signatures_(args), keep_(args.keep_source) {}
   LazyDownload(const LazyDownload&) = delete;
   LazyDownload& operator=(const LazyDownload&) = delete;
   ~LazyDownload() {
@@ -113,13 +101,16 @@ class LazyDownload {
   }
 
   const std::string& path() {
-    if (path_.empty()) path_ = fetch_source(context_, source_);
-    return path_;
+    if (!path_.empty()) return path_;
+    std::string fetched = fetch_source(context_, source_);
+    check_signature(context_, source_, fetched, signatures_);
+    return path_ = std::move(fetched);
   }
 
  private:
   Context& context_;
   SourceFile source_;
+  SignatureArgs signatures_;
   bool keep_;
   std::string path_;
 };
@@ -131,8 +122,8 @@ std::optional<unsigned> mode_of_source(Context& context, const SourceFile& sourc
 }
 
 void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) {
-  const SourceFile source = choose_source(context, args);
-  const auto fetched = std::make_shared<LazyDownload>(context, source, args.keep_source);
+  const SourceFile source = source_of(context, args);
+  const auto fetched = std::make_shared<LazyDownload>(context, source, args);
   Content content{.locate = [fetched] { return fetched->path(); }};
   if (source.is_remote()) {
     const auto expected = expected_checksum(context, source);
@@ -152,21 +143,9 @@ void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) 
   wanted.content = std::move(content);
 }
 
-Plan managed(Context& context, const ManagedArgs& args) {
-  Plan plan = plan_managed(context, args);
-  warn_of_unread_variables(context, args, "file.managed", plan);
-  return plan;
-}
-
-}  // namespace
-
-Plan plan_managed(Context& context, const ManagedArgs& args) {
-  check_arguments(args);
+Plan plan_content(Context& context, const ManagedArgs& args) {
   WantedFile wanted{absolute_name(args.name), {args.wanted_user(), args.group}};
   if (!keeps_source_mode(args)) wanted.ownership.mode = parse_mode(args.mode);
-  if (!args.create && !os::is_file(wanted.path)) {
-    return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
-  }
   if (!args.replace && os::exists(wanted.path)) return plan_file(context, args, std::move(wanted));
 
   if (count_inline_contents(args) > 0) {
@@ -185,6 +164,48 @@ Plan plan_managed(Context& context, const ManagedArgs& args) {
     };
   }
   return plan_file(context, args, std::move(wanted));
+}
+
+Plan managed(Context& context, const ManagedArgs& args) {
+  Plan plan = plan_managed(context, args);
+  warn_of_unread_variables(context, args, "file.managed", plan);
+  return plan;
+}
+
+}  // namespace
+
+Dict variables_of(Context& context, const ManagedArgs& args, const std::string& source) {
+  Dict variables{{"name", args.name},
+                 {"source", source},
+                 {"user", args.wanted_user()},
+                 {"group", args.group},
+                 {"attrs", args.flags ? Value(*args.flags) : Value()}};
+  variables.set("mode", args.mode.is_none() || keeps_source_mode(args) ? args.mode : mode_text(*parse_mode(args.mode)));
+  if (!args.owner.is_none()) variables.set("owner", args.owner);
+  variables.update(args.other_variables);
+  variables.update(template_variables(args.defaults, args.variables));
+  if (const Value* gathered = context.cache<Accumulators>().lines.find(args.name))
+    variables.set("accumulator", *gathered);
+  return variables;
+}
+
+SourceFile source_of(Context& context, const ManagedArgs& args) {
+  return with_signed_digest(context, choose_source(context, args), args);
+}
+
+Plan plan_managed(Context& context, const ManagedArgs& args) {
+  check_arguments(args);
+  const std::string path = absolute_name(args.name);
+  if (!args.create && !os::is_file(path))
+    return Plan::nothing(fmt::format("File {} is not present and is not set for creation", args.name));
+  Plan plan = plan_content(context, args);
+  if (const AttributeArgs attributes = with_label(args, args.selinux); attributes.names_any()) {
+    const std::string real = !args.real_name.empty() ? args.real_name
+                             : args.follow_symlinks  ? follow_link(path)
+                                                     : with_real_folder(path);
+    plan_attributes(context, real, attributes, plan);
+  }
+  return plan;
 }
 
 void warn_of_unread_variables(const Context& context, const ManagedArgs& args, std::string_view state, Plan& plan) {
@@ -212,7 +233,8 @@ void declare_file_managed(Module& module) {
   declare_ignore_options(state);
   declare_file_options(declare_template_options(declare_source_options(state)));
   declare_windows_permissions(state)
-      .unsupported({"attrs", "selinux"})
+      .optional("attrs", &A::flags, flags_doc)
+      .optional("selinux", &A::selinux, label_doc)
       .keywords("kwargs", &A::other_variables, "More variables for the template.")
       .example(
           "/etc/motd:\n  file.managed:\n    - source: salt://motd.jinja\n    - template: jinja\n    - mode: '0644'");

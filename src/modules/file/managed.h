@@ -1,7 +1,11 @@
 #pragma once
 
+#include <type_traits>
+
 #include "function/declaration.h"
+#include "modules/file/attributes.h"
 #include "modules/file/content.h"
+#include "modules/file/signature.h"
 #include "modules/shared/diff.h"
 #include "modules/shared/source.h"
 
@@ -13,7 +17,7 @@ struct TemplateArgs {
   Dict variables;
 };
 
-struct ManagedArgs : FileArgs, SourceArgs, TemplateArgs, IgnoreArgs {
+struct ManagedArgs : FileArgs, SourceArgs, SignatureArgs, AttributeArgs, TemplateArgs, IgnoreArgs {
   bool replace = true;
   Value contents;
   Value contents_pillar;
@@ -21,11 +25,17 @@ struct ManagedArgs : FileArgs, SourceArgs, TemplateArgs, IgnoreArgs {
   bool contents_newline = true;
   std::string contents_delimiter = ":";
   bool allow_empty = true;
+  Value selinux;
   Dict other_variables;
 };
 
 /// The state file.managed. `args` must outlive the plan.
 Plan plan_managed(Context& context, const ManagedArgs& args);
+
+/// The file that `args.source` names, with the digest that a signed checksum file gives.
+SourceFile source_of(Context& context, const ManagedArgs& args);
+/// The variables with which a source or contents are rendered.
+Dict variables_of(Context& context, const ManagedArgs& args, const std::string& source);
 
 /// With no template to read them, the other variables are slips.
 void warn_of_unread_variables(const Context& context, const ManagedArgs& args, std::string_view state, Plan& plan);
@@ -45,14 +55,20 @@ Declaration<A>& declare_template_options(Declaration<A>& declaration) {
 
 template <class A>
 Declaration<A>& declare_source_options(Declaration<A>& declaration) {
-  return declaration.optional("source_hash", &A::source_hash, "The source's digest, or the address of a checksum file.")
+  declaration.optional("source_hash", &A::source_hash, "The source's digest, or the address of a checksum file.")
       .optional("source_hash_name", &A::source_hash_name, "The entry to use in that checksum file.")
       .optional("keep_source", &A::keep_source, "Keep a download in the minion's cache.")
       .optional("skip_verify", &A::skip_verify, "Accept a download without a digest.")
       .optional("verify_ssl", &A::verify_ssl, "Check the server's certificate.")
-      .optional("use_etag", &A::use_etag, "Download again only when the server's ETag changes; needs no digest.")
-      .unsupported({"signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"})
-      .inert({"sig_backend"}, "It matters only with a signature.");
+      .optional("use_etag", &A::use_etag, "Download again only when the server's ETag changes; needs no digest.");
+  if constexpr (std::is_base_of_v<SignatureArgs, A>) {
+    return declare_signers(declaration.optional("signature", &A::signature, signature_doc))
+        .optional("sig_backend", &A::backend, signature_backend_doc);
+  } else {
+    return declaration
+        .unsupported({"signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome"})
+        .inert({"sig_backend"}, "It matters only with a signature.");
+  }
 }
 
 template <class A>

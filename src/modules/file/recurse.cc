@@ -318,7 +318,7 @@ void declare_file_recurse(Module& module) {
           "that leads out of the folder is followed only if nobody but root can have put it there.")
       .optional("new_file_diff", &A::new_file_diff, "Report diffs for new files too.")
       .optional("keep_source", &A::keep_source, "Keep the sources in the minion's cache.")
-      .unsupported({"selinux"})
+      .optional("selinux", &A::selinux, label_doc)
       .inert({"sym_mode", "makedirs"}, "Links have no mode, and parents are always made.");
   declare_ignore_options(declare_writing_options(declare_owner_options(state)));
   declare_windows_permissions(declare_template_options(state))

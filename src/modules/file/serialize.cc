@@ -1,6 +1,8 @@
 #include "base/data.h"
 #include "base/text.h"
+#include "formats/configparser.h"
 #include "formats/json.h"
+#include "formats/toml.h"
 #include "formats/yaml.h"
 #include "function/registry.h"
 #include "modules/file/managed.h"
@@ -24,8 +26,8 @@ std::string format_of(const SerializeArgs& args) {
     throw Error("Only one of serializer and formatter are allowed");
   const std::string format = to_lower(args.serializer + args.formatter);
   if (format.empty()) return "yaml";
-  if (format != "yaml" && format != "json")
-    throw Error("The {} serializer is not supported: only yaml and json are", format);
+  if (!contains(Strings{"yaml", "json", "toml", "configparser"}, format))
+    throw Error("The {} serializer is not supported: only yaml, json, toml and configparser are", format);
   return format;
 }
 
@@ -71,6 +73,14 @@ std::string as_yaml(const Value& data, const Dict& options) {
   return (options.get("explicit_start").truthy() ? "---\n" : "") + formats::write_yaml(data, style);
 }
 
+std::string serialized(const Value& data, const std::string& format, const Dict& options) {
+  if (format == "json") return as_json(data, options);
+  if (format == "yaml") return as_yaml(data, options);
+  if (!options.empty())
+    throw Error("The option '{}' of the {} serializer is not supported", options.begin()->key, format);
+  return (format == "toml" ? formats::write_toml(data) : formats::write_configparser(data)) + "\n";
+}
+
 Value dataset_of(Context& context, const SerializeArgs& args) {
   if (args.dataset_pillar.empty()) {
     if (args.dataset.is_none()) throw Error("Neither 'dataset' nor 'dataset_pillar' was defined");
@@ -89,6 +99,8 @@ Value read_existing(const std::string& path, const std::string& format, const Se
     const std::string bytes = os::read_file(path);
     const std::string text = decode_text(TextEncoding(bytes, args.encoding).decode(bytes), path);
     if (strip(text).empty()) return {};
+    if (format == "toml") return formats::parse_toml(text);
+    if (format == "configparser") return formats::parse_configparser(text);
     return format == "json" ? formats::parse_json(text) : formats::parse_yaml(text);
   } catch (const Error& error) {
     throw Error("Failed to deserialize existing data: {}", error.message());
@@ -120,10 +132,7 @@ Plan serialize(Context& context, const SerializeArgs& args) {
   } else if (existing.truthy() && existing.is_dict() != data.is_dict()) {
     throw Error("Cannot merge a {} into the {} that {} holds", data.type_name(), existing.type_name(), args.name);
   }
-  if (existing != data) {
-    const std::string text = format == "json" ? as_json(data, options_of(args)) : as_yaml(data, options_of(args));
-    wanted.content = {.text = encoded(text, args)};
-  }
+  if (existing != data) wanted.content = {.text = encoded(serialized(data, format, options_of(args)), args)};
   Plan plan = plan_file(context, args, std::move(wanted));
   if (plan.steps.empty())
     return existing == data ? Plan::nothing(fmt::format("The file {} is in the correct state", args.name)) : plan;
@@ -138,11 +147,11 @@ Plan serialize(Context& context, const SerializeArgs& args) {
 
 void declare_file_serialize(Module& module) {
   using A = SerializeArgs;
-  auto state = module.state("file.serialize", &serialize, "Write data to a file as YAML or JSON.");
+  auto state = module.state("file.serialize", &serialize, "Write data to a file as YAML, JSON, TOML or INI.");
   state.required("name", &A::name, "The absolute path.")
       .optional("dataset", &A::dataset, "The data.")
       .optional("dataset_pillar", &A::dataset_pillar, "The pillar key that holds the data.")
-      .optional("serializer", &A::serializer, "yaml, the default, or json.")
+      .optional("serializer", &A::serializer, "yaml, the default, json, toml or configparser.")
       .optional("formatter", &A::formatter, "The older name of `serializer`.")
       .optional("serializer_opts", &A::serializer_options, "Options such as indent, sort_keys and default_flow_style.")
       .optional("merge_if_exists", &A::merge_if_exists, "Merge the data into what the file holds.");

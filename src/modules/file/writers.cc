@@ -221,6 +221,8 @@ void declare_file_writers(Module& module) {
       writer("file.mkdir", &make_folder, "dir_path", "Make a folder and its parents.", "salt '*' file.mkdir /srv/app"));
   of_folder(writer("file.makedirs", &make_parents, "path", "Make the folders that a path lies in.",
                    "salt '*' file.makedirs /srv/app/"));
+  of_folder(writer("file.makedirs_perms", &make_folder, "name", "The same as file.mkdir.",
+                   "salt '*' file.makedirs_perms /srv/app/log app app 0750"));
   of_owner(writer("file.chown", &change_owner<true>, "path", "Set the owner and group.",
                   "salt '*' file.chown /srv/app app app"));
   of_owner(writer("file.lchown", &change_owner<false>, "path", "Set them on a link itself.",

@@ -8,6 +8,7 @@
 #include "function/sources.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/proxy.h"
+#include "modules/shared/source_cache.h"
 #include "modules/shared/tool.h"
 #include "os/download.h"
 #include "os/path.h"
@@ -30,17 +31,6 @@ std::string saltenv_of(const Context& context, const SourceFile& source) {
 }
 
 std::string_view without_query(std::string_view url) { return url.substr(0, url.find_first_of("?#")); }
-
-/// Under the minion's cache, by host and path. A query gets a folder of its own, so that the file keeps its name.
-std::string cache_path_of(const Context& context, const SourceFile& source) {
-  std::string place = split(without_query(source.url), "://", 1).back();
-  const std::size_t at_sign = place.rfind('@', place.find('/'));
-  if (at_sign != std::string::npos) place.erase(0, at_sign + 1);
-  if (place.ends_with('/') || !contains(place, "/")) place += "/index";
-  if (contains(source.url, "?")) place = hex_digest("sha256", source.url) + "/" + place;
-  return context.config().text("cachedir") + "/extrn_files" + os::normalize_path("/" + saltenv_of(context, source)) +
-         os::normalize_path("/" + place);
-}
 
 void download_to(const Context& context, const SourceFile& source, const std::string& path) {
   const os::WriteAccess filling_cache(os::WriteAccess::allowed);
@@ -97,6 +87,17 @@ void require_jinja(const std::string& engine) {
 }
 
 }  // namespace
+
+std::string cache_path_of(const Context& context, const SourceFile& source) {
+  // By host and path. A query gets a folder of its own, so that the file keeps its name.
+  std::string place = split(without_query(source.url), "://", 1).back();
+  const std::size_t at_sign = place.rfind('@', place.find('/'));
+  if (at_sign != std::string::npos) place.erase(0, at_sign + 1);
+  if (place.ends_with('/') || !contains(place, "/")) place += "/index";
+  if (contains(source.url, "?")) place = hex_digest("sha256", source.url) + "/" + place;
+  return context.config().text("cachedir") + "/extrn_files" + os::normalize_path("/" + saltenv_of(context, source)) +
+         os::normalize_path("/" + place);
+}
 
 std::optional<Checksum> Checksum::parse(std::string_view text) {
   const std::string lower = to_lower(strip(text));
