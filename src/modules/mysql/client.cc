@@ -188,7 +188,6 @@ void execute(Context& context, const Connection& connection, const Strings& stat
 }
 
 std::string run_script(Context& context, const Connection& connection, const std::string& script) {
-  context.machine_may_have_changed();
   return run_client(Login(context, connection), script + "\n", {"--verbose", "--verbose"}, "");
 }
 

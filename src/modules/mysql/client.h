@@ -40,7 +40,7 @@ List rows(Context& context, const Connection& connection, const std::string& sta
 List first_column(Context& context, const Connection& connection, const std::string& statement);
 /// Runs statements that change something, up to the first that fails. No error quotes `secret`.
 void execute(Context& context, const Connection& connection, const Strings& statements, const std::string& secret = "");
-/// Runs what a user wrote, in the server's own SQL mode, and returns all that the client says of it.
+/// Runs SQL in the server's own mode, and returns all that the client says of it. Nothing is remembered or forgotten.
 std::string run_script(Context& context, const Connection& connection, const std::string& script);
 
 std::string server_version(Context& context, const Connection& connection);

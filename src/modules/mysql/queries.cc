@@ -41,8 +41,9 @@ Report run(Context& context, const QueryArgs& args, std::string_view script) {
   Connection connection = args;
   connection.connection_db = args.database;
   if (script.starts_with("\xEF\xBB\xBF")) script.remove_prefix(3);
+  context.machine_may_have_changed();
   const double started = os::monotonic_time();
-  const std::string output = to_valid_utf8(run_script(context, connection, std::string(script)));
+  const std::string output = to_valid_utf8(run_script(context, connection, replace_all(script, "\r\n", "\n")));
   Report report{.sets = parse_result_sets(output), .seconds = os::monotonic_time() - started};
   static const Regex count(R"(^-{14}\n+Query OK, (\d+) rows? affected)", {.multiline = true});
   for (const RegexMatch& match : count.find_all(output)) report.affected += parse_int(match[1]).value_or(0);

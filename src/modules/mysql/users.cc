@@ -117,10 +117,15 @@ void write_user(Context& context, const UserArgs& given) {
   const UserArgs args = with_working_login(context, given);
   const Value row = find_account(context, args);
   const std::string plugin = row.is_none() || uses_socket(row) ? args.auth_plugin : plugin_of(row);
-  execute(context, args,
-          {fmt::format("{} USER {} {}", row.is_none() ? "CREATE" : "ALTER", args.quoted(),
-                       identification(context, args, plugin))},
-          args.password.empty() ? args.password_hash : args.password);
+  const std::string start = fmt::format("{} USER {} ", row.is_none() ? "CREATE" : "ALTER", args.quoted());
+  const std::string& secret = args.password.empty() ? args.password_hash : args.password;
+  try {
+    execute(context, args, {start + identification(context, args, plugin)}, secret);
+  } catch (const Error& error) {
+    // A MariaDB that judges passwords takes no hash.
+    if (args.password.empty() || !contains(error.message(), "strict-password-validation")) throw;
+    execute(context, args, {start + "IDENTIFIED BY " + literal(args.password)}, secret);
+  }
 }
 
 void drop_user(Context& context, const UserArgs& args) { execute(context, args, {"DROP USER " + args.quoted()}); }
