@@ -4,7 +4,7 @@ start_postgres() {
   local bin
   bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
   install -d -o postgres /run/postgresql /srv/pg
-  runuser -u postgres -- sh -c "cd /; $bin/initdb -N --auth-host=md5 /srv/pg &&
+  runuser -u postgres -- sh -c "cd /; $bin/initdb -N --auth-local=trust --auth-host=md5 /srv/pg &&
     $bin/pg_ctl -w -D /srv/pg -o '-c fsync=off -c shared_buffers=8MB' -l /srv/pg/log start" >/dev/null
 }
 
