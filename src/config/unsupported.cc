@@ -38,7 +38,8 @@ constexpr std::string_view restrictions =
 constexpr std::string_view permissions = "allow_minion_key_revoke";
 
 constexpr std::string_view module_settings =
-    "ca_bundle http_connect_timeout http_max_body http_request_timeout verify_ssl";
+    "ca.cert_base_path ca_bundle docker-registries *-docker-registries docker.url docker.version features "
+    "http_connect_timeout http_max_body http_request_timeout iptables.save_filters verify_ssl x509_signing_policies";
 
 bool is_listed(std::string_view patterns, std::string_view name) {
   const Strings listed = split_words(patterns);

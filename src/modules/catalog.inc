@@ -123,6 +123,15 @@ BRINE_MODULE("rabbitmq_plugin", declare_rabbitmq_plugin)
 // Firewalls
 
 // Containers
+BRINE_MODULE("docker", declare_docker)
+BRINE_MODULE("docker", declare_docker_images)
+BRINE_MODULE("docker", declare_docker_networks)
+BRINE_MODULE("docker", declare_docker_registries)
+BRINE_MODULE("docker", declare_docker_volumes)
+BRINE_MODULE("docker_container", declare_docker_container)
+BRINE_MODULE("docker_image", declare_docker_image)
+BRINE_MODULE("docker_network", declare_docker_network)
+BRINE_MODULE("docker_volume", declare_docker_volume)
 
 // Certificates
 
