@@ -5,6 +5,7 @@
 #include "base/data.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "function/peer.h"
 #include "minion/daemon_client.h"
 #include "minion/returns.h"
 #include "minion/session.h"
@@ -67,6 +68,7 @@ JobResult call(const JobSetting& setting, Context& context, const std::string& f
 JobReturn run(const JobSetting& setting, const Job& job, const Services& services) {
   Context context(setting.config, services);
   context.jid = job.jid;
+  context.cache<AskingPeer>().id = job.peer;
   context.set_grains(setting.grains);
   context.set_pillar(setting.pillar);
   if (!job.function.is_sequence()) return make_return(job, call(setting, context, job.function.str(), job.arguments));

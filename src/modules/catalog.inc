@@ -134,6 +134,10 @@ BRINE_MODULE("docker_network", declare_docker_network)
 BRINE_MODULE("docker_volume", declare_docker_volume)
 
 // Certificates
+BRINE_MODULE("x509", declare_x509_functions)
+BRINE_MODULE("x509", declare_x509_states)
+BRINE_MODULE("tls", declare_tls)
+BRINE_MODULE("acme", declare_acme)
 
 // Waiting
 BRINE_MODULE("http", declare_http)

@@ -10,6 +10,7 @@ void declare_fileserver_runners(Module& module);
 void declare_jobs_runners(Module& module);
 void declare_key_runners(Module& module);
 void declare_manage_runners(Module& module);
+void declare_match_runners(Module& module);
 void declare_mine_runners(Module& module);
 void declare_pillar_runners(Module& module);
 void declare_rollout_runner(Module& module);

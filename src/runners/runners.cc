@@ -56,6 +56,7 @@ const Registry& runner_catalog() {
       {"jobs", &declare_jobs_runners},
       {"key", &declare_key_runners},
       {"manage", &declare_manage_runners},
+      {"match", &declare_match_runners},
       {"mine", &declare_mine_runners},
       {"pillar", &declare_pillar_runners},
       {"salt", &declare_salt_runners},
