@@ -121,6 +121,12 @@ BRINE_MODULE("rabbitmq_policy", declare_rabbitmq_policy)
 BRINE_MODULE("rabbitmq_plugin", declare_rabbitmq_plugin)
 
 // Firewalls
+BRINE_MODULE("iptables", declare_iptables_functions)
+BRINE_MODULE("iptables", declare_iptables_states)
+BRINE_MODULE("nftables", declare_nftables_functions)
+BRINE_MODULE("nftables", declare_nftables_states)
+BRINE_MODULE("firewalld", declare_firewalld_functions)
+BRINE_MODULE("firewalld", declare_firewalld_states)
 
 // Containers
 BRINE_MODULE("docker", declare_docker)
