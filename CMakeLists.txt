@@ -8,6 +8,7 @@ set(BRINE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=
 include(cmake/Compiler.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/Layer.cmake)
+include(cmake/PythonRuntime.cmake)
 
 add_subdirectory(src)
 add_subdirectory(bench)

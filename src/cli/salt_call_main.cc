@@ -11,6 +11,7 @@
 #include "modules/local_trees.h"
 #include "os/files.h"
 #include "os/path.h"
+#include "python/attachment.h"
 
 namespace brine::cli {
 namespace {
@@ -83,6 +84,7 @@ JobResult call(const config::Config& config, Services services, const CallFlags&
   services.registry = &modules::catalog();
   services.load_grains = flags.skip_grains ? nullptr : &modules::load_grains;
   Context context(config, services);
+  const python::Attachment own_code(context);
   return run_function(context, function, arguments);
 }
 

@@ -33,6 +33,8 @@ class SaltCommand {
                  "What separates the arguments of several functions; ',' without it");
     line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line");
     line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by");
+    line_.option("--return", "NAMES", returner_,
+                 "Have each minion also give its return to these modules of _returners");
     line_.flag("--start-event", start_event_, "Have each minion send an event when it starts");
     line_.flag("--config-dump", dumps_config_, "Print the master's settings, and run nothing");
     line_.section("Returns");
@@ -126,6 +128,7 @@ class SaltCommand {
         functions.size() == 1 ? argument_flags_.job_arguments(rest) : compound_arguments(rest, functions.size());
     if (!metadata_.empty()) job.metadata = parse_argument(metadata_);
     job.start_event = start_event_;
+    job.returner = returner_;
     return job;
   }
 
@@ -245,6 +248,7 @@ class SaltCommand {
   std::optional<double> subset_;
   std::string separator_ = ",";
   std::string metadata_;
+  std::string returner_;
 };
 
 int salt(const Strings& arguments) { return SaltCommand().run(arguments); }

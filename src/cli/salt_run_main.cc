@@ -6,6 +6,7 @@
 #include "formats/json.h"
 #include "messages/runner_job.h"
 #include "os/files.h"
+#include "python/attachment.h"
 #include "runners/runners.h"
 
 namespace brine::cli {
@@ -67,10 +68,11 @@ int run_handed_runner(const ConfigFlags& config_flags) {
 }
 
 int hand_to_master(const config::Config& config, const Printer& printer, Job job) {
-  if (!runners::runner_catalog().find_function(runner_name(job))) {
+  Context context(config, {.registry = &runners::runner_catalog()});
+  const python::Attachment own_code(context, {.functions = "runners"});
+  if (!context.registry().find_function(runner_name(job)))
     throw Error("'{}' is not available", runner_name(job))
-        .suggest(runner_name(job), runners::runner_catalog().function_names());
-  }
+        .suggest(runner_name(job), context.registry().function_names());
   job.jid = client::Client(config).submit_runner(job);
   // Scripts that were written for Salt look for the tag here.
   log::warning("The runner goes on in the background, under tag {}", runner_tag(job));

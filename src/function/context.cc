@@ -56,8 +56,7 @@ void Context::set_pillar(Value pillar) { pillar_ = std::move(pillar); }
 Value Context::call(std::string_view function, Args args) {
   const Function* found = registry().find_function(function);
   if (!found) {
-    throw Error("{}", with_hint(fmt::format("'{}' is not available", function), NameKind::function, function,
-                                registry().function_names()));
+    throw Error("{}", with_hint(fmt::format("'{}' is not available", function), NameKind::function, function, *this));
   }
   const BoundArguments arguments(found->signature, args);
   log_unknown_arguments(found->signature, arguments);

@@ -13,6 +13,7 @@ class Context;
 class DaemonData;
 class DaemonJobs;
 class DaemonSchedule;
+class Extensions;
 class FileSource;
 class MasterLink;
 class Observer;
@@ -30,6 +31,7 @@ struct Services {
   DaemonData* daemon_data = nullptr;
   DaemonJobs* daemon_jobs = nullptr;
   DaemonSchedule* daemon_schedule = nullptr;
+  Extensions* extensions = nullptr;      // null where the tree's own code is not run
   Orchestrator* orchestrator = nullptr;  // null outside an orchestration
   Observer* observer = nullptr;          // null unless somebody wants decisions explained
   /// Called on first use of grains, unless set_grains() came before.

@@ -55,7 +55,8 @@ std::string indented_examples(const Signature& signature) {
 std::string plain_documentation(const Signature& signature) {
   std::string text = fmt::format("{}\n", signature.doc);
   for (const Row& row : rows_of(signature)) {
-    text += fmt::format("\n{}{}\n    {}", row.name, row.fallback.empty() ? "" : " (" + row.fallback + ")", row.doc);
+    text += fmt::format("\n{}{}{}{}", row.name, row.fallback.empty() ? "" : " (" + row.fallback + ")",
+                        row.doc.empty() ? "" : "\n    ", row.doc);
   }
   text = std::string(rstrip(text)) + "\n";
   for (const std::string& remark : remarks(signature, "")) text += "\n" + remark + "\n";

@@ -19,7 +19,7 @@ JobResult failure(std::string message) {
 JobResult unavailable(const Context& context, std::string_view function) {
   JobResult result = failure(fmt::format("'{}' is not available.", function));
   const NameKind kind = context.config().role() == config::Role::master ? NameKind::runner : NameKind::function;
-  if (const std::string hint = hint_for_missing(kind, function, context.registry().function_names()); !hint.empty()) {
+  if (const std::string hint = hint_for_missing(kind, function, context); !hint.empty()) {
     result.value = fmt::format("{} {}{}{}", result.value, to_upper(hint.substr(0, 1)), hint.substr(1),
                                hint.ends_with('?') ? "" : ".");
   }

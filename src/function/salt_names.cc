@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "function/extensions.h"
+#include "function/registry.h"
 
 namespace brine {
 namespace {
@@ -49,6 +51,27 @@ std::string hint_for_missing(NameKind kind, std::string_view name, const Strings
   if (!nearest) return "";
   if (contains(known, *nearest)) return fmt::format("did you mean '{}'?", *nearest);
   return fmt::format("Salt has '{}', but Brine does not", *nearest);
+}
+
+std::string hint_for_missing(NameKind kind, std::string_view name, const Context& context) {
+  const Registry& registry = context.registry();
+  if (Extensions* extensions = context.services().extensions) {
+    const std::string_view folder = kind == NameKind::state    ? "states"
+                                    : kind == NameKind::runner ? "runners"
+                                                               : "modules";
+    if (std::string reason = extensions->why_missing(folder, name); !reason.empty()) return reason;
+  }
+  std::string hint =
+      hint_for_missing(kind, name, kind == NameKind::state ? registry.state_names() : registry.function_names());
+  const bool is_salts = hint.starts_with("Salt") || hint.starts_with("Brine");
+  if (is_salts && !context.config().flag("python_fallback"))
+    hint += " (python_fallback can take it from an installed Salt)";
+  return hint;
+}
+
+std::string with_hint(std::string message, NameKind kind, std::string_view name, const Context& context) {
+  if (const std::string hint = hint_for_missing(kind, name, context); !hint.empty()) message += "; " + hint;
+  return message;
 }
 
 std::string with_hint(std::string message, NameKind kind, std::string_view name, const Strings& known) {

@@ -161,6 +161,7 @@ const Parameter* Signature::find(std::string_view parameter) const {
 
 Value Signature::fallback(const Parameter& parameter) const {
   if (parameter.role != Role::optional) return {};
+  if (const Value* declared = defaults.find(parameter.name)) return *declared;
   const std::unique_ptr<void, void (*)(void*)> arguments(make_arguments(), destroy_arguments);
   return with_member(arguments.get(), parameter, Read{});
 }

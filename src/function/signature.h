@@ -67,6 +67,7 @@ struct Signature {
   std::string_view doc;
   std::vector<Parameter> parameters;
   std::vector<std::string_view> examples;
+  Dict defaults;               // of a function that is not compiled in; others have theirs in the argument struct
   std::string_view outputter;  // empty: nested
   /// Its answer depends only on its arguments, grains, pillar, settings and the trees, and it changes nothing.
   bool self_contained = false;

@@ -27,7 +27,7 @@ void CallChecker::function(const Value& name, const std::optional<Args>& args, P
   const Function* found = registry.find_function(name.str());
   if (!found) {
     const std::string message = with_hint(fmt::format("Brine has no function '{}'", name), NameKind::function,
-                                          name.str(), registry.function_names());
+                                          name.str(), compilation_.context);
     return compilation_.report(rules::function, Error(place, "{}", message), false);
   }
   if (!args) return;

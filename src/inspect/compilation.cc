@@ -65,6 +65,7 @@ void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
               {.registry = &modules::catalog(), .files = trees.pillar_files.get(), .observer = &pillar_trace});
   const bool has_master = trees.pillar_settings.role() == config::Role::master;
   own.set_grains(has_master ? minion.grains.deep_copy() : as_on_the_minion(minion.grains));
+  const python::Attachment pillar_code(own, {.is_isolated = true});
   pillar::Compiler compiler(own);
   pillar = compiler.compile({});
   for (const Error& error : pillar_trace.bad_targets) report(rules::target, error, false);

@@ -7,6 +7,7 @@
 #include "inspect/finding.h"
 #include "inspect/fleet.h"
 #include "inspect/trace.h"
+#include "python/attachment.h"
 #include "state/graph.h"
 
 namespace brine::inspect {
@@ -48,6 +49,7 @@ class Compilation {
   Value pillar;
   /// The minion's, for rendering its files.
   Context context;
+  python::Attachment own_code{context, {.is_isolated = true}};
   /// Has the states that could be compiled; they have an order only when all could.
   state::Graph graph;
   std::vector<state::Block> blocks;  // after `extend`; only with Detail::reasons

@@ -37,7 +37,7 @@ inline constexpr Rule ignored_argument{"ignored-argument", Severity::warning, "A
 inline constexpr Rule unmatched{"unmatched", Severity::warning, "An entry of a top file matches no minion."};
 inline constexpr Rule retyped{"retyped", Severity::warning, "YAML gives a value another type than it seems to have."};
 inline constexpr Rule custom_code{"custom-code", Severity::warning,
-                                  "The tree has Python modules, which Brine does not run."};
+                                  "The tree has a kind of Python module that Brine does not run."};
 inline constexpr Rule unchecked{"unchecked", Severity::unchecked,
                                 "This depends on the machine, so it was not checked."};
 

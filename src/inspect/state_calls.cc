@@ -19,13 +19,8 @@ namespace {
 void report_missing_state(Compilation& compilation, const state::LowState& state) {
   Context& context = compilation.context;
   const std::string name = state.full_function();
-  const std::string custom = fmt::format("_states/{}.py", state.module);
-  const Error error =
-      context.files().fetch(state.saltenv, custom)
-          ? Error(state.pos, "'{}' comes from the tree's own {}; states in Python are not supported", name, custom)
-          : Error(state.pos, "{}",
-                  with_hint(fmt::format("Brine has no state '{}'", name), NameKind::state, name,
-                            context.registry().state_names()));
+  const Error error(state.pos, "{}",
+                    with_hint(fmt::format("Brine has no state '{}'", name), NameKind::state, name, context));
   compilation.report(rules::function, error, holds_unknown(name));
 }
 

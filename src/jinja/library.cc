@@ -60,7 +60,7 @@ void NativeTable::add(std::initializer_list<std::pair<std::string_view, Native>>
 
 Native NativeTable::find(std::string_view name) const {
   const auto found = natives_.find(name);
-  return found == natives_.end() ? nullptr : found->second;
+  return found == natives_.end() ? fallback : found->second;
 }
 
 Strings NativeTable::names() const {

@@ -86,6 +86,9 @@ class NativeTable {
   Native find(std::string_view name) const;
   Strings names() const;
 
+  /// Stands for every name that the table lacks, and finds out which from its Call.
+  Native fallback = nullptr;
+
  private:
   std::unordered_map<std::string_view, Native> natives_;
 };

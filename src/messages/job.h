@@ -22,7 +22,7 @@ struct Job {
   std::string jid{};
   std::string user{};
   std::string peer{};      // the minion that asked for it
-  std::string returner{};  // only Salt's master names one
+  std::string returner{};  // modules of `_returners`, joined by commas
 
   // Given by the daemon that runs it.
   std::string schedule{};    // the entry that it comes from

@@ -263,11 +263,9 @@ class Daemon : public DaemonJobs {
     if (!is_targeted(job)) return;
     const std::string jid = job.jid;
     if (!wire::is_valid_jid(jid) || job.function.is_none()) throw Error("A job is malformed");
-    const bool trivial = is_trivial(job);
+    const bool trivial = is_trivial(config_, job);
     if (!history_.add(jid, !trivial)) return;
     log::info("Job {} of '{}' runs {}", jid, job.user, job.function);
-    if (!job.returner.empty())
-      log::warning("Job {} names the returner '{}'; Brine returns only to the master", jid, job.returner);
     if (job.start_event) {
       const Dict data{{"id", config_.get("id")}, {"jid", jid}, {"fun", job.function}, {"user", job.user}};
       send_event(uplink, {{"tag", fmt::format("salt/job/{}/start/{}", jid, config_.text("id"))}, {"data", data}});

@@ -5,6 +5,7 @@
 #include "base/data.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "function/extensions.h"
 #include "function/peer.h"
 #include "minion/daemon_client.h"
 #include "minion/returns.h"
@@ -13,6 +14,7 @@
 #include "modules/grains/load.h"
 #include "modules/local_trees.h"
 #include "os/clock.h"
+#include "python/attachment.h"
 
 namespace brine::minion {
 namespace {
@@ -65,12 +67,7 @@ JobResult call(const JobSetting& setting, Context& context, const std::string& f
       .retcode = 1};
 }
 
-JobReturn run(const JobSetting& setting, const Job& job, const Services& services) {
-  Context context(setting.config, services);
-  context.jid = job.jid;
-  context.cache<AskingPeer>().id = job.peer;
-  context.set_grains(setting.grains);
-  context.set_pillar(setting.pillar);
+JobReturn run_functions(const JobSetting& setting, const Job& job, Context& context) {
   if (!job.function.is_sequence()) return make_return(job, call(setting, context, job.function.str(), job.arguments));
 
   Dict values;
@@ -89,6 +86,28 @@ JobReturn run(const JobSetting& setting, const Job& job, const Services& service
     returned.success = std::move(successes);
   }
   return returned;
+}
+
+Context context_of(const JobSetting& setting, const Job& job, const Services& services) {
+  Context context(setting.config, services);
+  context.jid = job.jid;
+  context.cache<AskingPeer>().id = job.peer;
+  context.set_grains(setting.grains);
+  context.set_pillar(setting.pillar);
+  return context;
+}
+
+/// A returner that fails costs the job nothing: the master still gets the return.
+void hand_to_returners(Context& context, const Job& job, const JobReturn& returned) {
+  for (const std::string& returner : job.returner.empty() ? Strings() : comma_list(job.returner)) {
+    try {
+      Dict load = returned.to_load();
+      load.set("id", context.minion_id());
+      context.services().extensions->call(context, "returners", returner + ".returner", {{load}});
+    } catch (const Error& error) {
+      log::error("The returner '{}' failed for job {}: {}", returner, job.jid, error.report());
+    }
+  }
 }
 
 /// With a full disk the return stays in this process until the master or the disk takes it.
@@ -110,11 +129,12 @@ void deliver(const Spool& spool, const Spool::Entry& entry, MasterLink* master) 
 
 }  // namespace
 
-bool is_trivial(const Job& job) {
+bool is_trivial(const config::Config& config, const Job& job) {
+  if (!job.returner.empty()) return false;
   const Strings names = to_strings(job.function);
-  return std::all_of(names.begin(), names.end(), [](const std::string& name) {
+  return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
     const Function* function = modules::catalog().find_function(name);
-    return function != nullptr && function->signature.trivial;
+    return function != nullptr && function->signature.trivial && !python::may_replace(config, name);
   });
 }
 
@@ -122,7 +142,8 @@ JobReturn run_in_daemon(const JobSetting& setting, const Job& job, DaemonJobs& d
   Sources sources(setting);
   Services services = sources.services();
   services.daemon_jobs = &daemon;
-  return run(setting, job, services);
+  Context context = context_of(setting, job, services);
+  return run_functions(setting, job, context);
 }
 
 void run_in_process(const JobSetting& setting, const Job& job, const Spool& spool) {
@@ -131,7 +152,10 @@ void run_in_process(const JobSetting& setting, const Job& job, const Spool& spoo
   try {
     const Services services = sources.emplace(setting).services();
     DaemonClient daemon(setting.config, *services.pillar);
-    entry.returned = run(setting, job, daemon.added_to(services));
+    Context context = context_of(setting, job, daemon.added_to(services));
+    const python::Attachment own_code(context);
+    entry.returned = run_functions(setting, job, context);
+    hand_to_returners(context, job, entry.returned);
   } catch (const std::exception& error) {
     entry.returned = make_failure(job, "ERROR: " + describe(error));
   }

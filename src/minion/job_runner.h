@@ -18,7 +18,7 @@ struct JobSetting {
 };
 
 /// Whether the daemon may run it itself: all of its functions are trivial.
-bool is_trivial(const Job& job);
+bool is_trivial(const config::Config& config, const Job& job);
 
 /// Runs a trivial job, and gives its return.
 JobReturn run_in_daemon(const JobSetting& setting, const Job& job, DaemonJobs& daemon);

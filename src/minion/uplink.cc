@@ -138,7 +138,7 @@ void Uplink::send_sign_in() {
     if (!endpoints) return;
     lookup_.reset();
     // The address that served last comes first: a name that rotates its addresses must not move the minion about.
-    std::ranges::stable_partition(*endpoints, [this](const wire::Endpoint& endpoint) {
+    std::stable_partition(endpoints->begin(), endpoints->end(), [this](const wire::Endpoint& endpoint) {
       return credentials_ && endpoint.str() == credentials_->endpoint.str();
     });
     socket_.emplace(wire::Socket::Kind::request, std::move(*endpoints));

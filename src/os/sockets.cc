@@ -102,7 +102,8 @@ std::vector<IpAddress> resolve_host(const std::string& host, bool prefer_v6) {
     if (const auto address = IpAddress::parse(text.data())) addresses.push_back(*address);
   }
   if (addresses.empty()) throw Error("Cannot use any address of '{}'", host);
-  std::ranges::stable_partition(addresses, [&](const IpAddress& address) { return address.v6 == prefer_v6; });
+  std::stable_partition(addresses.begin(), addresses.end(),
+                        [&](const IpAddress& address) { return address.v6 == prefer_v6; });
   return addresses;
 }
 

@@ -8,11 +8,14 @@
 #include "base/text.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
+#include "function/extensions.h"
 #include "function/observer.h"
+#include "jinja/objects.h"
 #include "match/target.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "python/folders.h"
 #include "render/render.h"
 
 namespace brine::pillar {
@@ -149,37 +152,62 @@ constexpr ExternalPillar external_pillars[] = {
     {"file_tree", &read_file_tree, false},
 };
 
-const ExternalPillar& find_external(const Value& name) {
+const ExternalPillar* find_external(const Value& name) {
+  const auto* found =
+      std::ranges::find_if(external_pillars, [&](const ExternalPillar& external) { return name == external.name; });
+  return found == std::end(external_pillars) ? nullptr : found;
+}
+
+Error unknown_external(const Value& name, const std::string& reason) {
+  if (!reason.empty()) return Error(name.pos(), "The external pillar '{}' is not available; {}", name, reason);
   Strings known;
-  for (const ExternalPillar& external : external_pillars) {
-    if (name == external.name) return external;
-    known.emplace_back(external.name);
+  for (const ExternalPillar& external : external_pillars) known.emplace_back(external.name);
+  return Error(
+      name.pos(),
+      "Brine does not support the external pillar '{}'; it has {}, and those that saltutil.sync_pillar has copied",
+      name, join(known, ", "));
+}
+
+/// The options are its keywords, its further arguments, or its one further argument.
+Value read_from_python(Context& context, const Value& name, const Value& options) {
+  Extensions* extensions = context.services().extensions;
+  const std::string function = name.str() + ".ext_pillar";
+  if (extensions == nullptr || !extensions->has("pillar", function))
+    throw unknown_external(name, extensions != nullptr ? extensions->why_missing("pillar", function) : "");
+  Args args{{context.minion_id(), context.pillar()}};
+  if (options.is_dict()) {
+    args.keywords = options.as_dict();
+  } else {
+    for (const Value& option : options.is_list() ? options.as_list() : List{options}) args.positional.push_back(option);
   }
-  throw Error(name.pos(), "Brine does not support the external pillar '{}'; it has {}", name, join(known, ", "));
+  Value data = extensions->call(context, "pillar", function, std::move(args));
+  if (!jinja::is_unknown(data)) return data;
+  context.services().observer->skipped(name.pos());
+  return {};
 }
 
 }  // namespace
 
 void report_unsupported_externals(const config::Config& config) {
+  if (!config.flag("ext_pillar") || config.flag("python_fallback")) return;
+  const Dict own = python::module_texts(python::code_folders(config, "pillar", python::reads_roots(config)));
   for (const Value& item : config.get("ext_pillar").as_list()) {
     for (const auto& [name, options] : item.is_dict() ? item.as_dict() : Dict{{item.str(), nullptr}}) {
-      try {
-        find_external(name);
-      } catch (const Error& error) {
-        log::error("{}. Every pillar will have an error until it is taken out of ext_pillar", describe(error));
-      }
+      if (find_external(name) == nullptr && !python::may_supply(own, name.str()))
+        log::error("{}. Every pillar will have an error until it is taken out of ext_pillar",
+                   describe(unknown_external(name, "")));
     }
   }
 }
 
 Value external_pillar(Context& context, const Value& name, const Value& options) {
-  const ExternalPillar& external = find_external(name);
+  const ExternalPillar* external = find_external(name);
   Observer* observer = context.services().observer;
-  if (observer && external.runs_commands && !observer->allows_machine(name.str(), name.pos())) {
+  if (observer && external != nullptr && external->runs_commands && !observer->allows_machine(name.str(), name.pos())) {
     observer->skipped(name.pos());
     return Dict();
   }
-  Value data = external.read(context, options);
+  Value data = external != nullptr ? external->read(context, options) : read_from_python(context, name, options);
   if (data.is_none()) return Dict();
   if (!data.is_dict()) throw Error(options.pos(), "it gave a {}, not a dictionary", data.type_name());
   return data;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "os/clock.h"
 #include "pillar/compiler.h"
+#include "python/attachment.h"
 #include "render/file_sources.h"
 
 namespace brine::pillar {
@@ -85,6 +86,7 @@ Value LocalPillar::compile(const PillarRequest& request) {
 
   Context context(settings_for(config, request), parts_->services);
   context.set_grains(request.grains.is_dict() ? request.grains.deep_copy() : Dict());  // a template may change them
+  const python::Attachment own_code(context, {.is_isolated = config.role() == config::Role::master});
   Compiler compiler(context);
   Value pillar = compiler.compile(request.overrides);
   if (config.flag("pillar_opts")) pillar.edit_dict().set("master", config.all().deep_copy());

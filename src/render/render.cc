@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/json.h"
+#include "function/extensions.h"
 #include "function/observer.h"
 #include "function/passed_over.h"
+#include "jinja/objects.h"
 #include "os/files.h"
 #include "render/gpg.h"
 #include "render/salt_host.h"
@@ -17,6 +19,25 @@ namespace {
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string bytes_of(const Template& source) { return source.text ? *source.text : os::read_file(source.local_path); }
+
+/// Calls a renderer of Python's as Salt does. `input` is text or data, and so is the result.
+Value render_in_python(Context& context, const Template& source, const std::string& line, const Value& input) {
+  const Strings name_and_options = split(line, " ", 1);
+  Value result = context.services().extensions->call(
+      context, "renderers", name_and_options.front() + ".render",
+      {{input, source.saltenv, source.sls},
+       {{"argline", name_and_options.size() == 2 ? strip(name_and_options.back()) : ""},
+        {"tmplpath", source.local_path.empty() ? Value() : Value(source.local_path)},
+        {"tplfile", source.path},
+        {"context", source.variables}}});
+  if (!jinja::is_unknown(result)) return result;
+  context.services().observer->skipped(register_source(source_name(context, source), bytes_of(source))->at(0));
+  return {};
+}
+
+bool has_python_renderer(Context& context, const std::string& name) {
+  return context.services().extensions != nullptr && context.services().extensions->has("renderers", name + ".render");
+}
 
 /// Passes a file from one renderer to the next.
 class Pipeline {
@@ -38,18 +59,31 @@ class Pipeline {
  private:
   Pos line_position() const { return has_own_line_ ? register_source(name_, text_)->at(0) : Pos(); }
 
+  static bool is_built_in(std::string_view name) {
+    return name == "jinja" || name == "yaml" || name == "json" || name == "gpg";
+  }
+
+  Error unknown_renderer(const std::string& name) const {
+    Extensions* extensions = context_.services().extensions;
+    if (const std::string reason = extensions ? extensions->why_missing("renderers", name) : ""; !reason.empty())
+      return Error(line_position(), "the renderer '{}' is not available; {}", name, reason);
+    const Strings known = split_words("jinja yaml json gpg py pyobjects mako stateconf");
+    return Error(line_position(), "the renderer '{}' is not supported; Brine has {}, and those of _renderers", name,
+                 join(known, ", "))
+        .suggest(name, known);
+  }
+
   Strings parse(std::string_view line) const {
-    static const Strings supported = {"jinja", "yaml", "json", "gpg"};
     line = strip(line);
     if (line == "yaml_jinja" || line == "json_jinja") return {"jinja", std::string(line.substr(0, 4))};
     Strings renderers;
     for (const std::string& part : split(line, "|")) {
       const Strings words = split_words(part);
       const std::string renderer = words.empty() ? "" : words[0];
-      if (!contains(supported, renderer)) {
-        throw Error(line_position(), "the renderer '{}' is not supported; Brine has {}", renderer,
-                    join(supported, ", "))
-            .suggest(renderer, supported);
+      if (!is_built_in(renderer)) {
+        if (!has_python_renderer(context_, renderer)) throw unknown_renderer(renderer);
+        renderers.push_back(join(words, " "));
+        continue;
       }
       // -s tells Jinja that its input is a string, which it always is here. The others ignore their options.
       if (words.size() > 1 && words != Strings{"jinja", "-s"}) {
@@ -69,6 +103,11 @@ class Pipeline {
 
   void apply(const std::string& renderer) {
     if (renderer == "gpg") return decrypt();
+    if (!is_built_in(renderer)) {
+      data_ = render_in_python(context_, source_, renderer, data_.value_or(Value(text_)));
+      return;
+    }
+    if (data_ && data_->is_none() && context_.services().observer != nullptr) return;  // it needed the machine
     if (data_ && !data_->is_string())
       throw Error("the renderer '{}' needs text, but is given data in {}", renderer, name_);
     if (data_) set_text(data_->str(), data_->pos());
@@ -131,6 +170,18 @@ std::string render_jinja(Context& context, const Template& source) {
   const bool has_mark = bytes.starts_with(byte_order_mark);
   std::string text = SaltHost(context, source, !source.sls.empty()).render(std::move(bytes)).text;
   return has_mark ? text.insert(0, byte_order_mark) : text;
+}
+
+std::string render_template(Context& context, const std::string& engine, const Template& source) {
+  if (engine == "jinja") return render_jinja(context, source);
+  if ((engine != "py" && engine != "mako") || context.services().extensions == nullptr)
+    throw Error("Specified template format {} is not supported", engine);
+  const Value text =
+      render_in_python(context, source, engine, decode_text(bytes_of(source), source_name(context, source)));
+  if (text.is_none() && context.services().observer != nullptr) return std::string(jinja::Unknown::placeholder);
+  if (!text.is_string() && !text.is_bytes())
+    throw Error(text.pos(), "a template must give text, not a {}", text.type_name());
+  return text.as_string();
 }
 
 }  // namespace brine::render

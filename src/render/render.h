@@ -24,4 +24,7 @@ Value render_pipeline(Context& context, const Template& source, const std::strin
 /// Jinja alone, as for a managed file: a "#!" line is content, and a binary file is returned as it is.
 std::string render_jinja(Context& context, const Template& source);
 
+/// The same by `engine`, which is "jinja", or "py" or "mako" in Python.
+std::string render_template(Context& context, const std::string& engine, const Template& source);
+
 }  // namespace brine::render

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/yaml_watch.h"
+#include "function/extensions.h"
 #include "function/observer.h"
 #include "function/registry.h"
 #include "function/sources.h"
@@ -11,6 +12,7 @@
 #include "jinja/print.h"
 #include "os/files.h"
 #include "os/path.h"
+#include "render/filters/library.h"
 #include "render/salt_object.h"
 #include "render/template_cache.h"
 
@@ -58,6 +60,11 @@ jinja::Syntax syntax_for(const config::Config& config, bool is_sls) {
   syntax.trim_blocks |= config.flag("jinja_trim_blocks");
   syntax.lstrip_blocks |= config.flag("jinja_lstrip_blocks");
   return syntax;
+}
+
+const jinja::Library& library_for(const Context& context) {
+  Extensions* extensions = context.services().extensions;
+  return extensions != nullptr && extensions->extends_jinja() ? extended_library() : salt_library();
 }
 
 /// Threads share the settings and a template may change what it is given, so each job that reads them gets a copy.
@@ -132,10 +139,10 @@ jinja::Output SaltHost::render(std::string bytes) {
   const bool ends_line = bytes.ends_with('\n');
   Observer* observer = context_.services().observer;
   if (observer && !source_.local_path.empty()) observer->reads_template(source_.local_path);
-  jinja::Output output =
-      jinja::render(parsed_template(source_name(context_, source_), std::move(bytes), syntax_), *this,
-                    {.strict_undefined = !context_.config().flag("allow_undefined"),
-                     .report_decisions = observer && observer->wants_decisions()});
+  jinja::Output output = jinja::render(
+      parsed_template(source_name(context_, source_), std::move(bytes), syntax_, library_for(context_)), *this,
+      {.strict_undefined = !context_.config().flag("allow_undefined"),
+       .report_decisions = observer && observer->wants_decisions()});
   if (ends_line) output.text += '\n';  // Jinja drops it, and Salt puts it back
   return output;
 }
@@ -175,7 +182,7 @@ jinja::Host::Loaded SaltHost::load_file(const std::string& path, const std::stri
   if (Observer* observer = context_.services().observer) observer->reads_template(local_path);
   const std::string name = source_name(context_, {.path = path, .local_path = local_path});
   folders_.set(name, os::dir_name(path));
-  return Loaded{parsed_template(name, os::read_file(local_path), syntax_)};
+  return Loaded{parsed_template(name, os::read_file(local_path), syntax_, library_for(context_))};
 }
 
 /// A file of the machine that renders. Trees that are being inspected may lie anywhere, so for them a path in the
@@ -236,7 +243,7 @@ std::optional<Value> SaltHost::global(std::string_view name) {
   if (const Value* own = source_.variables.find(name)) return *own;
   Observer* observer = context_.services().observer;
   if (observer && (name == "salt" || name == "pillar")) observer->reaches_pillar();
-  if (name == "salt") return salt_.is_none() ? salt_ = make_salt_object(context_, source_.saltenv) : salt_;
+  if (name == "salt") return salt_.is_none() ? salt_ = make_salt_object(context_) : salt_;
   if (name == "opts") return settings_copy(context_);
   if (name != "grains" && name != "pillar") return place_variable(name);
   const jinja::Unmetered waiting;

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "function/salt_names.h"
-#include "function/sources.h"
 #include "jinja/objects.h"
 #include "jinja/operators.h"
 #include "render/salt_host.h"
@@ -30,8 +29,7 @@ class SaltFunction final : public jinja::TemplateObject {
 /// `salt` itself while the prefix is empty, and `salt.cmd` with the prefix "cmd.".
 class Functions final : public jinja::TemplateObject {
  public:
-  Functions(const Services& services, std::string saltenv, std::string prefix = "")
-      : services_(services), saltenv_(std::move(saltenv)), prefix_(std::move(prefix)) {}
+  explicit Functions(const Context& context, std::string prefix = "") : context_(context), prefix_(std::move(prefix)) {}
 
   std::string_view type_name() const override { return "salt"; }
   /// Deciding whether a module exists declares them all, so `salt.cmd` is given out first and judged only if asked.
@@ -43,12 +41,12 @@ class Functions final : public jinja::TemplateObject {
     if (!prefix_.empty() || brine::contains(name, ".")) return find(name);
     if (name == "get") return make_object<jinja::BoundNative>(name, &get, Value::object(this));
     if (name == "keys") return make_object<jinja::BoundNative>(name, &keys, Value::object(this));
-    return make_object<Functions>(services_, saltenv_, fmt::format("{}.", name));
+    return make_object<Functions>(context_, fmt::format("{}.", name));
   }
 
   Strings attribute_names() override {
     Strings names;
-    for (const std::string& name : services_.registry->function_names()) {
+    for (const std::string& name : context_.registry().function_names()) {
       if (name.starts_with(prefix_)) names.push_back(name.substr(prefix_.size()));
     }
     return names;
@@ -56,19 +54,13 @@ class Functions final : public jinja::TemplateObject {
 
   std::string explain_missing(const Value& key) override {
     const std::string name = prefix_ + key.str();
-    const std::string module = "_modules/" + name.substr(0, name.find('.'));
-    for (const std::string& path : {module + ".py", module + "/__init__.py"}) {
-      if (!services_.files || !services_.files->fetch(saltenv_, path)) continue;
-      return fmt::format("'{}' comes from the tree's own {}; custom modules in Python are not supported", name, path);
-    }
-    return with_hint(fmt::format("the function '{}' is not available", name), NameKind::function, name,
-                     services_.registry->function_names());
+    return with_hint(fmt::format("the function '{}' is not available", name), NameKind::function, name, context_);
   }
 
  private:
   std::optional<Value> find(std::string_view name) const {
     std::string full_name = prefix_ + std::string(name);
-    if (!services_.registry->find_function(full_name)) return std::nullopt;
+    if (!context_.registry().find_function(full_name)) return std::nullopt;
     return make_object<SaltFunction>(std::move(full_name));
   }
 
@@ -79,15 +71,12 @@ class Functions final : public jinja::TemplateObject {
 
   static Value keys(jinja::Call& call) { return jinja::iterate(call.only()); }
 
-  Services services_;
-  std::string saltenv_;
+  const Context& context_;
   std::string prefix_;
 };
 
 }  // namespace
 
-Value make_salt_object(const Context& context, const std::string& saltenv) {
-  return make_object<Functions>(context.services(), saltenv);
-}
+Value make_salt_object(const Context& context) { return make_object<Functions>(context); }
 
 }  // namespace brine::render

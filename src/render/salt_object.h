@@ -1,12 +1,10 @@
 #pragma once
 
-#include <string>
-
 #include "function/context.h"
 
 namespace brine::render {
 
-/// A template's `salt`: the execution functions, as salt['cmd.run'] and as salt.cmd.run.
-Value make_salt_object(const Context& context, const std::string& saltenv);
+/// A template's `salt`: the execution functions, as salt['cmd.run'] and as salt.cmd.run. It refers to `context`.
+Value make_salt_object(const Context& context);
 
 }  // namespace brine::render

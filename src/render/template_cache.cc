@@ -4,8 +4,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "render/filters/library.h"
-
 namespace brine::render {
 namespace {
 
@@ -17,6 +15,7 @@ struct Entry {
   std::string name;
   std::string bytes;
   jinja::Syntax syntax;
+  const jinja::Library* library;
   std::shared_ptr<const jinja::Template> parsed;
 };
 
@@ -56,14 +55,15 @@ class Cache {
 }  // namespace
 
 std::shared_ptr<const jinja::Template> parsed_template(const std::string& name, std::string bytes,
-                                                       const jinja::Syntax& syntax) {
+                                                       const jinja::Syntax& syntax, const jinja::Library& library) {
   static auto& cache = *new Cache;  // never destroyed: freeing it would only delay the exit
   const std::hash<std::string> hash;
   const std::size_t key = hash(name) * 31 + hash(bytes) + (syntax == jinja::Syntax{} ? 0 : 1);
   const auto known = cache.find(key);
-  if (known && known->name == name && known->bytes == bytes && known->syntax == syntax) return known->parsed;
-  auto parsed = jinja::parse(register_source(name, decode_text(bytes, name)), syntax, salt_library());
-  cache.add(key, std::make_shared<const Entry>(Entry{name, std::move(bytes), syntax, parsed}));
+  if (known && known->name == name && known->bytes == bytes && known->syntax == syntax && known->library == &library)
+    return known->parsed;
+  auto parsed = jinja::parse(register_source(name, decode_text(bytes, name)), syntax, library);
+  cache.add(key, std::make_shared<const Entry>(Entry{name, std::move(bytes), syntax, &library, parsed}));
   return parsed;
 }
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/yaml.h"
+#include "function/extensions.h"
 #include "function/observer.h"
 #include "os/files.h"
 #include "render/file_sources.h"
@@ -313,6 +314,18 @@ TopFile read_pillar_top(Context& context) {
 
 match::Target parse_target(const TopFile& top, const TopEntry& entry) {
   return match::Target::parse(entry.target, entry.match_type, {.nodegroups = top.nodegroups});
+}
+
+Value external_tops(Context& context) {
+  Dict assigned;
+  for (const auto& [name, options] : context.config().get("master_tops").as_dict()) {
+    if (context.services().extensions == nullptr) throw Error(name.pos(), "master_tops cannot be used here");
+    const Dict minion{{"id", context.minion_id()}, {"grains", context.grains()}};
+    const Value more = context.services().extensions->call(context, "tops", name.str() + ".top",
+                                                           {{}, {{"opts", minion}, {"grains", context.grains()}}});
+    if (more.is_dict()) merge_into(assigned, more.as_dict(), true);
+  }
+  return assigned;
 }
 
 TopMatches match_top(Context& context, const TopFile& top) {

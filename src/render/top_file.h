@@ -48,6 +48,9 @@ struct TopMatches {
 
 TopMatches match_top(Context& context, const TopFile& top);
 
+/// What the modules of `master_tops` assign to the minion of `context`: lists of SLS names, by environment.
+Value external_tops(Context& context);
+
 /// The configuration's node groups, over those of the state top files in `file_roots`. Only their `nodegroups:` key is
 /// read, as plain YAML: the rest is a template for minions to render.
 Value all_nodegroups(const config::Config& config);

@@ -1,9 +1,12 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "function/job.h"
 #include "modules/local_trees.h"
+#include "modules/saltutil/sync.h"
 #include "modules/shared/diff.h"
 #include "os/clock.h"
+#include "python/attachment.h"
 #include "runners/declarations.h"
 #include "runners/runner_state.h"
 
@@ -22,6 +25,7 @@ struct CallArgs : TargetArgs {
 Value call_on_master(Context& context, const CallArgs& a) {
   modules::LocalTrees trees(context.config());
   Context as_minion(modules::as_local_minion(context.config()), trees.services());
+  const python::Attachment own_code(as_minion);
   const JobResult result = run_function(as_minion, a.function, to_job_arguments({a.arguments, a.keywords}));
   context.set_retcode(result.retcode);
   return result.value;
@@ -77,10 +81,45 @@ Value survey_differences(Context& context, const SurveyArgs& a) {
   return pools;
 }
 
-/// Salt copies the master's own Python extensions from the roots.
-template <bool all>
-Value sync_on_master(Context& context, const NoArgs& /*a*/) {
-  return call_on_master(context, {{}, all ? "saltutil.sync_all" : "saltutil.sync_modules", {}, {{"refresh", false}}});
+struct SyncArgs {
+  Value environments = "base";
+  Value allowed;
+  Value denied;
+};
+
+constexpr std::string_view sync_names[] = {
+    "saltutil.sync_all",          "saltutil.sync_cache",       "saltutil.sync_clouds",       "saltutil.sync_engines",
+    "saltutil.sync_executors",    "saltutil.sync_fileserver",  "saltutil.sync_grains",       "saltutil.sync_modules",
+    "saltutil.sync_output",       "saltutil.sync_pillar",      "saltutil.sync_proxymodules", "saltutil.sync_queues",
+    "saltutil.sync_renderers",    "saltutil.sync_returners",   "saltutil.sync_roster",       "saltutil.sync_runners",
+    "saltutil.sync_sdb",          "saltutil.sync_serializers", "saltutil.sync_states",       "saltutil.sync_thorium",
+    "saltutil.sync_eauth_tokens", "saltutil.sync_tops",        "saltutil.sync_utils",        "saltutil.sync_wheel",
+    "saltutil.sync_wrapper"};
+
+Value sync_kind(Context& context, std::string_view function, const SyncArgs& a) {
+  modules::LocalTrees trees(context.config());
+  Context as_minion(modules::as_local_minion(context.config()), trees.services());
+  as_minion.services().extensions = context.services().extensions;
+  const std::string kind = split(function, "_").back();
+  return modules::sync_on_master(as_minion, kind,
+                                 {{"saltenv", a.environments}, {"allowed", a.allowed}, {"denied", a.denied}});
+}
+
+template <std::size_t number>
+Value sync(Context& context, const SyncArgs& a) {
+  return sync_kind(context, sync_names[number], a);
+}
+
+void declare_sync(Module& module, std::string_view name, Value (*body)(Context&, const SyncArgs&)) {
+  module.function(name, body, "Copy the tree's own Python to where the master runs it from, and list what was new.")
+      .optional("saltenv", &SyncArgs::environments, "The environments.")
+      .optional("extmod_whitelist", &SyncArgs::allowed, "Only these modules.")
+      .optional("extmod_blacklist", &SyncArgs::denied, "Not these.");
+}
+
+template <std::size_t... numbers>
+void declare_syncs(Module& module, std::index_sequence<numbers...> /*all*/) {
+  (declare_sync(module, sync_names[numbers], &sync<numbers>), ...);
 }
 
 struct PauseArgs {
@@ -143,21 +182,7 @@ void declare_survey_runners(Module& module) {
 }
 
 void declare_saltutil_runners(Module& module) {
-  constexpr std::string_view doc = "Fail if the roots hold Python extensions, which Brine cannot run; copy nothing.";
-  constexpr std::string_view why = "There is nothing to copy.";
-  module.function("saltutil.sync_all", &sync_on_master<true>, doc)
-      .inert({"saltenv", "extmod_whitelist", "extmod_blacklist"}, why);
-  module.function("saltutil.sync_modules", &sync_on_master<false>, doc)
-      .inert({"saltenv", "extmod_whitelist", "extmod_blacklist"}, why);
-  for (const char* alias : {"saltutil.sync_cache",        "saltutil.sync_clouds",      "saltutil.sync_eauth_tokens",
-                            "saltutil.sync_engines",      "saltutil.sync_executors",   "saltutil.sync_fileserver",
-                            "saltutil.sync_grains",       "saltutil.sync_output",      "saltutil.sync_pillar",
-                            "saltutil.sync_proxymodules", "saltutil.sync_queues",      "saltutil.sync_renderers",
-                            "saltutil.sync_returners",    "saltutil.sync_roster",      "saltutil.sync_runners",
-                            "saltutil.sync_sdb",          "saltutil.sync_serializers", "saltutil.sync_states",
-                            "saltutil.sync_thorium",      "saltutil.sync_tops",        "saltutil.sync_utils",
-                            "saltutil.sync_wheel",        "saltutil.sync_wrapper"})
-    module.function_alias(alias, "saltutil.sync_modules");
+  declare_syncs(module, std::make_index_sequence<std::size(sync_names)>());
 }
 
 void declare_steering_runners(Module& module) {

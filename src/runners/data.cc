@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "modules/catalog.h"
 #include "pillar/local_pillar.h"
+#include "python/attachment.h"
 #include "render/file_sources.h"
 #include "render/top_file.h"
 #include "runners/declarations.h"
@@ -88,6 +89,7 @@ Value show_top(Context& context, const PillarArgs& a) {
   Context rendering(context.config().with({{"id", a.minion}}), {.registry = &modules::catalog(), .files = files.get()});
   rendering.set_grains(grains_of(context, a));
   rendering.set_pillar(Dict());
+  const python::Attachment own_code(rendering);
   Dict assigned;
   for (const render::Assignment& assignment :
        render::match_top(rendering, render::read_pillar_top(rendering)).assignments) {

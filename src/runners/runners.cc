@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "messages/runner_job.h"
 #include "os/clock.h"
+#include "python/attachment.h"
 #include "runners/declarations.h"
 #include "runners/runner_state.h"
 #include "wire/names.h"
@@ -79,6 +80,7 @@ JobResult run_runner(const config::Config& config, Job& job, const Print& print)
   context.jid = job.jid;
   context.cache<RunnerState>().started_by_master = started_by_master;
   context.cache<RunnerState>().print = print;
+  const python::Attachment own_code(context, {.functions = "runners"});
   JobResult result = run_function(context, runner_name(job), job.arguments);
   if (started_by_master || presence) report(config, job, result, started_by_master ? restart_patience_seconds : 0);
   return result;

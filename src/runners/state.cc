@@ -3,6 +3,7 @@
 #include "formats/json.h"
 #include "function/job.h"
 #include "modules/local_trees.h"
+#include "python/attachment.h"
 #include "runners/conductor.h"
 #include "runners/declarations.h"
 #include "runners/runner_state.h"
@@ -27,6 +28,7 @@ Value call_state_function(Context& context, const OrchestrateArgs& a, std::strin
   Context as_minion(modules::as_local_minion(context.config()), trees.services());
   as_minion.services().orchestrator = &conductor;
   as_minion.jid = context.jid;
+  const python::Attachment own_code(as_minion);
   if (function != "state.show_sls") call.keywords.set("concurrent", true);
   for (const auto& [name, value] : Dict{{"saltenv", a.saltenv},
                                         {"test", a.test},

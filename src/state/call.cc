@@ -165,10 +165,10 @@ Result refused(std::string reason) {
   return {.outcome = {false, std::move(reason)}, .started = os::unix_time(), .malformed = true};
 }
 
-Result not_found(const Registry& registry, const std::string& function, const LowState& state) {
+Result not_found(const Context& context, const std::string& function, const LowState& state) {
   Result result = refused(
       fmt::format("State '{0}' was not found in SLS '{1}'\nReason: '{0}' is not available.\n", function, state.sls));
-  if (const std::string hint = hint_for_missing(NameKind::state, function, registry.state_names()); !hint.empty()) {
+  if (const std::string hint = hint_for_missing(NameKind::state, function, context); !hint.empty()) {
     result.outcome.comment += fmt::format("{}: {}\n", to_string(state.pos), hint);
   }
   return result;
@@ -184,6 +184,7 @@ const std::vector<LowState>* CurrentRun::set_states(const std::vector<LowState>*
 const Value& CurrentRun::low_states() {
   if (low_states_.is_none()) {
     low_states_ = List();
+    if (states_ == nullptr) return low_states_;
     for (const LowState& state : *states_) low_states_.edit_list().push_back(state.to_value());
   }
   return low_states_;
@@ -235,13 +236,13 @@ Result call_state(Context& context, const LowState& state, bool dry_run) {
                     state.full_function(), *pattern));
   }
   const StateFunction* function = context.registry().find_state(state.full_function());
-  if (!function) return not_found(context.registry(), state.full_function(), state);
+  if (!function) return not_found(context, state.full_function(), state);
   return Call(context, state, *function, arguments_for(state, function->signature), dry_run).run(true);
 }
 
 Result call_mod_watch(Context& context, const LowState& state, const List& changed, bool dry_run, bool with_guards) {
   const StateFunction* function = context.registry().find_state(state.module + ".mod_watch");
-  if (!function) return not_found(context.registry(), state.module + ".mod_watch", state);
+  if (!function) return not_found(context, state.module + ".mod_watch", state);
   const Signature& signature = function->signature;
   const bool takes_any =
       std::any_of(signature.parameters.begin(), signature.parameters.end(),
@@ -250,7 +251,7 @@ Result call_mod_watch(Context& context, const LowState& state, const List& chang
   for (const auto& [name, value] : arguments_for(state, signature).keywords) {
     if (takes_any || signature.find(name.as_string())) args.keywords.set(name, value);
   }
-  if (signature.find("sfun")) args.keywords.set("sfun", state.function);
+  if (signature.find("sfun") || (takes_any && signature.find("__low__"))) args.keywords.set("sfun", state.function);
   if (signature.find("__reqs__")) args.keywords.set("__reqs__", changed);
   return Call(context, state, *function, std::move(args), dry_run).run(with_guards);
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/mask.h"
 #include "formats/msgpack.h"
+#include "function/extensions.h"
 #include "function/sources.h"
 #include "os/clock.h"
 #include "os/forked_task.h"
@@ -188,6 +189,7 @@ class Runner {
   void reload_after(const LowState& state, const Result& result) {
     const bool modules = state.arguments.get("reload_modules").truthy() && result.changed();
     if (modules) context_.machine_may_have_changed();
+    if (modules && context_.services().extensions != nullptr) context_.services().extensions->reload();
     if (state.arguments.get("reload_grains").truthy() && context_.services().load_grains) {
       context_.set_grains(context_.services().load_grains(context_.config()));
     }

@@ -48,9 +48,12 @@ Job to_send(const JobOrder& order, const match::Target& target, const Strings& m
           asked.delimiter, asked.metadata,    asked.start_event};
   job.user = asked.user;
   job.peer = asked.peer;
+  if (order.rules && !asked.returner.empty()) throw Error("A returner runs code that the permissions do not name");
+  job.returner = asked.returner;
   if (order.sending == client::Sending::ping_instead) {
     job.function = "test.ping";
     job.arguments.clear();
+    job.returner.clear();
   }
   // Minions match for themselves, and one whose grains have changed must not join those that were allowed.
   if (order.rules && (target.reads_grains() || target.reads_pillar())) return job.for_minions(minions);

@@ -9,6 +9,7 @@
 #include "messages/runner_job.h"
 #include "modules/local_trees.h"
 #include "os/files.h"
+#include "python/attachment.h"
 #include "render/render.h"
 
 namespace brine::master {
@@ -74,6 +75,7 @@ void Reactor::react(const PackedEvent& event) {
 void Reactor::run_file(const std::string& file, const PackedEvent& event) {
   modules::LocalTrees trees(core_.config);
   Context context(modules::as_local_minion(core_.config), trees.services());
+  const python::Attachment own_code(context, {.is_isolated = true});
   const Strings paths = local_paths(context, file);
   if (paths.empty()) throw Error("There is no such file");
   for (const std::string& path : paths) {

@@ -8,11 +8,14 @@
 #include "master/access.h"
 #include "master/jobs/publishing.h"
 #include "messages/runner_job.h"
+#include "modules/catalog.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/journal.h"
 #include "os/path.h"
 #include "os/write.h"
+#include "python/attachment.h"
+#include "render/top_file.h"
 #include "wire/names.h"
 
 namespace brine::master {
@@ -96,6 +99,15 @@ Value fire_minion_events(Core& core, const std::string& id, const Value& load) {
   }
   for (Event& event : events) core.events.fire(std::move(event));
   return {};
+}
+
+Value tops_of_minion(Core& core, const std::string& id, const Value& load) {
+  if (!core.config.flag("master_tops")) return Dict();
+  Context context(core.config.with({{"id", id}}), {.registry = &modules::catalog()});
+  const Value& grains = load["opts"]["grains"].is_dict() ? load["opts"]["grains"] : load["grains"];
+  context.set_grains(grains.is_dict() ? grains : Dict());
+  const python::Attachment own_code(context, {.is_isolated = true});
+  return render::external_tops(context);
 }
 
 Value receive_file(Core& core, const std::string& id, const Value& load) {

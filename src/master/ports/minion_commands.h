@@ -11,6 +11,8 @@ namespace brine::master {
 
 Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load);
 
+Value tops_of_minion(Core& core, const std::string& id, const Value& load);
+
 Value fire_minion_events(Core& core, const std::string& id, const Value& load);
 /// Whether a minion may use a tag: not the master's own, and none that names another minion.
 bool may_fire(const std::string& id, const std::string& tag);

@@ -47,7 +47,7 @@ Value nothing_to_add(Core& /*core*/, const std::string& /*id*/, const Value& /*l
 
 constexpr MinionCommand minion_commands[] = {
     {"_minion_event", &fire_minion_events, true},
-    {"_master_tops", &nothing_to_add, false},
+    {"_master_tops", &tops_of_minion, false},
     {"_register_resources", &nothing_to_add, false},
     {"_mine", &update_mine, true},
     {"_mine_get", &read_mine, false},

@@ -1,6 +1,7 @@
 #include "base/data.h"
 #include "base/text.h"
 #include "function/registry.h"
+#include "modules/config/sdb.h"
 
 namespace brine::modules {
 namespace {
@@ -38,11 +39,9 @@ Value data_of(Context& context, Layer layer, const ConfigArgs& args) {
   return args.omit_master || !context.pillar()["master"].is_dict() ? Value() : context.pillar()["master"];
 }
 
-Value usable(const Value& found) {
-  if (found.is_string() && found.as_string().starts_with("sdb://")) {
-    throw Error(found.pos(), "Brine does not support sdb, which {} needs", found);
-  }
-  return found.deep_copy();
+Value usable(Context& context, const Value& found) {
+  const bool is_address = found.is_string() && found.as_string().starts_with("sdb://");
+  return is_address ? look_up_sdb(context, found.as_string()) : found.deep_copy();
 }
 
 Value get_merged(Context& context, const ConfigArgs& args) {
@@ -56,14 +55,14 @@ Value get_merged(Context& context, const ConfigArgs& args) {
     }
   }
   const Value* found = traverse(merged, args.key, args.delimiter);
-  return found ? usable(*found) : args.fallback;
+  return found ? usable(context, *found) : args.fallback;
 }
 
 Value get(Context& context, const ConfigArgs& args) {
   if (!args.merge.empty()) return get_merged(context, args);
   for (const Layer layer : layers_first_to_last) {
     const Value data = data_of(context, layer, args);
-    if (const Value* found = traverse(data, args.key, args.delimiter)) return usable(*found);
+    if (const Value* found = traverse(data, args.key, args.delimiter)) return usable(context, *found);
   }
   return args.fallback;
 }
@@ -87,7 +86,7 @@ Value option(Context& context, const ConfigArgs& args) {
   }
   for (const Layer layer : layers_first_to_last) {
     const Value data = data_of(context, layer, args);
-    if (const Value* found = data.is_dict() ? data.as_dict().find(args.key) : nullptr) return usable(*found);
+    if (const Value* found = data.is_dict() ? data.as_dict().find(args.key) : nullptr) return usable(context, *found);
   }
   return args.fallback.is_none() ? "" : args.fallback;
 }

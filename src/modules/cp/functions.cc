@@ -105,12 +105,12 @@ Value get_url(Context& context, const UrlArgs& args) {
 }
 
 Value get_template(Context& context, const CopyArgs& args) {
-  if (args.engine != "jinja") throw Error("Brine does not support the template engine '{}'", args.engine);
   const SaltUrl url = salt_url(context, args);
   const auto source = context.files().fetch(url.saltenv, url.path);
   if (!source) return "";
-  const std::string text = render::render_jinja(
-      context, {.saltenv = url.saltenv, .path = url.path, .local_path = *source, .variables = args.variables});
+  const std::string text = render::render_template(
+      context, args.engine,
+      {.saltenv = url.saltenv, .path = url.path, .local_path = *source, .variables = args.variables});
   const auto destination = prepare_destination(args);
   if (!destination) return false;
   os::write_file(followed_place(*destination), text);

@@ -7,12 +7,15 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/yaml.h"
+#include "modules/catalog.h"
 #include "modules/grains/detect.h"
 #include "os/accounts.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "python/attachment.h"
+#include "python/folders.h"
 
 namespace brine::modules {
 namespace {
@@ -41,7 +44,7 @@ void add_process_grains(Dict& grains, const config::Config& config) {
                  {"saltversion", fmt::format("{}.{}", salt_major_version, salt_minor_version)},
                  {"saltversioninfo", List{salt_major_version, salt_minor_version}},
                  {"brineversion", brine_version()},
-                 // There is no Python, but trees test this to choose between python-* and python3-* packages.
+                 // There may be no Python, but trees test this to choose between python-* and python3-* packages.
                  {"pythonversion", List{3, 11, 0, "final", 0}},
                  {"saltpath", os::dir_name(os::executable_path())},
                  {"cwd", os::current_directory()},
@@ -59,6 +62,7 @@ void add_process_grains(Dict& grains, const config::Config& config) {
 Dict detect(const config::Config& config) {
   Dict grains;
   add_process_grains(grains, config);
+  if (const auto python = os::which(config.text("python_executable"))) grains.set("pythonexecutable", *python);
   add_machine_grains(grains);
   add_distribution_grains(grains);
   add_network_grains(grains);
@@ -96,14 +100,19 @@ Value load_grains(const config::Config& config) {
     log::warning("The grain '{}' is set at {} and at {}; the first wins", name, to_string(name.pos()),
                  to_string(other->key.pos()));
   }
-  for (const Dict* layer : {&from_file, &from_settings}) {
-    if (deep) {
-      merge_into(grains, *layer);
-    } else {
-      grains.update(*layer);
-    }
-  }
-  return grains;
+  const auto add = [deep](Dict& target, const Dict& layer) { deep ? merge_into(target, layer) : target.update(layer); };
+  const auto with_static = [&](Dict found) {
+    add(found, from_file);
+    add(found, from_settings);
+    return found;
+  };
+  if (python::code_folders(config, "grains", python::reads_roots(config)).empty())
+    return with_static(std::move(grains));
+  Context context(config, {.registry = &catalog()});
+  context.set_grains(with_static(grains));
+  const List layers = python::Attachment(context).grains();
+  for (const Value& layer : layers) add(grains, layer.as_dict());
+  return with_static(std::move(grains));
 }
 
 }  // namespace brine::modules

@@ -77,8 +77,7 @@ Plan run(Context& context, const ModuleArgs& args) {
     if (function == nullptr) {
       Error missing = wanted.is_older_form ? Error("Module function {} is not available", call.label)
                                            : Error("Unavailable function: {}.", call.function());
-      const std::string hint =
-          hint_for_missing(NameKind::function, call.function(), context.registry().function_names());
+      const std::string hint = hint_for_missing(NameKind::function, call.function(), context);
       if (!hint.empty()) missing.note(call.label.pos(), "{}", hint);
       throw std::move(missing);
     }

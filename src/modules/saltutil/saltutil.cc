@@ -4,7 +4,6 @@
 #include "formats/json.h"
 #include "function/daemon.h"
 #include "function/job.h"
-#include "function/plan.h"
 #include "function/registry.h"
 #include "modules/saltutil/links.h"
 #include "os/daemon.h"
@@ -35,8 +34,6 @@ Value refresh_grains(Context& context, const RefreshArgs& a) {
   if (grains || load != nullptr) context.set_grains(grains ? *grains : load(context.config()));
   return true;
 }
-
-Value nothing_to_reload(Context& /*context*/, const NoArgs& /*a*/) { return true; }
 
 List other_jobs(Context& context) {
   DaemonJobs* daemon = context.services().daemon_jobs;
@@ -153,65 +150,6 @@ Value run_on_fleet(Context& context, const FleetArgs& a) {
                           .keywords = {{"kwarg", a.keywords}, {"full_return", true}}});
 }
 
-Value no_extensions(Context& /*context*/, const NoArgs& /*a*/) { return Dict(); }
-
-struct SyncArgs {
-  std::string name;
-  bool refresh = true;
-};
-
-constexpr std::string_view extension_kinds =
-    "beacons clouds engines executors grains log_handlers matchers modules output proxymodules renderers returners sdb "
-    "serializers states thorium tops utils wrapper";
-
-/// Salt copies Python extensions from the roots. Brine runs none, so a tree that has some is told so.
-Value sync(Context& context, const SyncArgs& a) {
-  for (const std::string& saltenv : context.files().environments()) {
-    for (const std::string& path : context.files().list_files(saltenv, "_")) {
-      if (path.ends_with(".py") && contains(split_words(extension_kinds), path.substr(1, path.find('/') - 1))) {
-        throw Error("salt://{} in '{}' is a Python extension, and Brine runs no Python", path, saltenv);
-      }
-    }
-  }
-  if (a.refresh) refresh_grains(context, {});
-  return List();
-}
-
-Value sync_all(Context& context, const SyncArgs& a) {
-  sync(context, a);
-  Dict synced;
-  for (const std::string& kind : split_words(extension_kinds)) synced.set(kind, List());
-  return synced;
-}
-
-Plan sync_state(Context& context, const SyncArgs& /*a*/) {
-  sync(context, {.refresh = false});
-  return Plan::nothing("No updates to sync");
-}
-
-void declare_sync(Module& module) {
-  const auto arguments = [](Declaration<SyncArgs> declaration) {
-    declaration.inert({"saltenv"}, "There is nothing to copy.")
-        .optional("refresh", &SyncArgs::refresh, "Also refresh grains and pillar.")
-        .inert({"extmod_whitelist", "extmod_blacklist", "clean_pillar_cache"}, "There is nothing to copy.");
-  };
-  constexpr std::string_view doc = "Fail if the roots hold Python extensions, which Brine cannot run; copy nothing.";
-  arguments(module.function("saltutil.sync_all", &sync_all, doc));
-  arguments(module.function("saltutil.sync_modules", &sync, doc));
-  arguments(module.state("saltutil.sync_all", &sync_state, doc).required("name", &SyncArgs::name, "Any name."));
-  module.state_alias("saltutil.sync_modules", "saltutil.sync_all");
-  for (const char* alias : {"saltutil.sync_grains",    "saltutil.sync_states",       "saltutil.sync_utils",
-                            "saltutil.sync_renderers", "saltutil.sync_returners",    "saltutil.sync_beacons",
-                            "saltutil.sync_engines",   "saltutil.sync_pillar",       "saltutil.sync_clouds",
-                            "saltutil.sync_executors", "saltutil.sync_log_handlers", "saltutil.sync_matchers",
-                            "saltutil.sync_output",    "saltutil.sync_outputters",   "saltutil.sync_proxymodules",
-                            "saltutil.sync_sdb",       "saltutil.sync_serializers",  "saltutil.sync_thorium",
-                            "saltutil.sync_tops",      "saltutil.sync_wrapper"}) {
-    module.function_alias(alias, "saltutil.sync_modules");
-    module.state_alias(alias, "saltutil.sync_all");
-  }
-}
-
 }  // namespace
 
 void declare_saltutil(Module& module) {
@@ -224,10 +162,6 @@ void declare_saltutil(Module& module) {
   module.function("saltutil.refresh_grains", &refresh_grains, "Make the running minion read its grains again.")
       .optional("refresh_pillar", &RefreshArgs::refresh_pillar, "Then give it a fresh pillar.")
       .inert({"clean_pillar_cache"}, "The pillar is always compiled anew.");
-  module.function("saltutil.refresh_modules", &nothing_to_reload, "Do nothing: every function is built in.")
-      .inert({"async"}, "There is nothing to wait for.");
-  module.function_alias("saltutil.refresh_matchers", "saltutil.refresh_modules");
-  module.function("saltutil.list_extmods", &no_extensions, "List the Python extensions that were copied: none.");
   module.function("saltutil.running", &running, "List the jobs that are running.")
       .trivial()
       .example("salt '*' saltutil.running");
@@ -274,7 +208,6 @@ void declare_saltutil(Module& module) {
       .unsupported({"ret"})
       .optional("kwarg", &FleetArgs::keywords, "Its keywords.")
       .unsupported({"ssh", "batch", "subset"});
-  declare_sync(module);
 }
 
 }  // namespace brine::modules

@@ -6,6 +6,7 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "function/job.h"
 
 namespace brine::modules {
@@ -31,10 +32,6 @@ void Scheduler::load(const Dict& schedule, double now) {
         continue;
       }
       Entry entry{definition, Timetable(definition)};
-      if (definition.get("returner").truthy()) {
-        log::warning("The scheduled job '{}' names the returner '{}'; Brine returns only to the master", name,
-                     definition.get("returner"));
-      }
       entry.plan(entry.timetable.first_run(now));
       entries_.emplace(name, std::move(entry));
     } catch (const Error& error) {
@@ -84,6 +81,7 @@ std::optional<Job> Scheduler::job_of(const std::string& name) const {
   return Job{.function = definition["function"],
              .arguments = to_job_arguments({to_list(definition["args"]), keywords}),
              .metadata = definition["metadata"],
+             .returner = join(to_strings(definition["returner"]), ","),
              .schedule = name,
              .wants_return = definition["return_job"] != false};
 }

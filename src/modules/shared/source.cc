@@ -82,10 +82,6 @@ bool is_available(Context& context, const SourceFile& source) {
   }
 }
 
-void require_jinja(const std::string& engine) {
-  if (engine != "jinja") throw Error("Specified template format {} is not supported", engine);
-}
-
 }  // namespace
 
 std::string cache_path_of(const Context& context, const SourceFile& source) {
@@ -219,18 +215,17 @@ Dict template_variables(const Dict& defaults, const Dict& given) {
 
 std::string render_source(Context& context, const std::string& engine, const SourceFile& source,
                           const std::string& local_path, Dict variables) {
-  require_jinja(engine);
   const auto url = SaltUrl::parse(source.url, saltenv_of(context, source));
-  return render::render_jinja(context, {.saltenv = saltenv_of(context, source),
-                                        .path = url ? url->path : "",
-                                        .local_path = local_path,
-                                        .variables = std::move(variables)});
+  return render::render_template(context, engine,
+                                 {.saltenv = saltenv_of(context, source),
+                                  .path = url ? url->path : "",
+                                  .local_path = local_path,
+                                  .variables = std::move(variables)});
 }
 
 std::string render_text(Context& context, const std::string& engine, std::string text, Dict variables) {
-  require_jinja(engine);
-  return render::render_jinja(
-      context, {.saltenv = context.saltenv(), .text = std::move(text), .variables = std::move(variables)});
+  return render::render_template(
+      context, engine, {.saltenv = context.saltenv(), .text = std::move(text), .variables = std::move(variables)});
 }
 
 }  // namespace brine::modules

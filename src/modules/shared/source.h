@@ -66,7 +66,6 @@ std::string without_credentials(const std::string& url);
 
 /// `given` over `defaults`, name by name.
 Dict template_variables(const Dict& defaults, const Dict& given);
-// `engine` must be "jinja".
 std::string render_source(Context& context, const std::string& engine, const SourceFile& source,
                           const std::string& local_path, Dict variables);
 std::string render_text(Context& context, const std::string& engine, std::string text, Dict variables);

@@ -4,9 +4,11 @@
 #include "base/text.h"
 #include "function/passed_over.h"
 #include "function/sources.h"
+#include "modules/saltutil/sync.h"
 #include "modules/state/run_context.h"
 #include "modules/state/steering.h"
 #include "os/files.h"
+#include "python/folders.h"
 #include "render/sls_files.h"
 #include "state/amend.h"
 #include "state/build_graph.h"
@@ -33,6 +35,8 @@ struct StateArgs : CompileArgs {
   std::string path;
   Dict arguments;
   bool terse = false;
+  Value kinds_to_sync;
+  bool is_highstate = false;
 };
 
 /// Thrown when there is nothing to run, with what the function returns instead.
@@ -49,6 +53,12 @@ void refuse_errors(const state::Errors& errors) {
 }
 
 Context prepare(Context& caller, const StateArgs& args) {
+  if (args.kinds_to_sync.truthy()) {
+    sync_before_run(caller, args.kinds_to_sync.is_bool() ? Strings{"all"} : comma_list(args.kinds_to_sync),
+                    args.saltenv);
+  } else if (args.is_highstate && caller.config().flag("autoload_dynamic_modules")) {
+    sync_before_run(caller, {"all"}, args.saltenv);
+  }
   Context context = make_run_context(caller, args);
   if (const Value& errors = context.pillar()["_errors"]; errors.truthy() && !args.force) {
     Strings messages = to_strings(errors);
@@ -59,9 +69,28 @@ Context prepare(Context& caller, const StateArgs& args) {
   return context;
 }
 
+void add_master_tops(Context& context, std::vector<render::Assignment>& assignments) {
+  MasterLink* master = python::reads_roots(context.config()) ? nullptr : context.services().master;
+  const Dict asking{{"grains", context.grains()},
+                    {"opts", Dict{{"id", context.minion_id()}, {"grains", context.grains()}}}};
+  const Value tops = master != nullptr ? master->request("_master_tops", asking) : render::external_tops(context);
+  for (const auto& [saltenv, names] : tops.is_dict() ? tops.as_dict() : Dict()) {
+    if (context.config().flag("saltenv") && saltenv != context.config().get("saltenv")) continue;
+    for (const Value& name : to_list(names)) {
+      const render::Assignment extra{saltenv.str(), name};
+      const auto is_same = [&](const render::Assignment& known) {
+        return known.saltenv == extra.saltenv && known.sls == extra.sls;
+      };
+      if (std::ranges::none_of(assignments, is_same)) assignments.push_back(extra);
+    }
+  }
+}
+
 render::TopMatches match_top_file(Context& context) {
   try {
-    return render::match_top(context, render::read_state_top(context));
+    render::TopMatches matches = render::match_top(context, render::read_state_top(context));
+    add_master_tops(context, matches.assignments);
+    return matches;
   } catch (Error& error) {
     throw Refusal{List{error.note({}, "while rendering the top file").report()}, compile_failed};
   }
@@ -167,11 +196,17 @@ Value apply(Context& context, const StateArgs& args) {
   return execute(context, args, compile(context, gather(context, args, true)));
 }
 
+Value highstate(Context& caller, const StateArgs& args) {
+  StateArgs whole = args;
+  whole.is_highstate = true;
+  return running<apply>(caller, whole);
+}
+
 /// Unlike `state.sls`, this takes no SLS names to mean the top file's.
 Value apply_any(Context& caller, const StateArgs& args) {
   StateArgs chosen = args;
   if (args.mods && !args.mods->truthy()) chosen.mods.reset();
-  return running<apply>(caller, chosen);
+  return chosen.mods ? running<apply>(caller, chosen) : highstate(caller, chosen);
 }
 
 Value dry_apply(Context& caller, const StateArgs& args) {
@@ -320,7 +355,7 @@ StateDeclaration& with_options(StateDeclaration& declaration) {
       .optional("failhard", &StateArgs::failhard, "End the run at the first failure.")
       .optional("state_events", &StateArgs::state_events, "Send the master an event after each state.")
       .optional("terse", &StateArgs::terse, "Leave out the states that succeeded without a change.")
-      .inert({"sync_mods"}, "Every function is built in.")
+      .optional("sync_mods", &StateArgs::kinds_to_sync, "Kinds of the tree's own Python to sync first, or `all`.")
       .inert({"orchestration_jid"}, "It only labels the states of an orchestration.")
       .inert({"env", "state_verbose", "state_output"}, "Salt ignores it too.")
       .unsupported({"localconfig", "mock", "cache", "whitelist"});
@@ -338,10 +373,10 @@ void declare_runs(Module& module) {
   with_options(module.function("state.test", &dry_apply, "Say what `state.apply` would change.")
                    .optional("mods", &StateArgs::mods, any_mods))
       .outputter("highstate");
-  with_options(module.function("state.highstate", &running<apply>, "Apply what the top file assigns."))
+  with_options(module.function("state.highstate", &highstate, "Apply what the top file assigns."))
       .outputter("highstate");
   with_options(with_mods(module.function("state.sls", &running<apply>, "Apply SLS files."))).outputter("highstate");
-  with_options(module.function("state.top", &running<apply>, "Apply what another top file assigns.")
+  with_options(module.function("state.top", &highstate, "Apply what another top file assigns.")
                    .required("topfn", &StateArgs::top_file, "Its path in the roots."))
       .outputter("highstate");
   with_options(module.function("state.sls_id", &running<apply_id>, "Apply one ID, and what it requires.")

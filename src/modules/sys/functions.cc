@@ -67,7 +67,7 @@ Value argument_lists(Context& context, const SysArgs& args) {
 
 Value reload_modules(Context& context, const NoArgs&) {
   context.machine_may_have_changed();
-  return true;
+  return context.call("saltutil.refresh_modules");
 }
 
 Declaration<SysArgs> declare(Module& module, std::string_view name, Value (*body)(Context&, const SysArgs&),
@@ -92,7 +92,7 @@ void declare_sys(Module& module) {
   declare(module, "sys.argspec", &argument_lists<functions>, "List the arguments of execution functions.");
   declare(module, "sys.state_argspec", &argument_lists<states>, "List the arguments of states.");
   module.function("sys.reload_modules", &reload_modules,
-                  "Forget what this job knows of the machine; modules are built in.");
+                  "Forget what this job knows of the machine, and load the tree's own Python anew.");
 }
 
 }  // namespace brine::modules

@@ -26,6 +26,12 @@ struct PretendArgs {
   std::string comment_or(const char* usual) const { return comment.empty() ? usual : join(comment, "\n"); }
 };
 
+struct ParameterArgs {
+  Value name;
+  Dict parameters;
+};
+
+Plan hold_parameters(Context&, const ParameterArgs&) { return Plan::nothing(""); }
 Plan nop(Context&, const PretendArgs&) { return Plan::nothing("Success!"); }
 
 Plan succeed_without_changes(Context&, const PretendArgs& args) { return Plan::nothing(args.comment_or("Success!")); }
@@ -139,6 +145,13 @@ void declare_pretence(Module& module, std::string_view name, Plan (*body)(Contex
 }
 
 }  // namespace
+
+void declare_stateconf(Module& module) {
+  module.state("stateconf.set", &hold_parameters, "Hold the parameters of a `#!stateconf` file; it does nothing.")
+      .required("name", &ParameterArgs::name, "Any name.")
+      .keywords("kwargs", &ParameterArgs::parameters, "The parameters.");
+  module.state_alias("stateconf.context", "stateconf.set");
+}
 
 void declare_test_states(Module& module) {
   declare_pretence(module, "test.nop", &nop, "Do nothing, and succeed.");

@@ -1,5 +1,6 @@
 #include "render/filters/library.h"
 
+#include "function/extensions.h"
 #include "jinja/builtins.h"
 #include "jinja/limits.h"
 #include "jinja/objects.h"
@@ -61,7 +62,31 @@ jinja::Library make_library() {
   return library;
 }
 
+template <bool is_filter>
+Value call_extension(Call& call) {
+  SaltHost& host = SaltHost::of(call);
+  const std::string name = fmt::format("jinja.{}", call.name);
+  const std::string_view kind = is_filter ? "filters" : "tests";
+  const jinja::Unmetered waiting;
+  Extensions& extensions = *host.context().services().extensions;
+  if (!extensions.has(kind, name)) {
+    throw Error("no {} named '{}'", is_filter ? "filter" : "test", call.name)
+        .suggest(call.name, (is_filter ? salt_library().filters : salt_library().tests).names());
+  }
+  return extensions.call(host.context(), kind, name, std::move(call.args));
+}
+
 }  // namespace
+
+const jinja::Library& extended_library() {
+  static const auto& library = *[] {
+    auto* extended = new jinja::Library(make_library());
+    extended->filters.fallback = call_extension<true>;
+    extended->tests.fallback = call_extension<false>;
+    return extended;
+  }();
+  return library;
+}
 
 const jinja::Library& salt_library() {
   static const auto& library = *new jinja::Library(make_library());  // cached templates point at it until the exit

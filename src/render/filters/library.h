@@ -6,6 +6,8 @@ namespace brine::render {
 
 /// Jinja's library with Salt's filters, tests, functions and tags.
 const jinja::Library& salt_library();
+/// The same, but any other filter or test is looked for in the tree's own Python.
+const jinja::Library& extended_library();
 
 void add_collection_filters(jinja::NativeTable& filters);
 void add_iteration_filters(jinja::NativeTable& filters);

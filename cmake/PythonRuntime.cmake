@@ -1,0 +1,20 @@
+# The host program and the `salt` package are carried inside Brine's programs, so that nothing else has to be installed
+# or found. They become one text, which needs no relocation and is not read until a tree needs Python.
+function(brine_embed_python target folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.py)
+  string(ASCII 12 separator)
+  set(text "")
+  foreach(file IN LISTS files)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${file})
+    file(READ ${folder}/${file} content)
+    string(APPEND text "${separator}${file}\n${content}")
+  endforeach()
+  string(SHA256 digest "${text}")
+  string(SUBSTRING ${digest} 0 16 digest)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  file(WRITE ${generated}/python_runtime.new
+       "constexpr char runtime_digest[] = \"${digest}\";\nconstexpr char runtime_files[] = R\"runtime(${text})runtime\";\n")
+  file(COPY_FILE ${generated}/python_runtime.new ${generated}/python_runtime.inc ONLY_IF_DIFFERENT)
+  target_include_directories(${target} PRIVATE ${generated})
+  set_source_files_properties(python/process.cc PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+endfunction()

@@ -1,0 +1,1 @@
+"""The renderers that need Python, and come with Brine."""

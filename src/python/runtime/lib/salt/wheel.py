@@ -1,0 +1,3 @@
+from salt.runner import RunnerClient
+
+WheelClient = Wheel = RunnerClient

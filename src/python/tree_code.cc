@@ -1,0 +1,282 @@
+#include "python/tree_code.h"
+
+#include <algorithm>
+
+#include "base/aliasing.h"
+#include "base/data.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "function/observer.h"
+#include "jinja/objects.h"
+#include "python/folders.h"
+#include "python/services.h"
+
+namespace brine::python {
+namespace {
+
+std::string module_of(std::string_view name) { return std::string(name.substr(0, name.find('.'))); }
+
+/// Those that come with the host program.
+bool is_own_renderer(std::string_view kind, std::string_view name) {
+  return kind == "renderers" && contains(Strings{"py", "pyobjects", "mako", "stateconf"}, module_of(name));
+}
+
+/// A job, its grains and its masterless pillar each have a TreeCode, and are served by one Python.
+std::shared_ptr<Session> session_of_thread(const Launch& launch) {
+  thread_local std::weak_ptr<Session> own[2];
+  std::weak_ptr<Session>& known = own[launch.mode == "salt" ? 1 : 0];
+  std::shared_ptr<Session> session = known.lock();
+  if (!session) known = session = std::make_shared<Session>(launch);
+  return session;
+}
+
+/// A function may change the lists and dicts that it is given, and a template then sees that.
+void take_changes(const Value& argument, const Value& changed) {
+  if (argument.is_list() && changed.is_list()) aliased_list(argument) = changed.as_list();
+  if (argument.is_dict() && changed.is_dict()) aliased_dict(argument) = changed.as_dict();
+}
+
+}  // namespace
+
+TreeCode::TreeCode(Context& context, Use use)
+    : current_(&context),
+      use_(use),
+      built_in_(context.registry()),
+      registry_({}, this),
+      has_fallback_(context.config().flag("python_fallback")) {
+  if (!use.is_isolated) session(false);  // it starts nothing, but lets a Python that grains need stay for the job
+}
+
+TreeCode::~TreeCode() {
+  for (const auto& session : {session_, fallback_session_}) {
+    if (session) session->forget(*this);
+  }
+}
+
+Session& TreeCode::session(bool of_fallback) {
+  std::shared_ptr<Session>& session = of_fallback ? fallback_session_ : session_;
+  if (session) return *session;
+  const config::Config& config = current_->config();
+  const Launch launch{.executable = of_fallback ? config.text("python_fallback") : config.text("python_executable"),
+                      .cachedir = current_->services().observer != nullptr ? "" : config.text("cachedir"),
+                      .mode = of_fallback        ? "salt"
+                              : use_.is_isolated ? "pool"
+                                                 : "tree",
+                      .prints = use_.functions == "runners"};
+  session = use_.is_isolated ? std::make_shared<Session>(launch) : session_of_thread(launch);
+  return *session;
+}
+
+Value TreeCode::request(Context& context, bool of_fallback, std::string_view operation, List details, Pos pos) {
+  const auto restore = [outer = std::exchange(current_, &context)](TreeCode* code) { code->current_ = outer; };
+  const std::unique_ptr<TreeCode, decltype(restore)> scope(this, restore);
+  return session(of_fallback).request(*this, context, operation, std::move(details), pos);
+}
+
+TreeCode::Kind& TreeCode::kind_named(std::string_view kind) {
+  if (const auto known = kinds_.find(kind); known != kinds_.end()) return known->second;
+  const config::Config& config = current_->config();
+  const bool is_inspecting = current_->services().observer != nullptr;
+  // What is inspected is the trees as they are, and not what was once synced from them.
+  Strings folders = code_folders(config, kind, is_inspecting || reads_roots(config));
+  if (is_inspecting) std::erase(folders, synced_folder(config, kind));
+  return kinds_.emplace(kind, Kind{std::move(folders)}).first->second;
+}
+
+const Dict& TreeCode::texts_of(std::string_view kind) {
+  Kind& known = kind_named(kind);
+  if (!known.texts) known.texts = module_texts(known.folders);
+  return *known.texts;
+}
+
+bool TreeCode::is_built_in(std::string_view kind, std::string_view name) const {
+  return kind == "states" ? built_in_.find_state(name) != nullptr
+                          : kind == use_.functions && built_in_.find_function(name) != nullptr;
+}
+
+bool TreeCode::should_ask_tree(std::string_view kind, std::string_view name) {
+  if (is_own_renderer(kind, name) || kind == "filters" || kind == "tests") return true;
+  if (kind_named(kind).folders.empty() || texts_of(kind).empty()) return false;
+  const std::string module = module_of(name);
+  const auto [known, is_new] = kind_named(kind).may_supply.try_emplace(module);
+  if (is_new) known->second = may_supply(texts_of(kind), module);
+  // The state compiler asks every module for `mod_watch`.
+  return known->second || !(is_built_in(kind, name) || name.ends_with(".mod_watch"));
+}
+
+bool TreeCode::should_ask_fallback(std::string_view kind, std::string_view name) const {
+  if (!has_fallback_ || kind == "filters" || kind == "tests" || is_built_in(kind, name)) return false;
+  if (!name.ends_with(".mod_watch")) return true;
+  // Salt's would not know what to do with one of Brine's states.
+  const std::string prefix = module_of(name) + ".";
+  return std::ranges::none_of(built_in_.state_names(),
+                              [&](const std::string& state) { return state.starts_with(prefix); });
+}
+
+const TreeCode::Listing& TreeCode::listing(std::string_view kind, std::string_view name, bool of_fallback) {
+  const auto listings = [&]() -> auto& {
+    return of_fallback ? kind_named(kind).fallback_listings : kind_named(kind).listings;
+  };
+  const std::string module = module_of(name);
+  // A module that declined may find its program or library after a state has installed it.
+  const unsigned generation = current_->machine_generation();
+  const auto known = listings().find(module);
+  if (known != listings().end() && (!known->second.functions.empty() || known->second.machine_generation == generation))
+    return known->second;
+  Listing fresh{.machine_generation = generation};
+  try {
+    const Value answer = request(*current_, of_fallback, "list", {kind, module});
+    fresh.functions = answer["functions"].as_dict();
+    fresh.reason = answer["reason"].str();
+  } catch (const NeedsMachine& needed) {
+    fresh.reason = "loading it needs " + needed.what;
+  } catch (const Error& error) {
+    // Without this, a built-in function would quietly run in the place of the tree's.
+    if (is_built_in(kind, name)) throw;
+    fresh.reason = error.message();
+  }
+  return listings()[module] = std::move(fresh);
+}
+
+const PythonCallable* TreeCode::find(std::string_view kind, std::string_view name) {
+  const auto& found = kind_named(kind).found;
+  if (const auto known = found.find(name); known != found.end()) return known->second;
+  for (const bool of_fallback : {false, true}) {
+    if (!(of_fallback ? should_ask_fallback(kind, name) : should_ask_tree(kind, name))) continue;
+    const Value description = listing(kind, name, of_fallback).functions.get(name);
+    if (description.is_none()) continue;
+    const PythonCallable& callable = callables_.emplace_back(*this, kind, name, description, of_fallback);
+    return kind_named(kind).found[std::string(name)] = &callable;
+  }
+  return nullptr;
+}
+
+Strings TreeCode::names(std::string_view kind) {
+  Strings all = kind == "states" ? built_in_.state_names() : built_in_.function_names();
+  for (const bool of_fallback : {false, true}) {
+    if (of_fallback ? !has_fallback_ : texts_of(kind).empty()) continue;
+    try {
+      for (std::string& name : to_strings(request(*current_, of_fallback, "names", {kind}))) {
+        if (!of_fallback || !name.ends_with(".mod_watch")) all.push_back(std::move(name));
+      }
+    } catch (const Error& error) {
+      log::warning("{}", error.message());
+    }
+  }
+  return all;
+}
+
+// Looking a name up fills caches, and nothing else.
+const Function* TreeCode::find_function(std::string_view name) const {
+  const PythonCallable* callable = const_cast<TreeCode*>(this)->find(use_.functions, name);
+  return callable != nullptr ? &callable->function : built_in_.find_function(name);
+}
+
+const StateFunction* TreeCode::find_state(std::string_view name) const {
+  const PythonCallable* callable = const_cast<TreeCode*>(this)->find("states", name);
+  return callable != nullptr ? &callable->state : built_in_.find_state(name);
+}
+
+Strings TreeCode::function_names() const { return const_cast<TreeCode*>(this)->names(use_.functions); }
+Strings TreeCode::state_names() const { return const_cast<TreeCode*>(this)->names("states"); }
+
+bool TreeCode::has(std::string_view kind, const std::string& name) { return find(kind, name) != nullptr; }
+
+Value TreeCode::call(Context& context, std::string_view kind, const std::string& name, Args args) {
+  const PythonCallable* callable = find(kind, name);
+  if (callable != nullptr) return invoke(context, *callable, args);
+  const std::string reason = why_missing(kind, name);
+  throw Error("'{}' is not available in _{}{}{}", name, kind, reason.empty() ? "" : "; ", reason);
+}
+
+Value TreeCode::invoke(Context& context, const PythonCallable& callable, const Args& args, const Dict& dunders) {
+  // What a renderer makes was written in the file that it is given.
+  const Value& rendered = callable.kind == "renderers" ? args.keywords.get("tmplpath") : Value();
+  const Pos pos = rendered.truthy() ? position_of(rendered.str(), 1) : callable.position();
+  Observer* observer = context.services().observer;
+  try {
+    if (observer != nullptr && callable.is_of_fallback) throw NeedsMachine{callable.name};
+    const Value answer = request(context, callable.is_of_fallback, "call",
+                                 {callable.kind, callable.name, args.positional, args.keywords, dunders}, pos);
+    const List& parts = answer.as_list();
+    if (parts.at(1).is_int()) context.set_retcode(static_cast<int>(parts[1].as_int()));
+    if (parts.at(2).truthy() && context.nested && callable.kind == "modules") {
+      for (const auto& [place, changed] : parts[2].as_dict())
+        take_changes(place.is_int() ? args.positional.at(place.as_int()) : args.keywords.get(place.str()), changed);
+    }
+    return parts[0];
+  } catch (const NeedsMachine& needed) {
+    observer->allows_machine(
+        needed.what == callable.name ? needed.what : fmt::format("{}, in {},", needed.what, callable.name), pos);
+    return make_object<jinja::Unknown>();
+  }
+}
+
+std::string TreeCode::why_missing(std::string_view kind, std::string_view name) {
+  for (const auto* listings : {&kind_named(kind).listings, &kind_named(kind).fallback_listings}) {
+    const auto known = listings->find(module_of(name));
+    if (known != listings->end() && !known->second.reason.empty()) return known->second.reason;
+  }
+  return "";
+}
+
+bool TreeCode::extends_jinja() {
+  const auto declares = [](const Dict::Entry& file) { return contains(file.value.as_string(), "decorators.jinja"); };
+  if (!extends_jinja_)
+    extends_jinja_ =
+        std::ranges::any_of(texts_of("modules"), declares) || std::ranges::any_of(texts_of("utils"), declares);
+  return *extends_jinja_;
+}
+
+void TreeCode::reload() {
+  kinds_.clear();
+  extends_jinja_.reset();
+  for (const auto& session : {session_, fallback_session_}) {
+    if (session) session->forget_code();
+  }
+}
+
+List TreeCode::grains() {
+  if (texts_of("grains").empty()) return {};
+  try {
+    return request(*current_, false, "grains", {}).as_list();
+  } catch (const Error& error) {
+    log::error("The tree's own grains are missing: {}", error.report());
+    return {};
+  }
+}
+
+Value TreeCode::answer(Context& context, const std::string& question, const List& details) {
+  const auto kind = [&] { return details.at(0) == "functions" ? std::string(use_.functions) : details.at(0).str(); };
+  if (question == "folders") return kind_named(kind()).folders;
+  if (question == "names") return names(kind());
+  if (question == "data") return data_for_python(context, session(details.at(1).truthy()), details[0].str());
+  if (question == "supplier") {
+    const PythonCallable* callable = find(kind(), details.at(1).str());
+    if (callable != nullptr && !callable->is_of_fallback) return kind();
+    return callable != nullptr || is_built_in(kind(), details[1].str()) ? Value("brine") : Value();
+  }
+  return serve(context, built_in_, question, details);
+}
+
+Attachment::Attachment(Context& context, Use use)
+    : context_(context),
+      built_in_(context.services().registry),
+      outer_(context.services().extensions),
+      code_(std::make_shared<TreeCode>(context, use)) {
+  context.services().registry = &code_->registry();
+  context.services().extensions = code_.get();
+}
+
+Attachment::~Attachment() {
+  context_.services().registry = built_in_;
+  context_.services().extensions = outer_;
+}
+
+List Attachment::grains() { return code_->grains(); }
+
+bool may_replace(const config::Config& config, std::string_view function) {
+  return may_supply(module_texts(code_folders(config, "modules", reads_roots(config))), module_of(function));
+}
+
+}  // namespace brine::python
