@@ -4,8 +4,8 @@
 
 #include "base/regex.h"
 #include "function/registry.h"
-#include "modules/mount/table.h"
 #include "modules/shared/answer.h"
+#include "modules/shared/mount_table.h"
 #include "modules/shared/packaged_tool.h"
 #include "os/files.h"
 

@@ -6,7 +6,7 @@
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/mount/options.h"
-#include "modules/mount/table.h"
+#include "modules/shared/mount_table.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"

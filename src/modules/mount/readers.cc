@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/disk/devices.h"
-#include "modules/mount/table.h"
+#include "modules/shared/mount_table.h"
 #include "modules/shared/packaged_tool.h"
 #include "os/files.h"
 #include "os/path.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "function/registry.h"
-#include "modules/mount/table.h"
+#include "modules/shared/mount_table.h"
 #include "modules/shared/packaged_tool.h"
 #include "os/files.h"
 

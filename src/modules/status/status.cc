@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/mount/table.h"
+#include "modules/shared/mount_table.h"
 #include "modules/shared/resource.h"
 #include "modules/shared/tool.h"
 #include "modules/status/procfs.h"

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "function/registry.h"
-#include "modules/mount/table.h"
+#include "modules/shared/mount_table.h"
 #include "modules/status/procfs.h"
 #include "os/clock.h"
 #include "os/files.h"

@@ -1,4 +1,4 @@
-#include "modules/mount/table.h"
+#include "modules/shared/mount_table.h"
 
 #include <algorithm>
 
