@@ -197,7 +197,7 @@ void plan_members(Context& context, const A& args, Plan& plan) {
 }
 
 Plan present(Context& context, const A& args) {
-  constexpr const char* would_create = "Network will be created";
+  static constexpr const char* would_create = "Network will be created";
   return plan_with_tool(context, {.would = would_create}, [&context, &args, spec = network_spec(args)] {
     Plan plan = Plan::nothing(fmt::format("Network '{}' already exists, and is configured as specified", args.name));
     const auto network = find_network(context, args.name);

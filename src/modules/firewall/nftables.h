@@ -4,9 +4,16 @@
 
 #include "function/context.h"
 #include "function/declaration.h"
+#include "os/process.h"
 
 /// Driving nft. Each call that needs it throws Unavailable when it is missing.
 namespace brine::modules::nftables {
+
+os::Command nft(const Strings& words);
+/// nft's name for a family, such as ip for ipv4.
+std::string nft_family(const std::string& family);
+/// Returns `text`, and throws unless it is one name. `what` names it in the error.
+const std::string& word(const std::string& text, std::string_view what);
 
 struct Place {
   std::string table = "filter";
@@ -44,6 +51,8 @@ std::string flushing(const Place& place);
 
 /// Runs commands as one transaction: all of them take effect, or none.
 void transact(Context& context, const std::string& commands);
+/// Where the rules are saved, when a state or a function has `chosen` this or nothing.
+std::string file_for(const std::string& chosen);
 /// Returns what was written.
 std::string save_rules(const std::string& filename);
 

@@ -205,6 +205,14 @@ Dict Signer::differences(const Certificate& current) const {
   return changes;
 }
 
+void Signer::check() const {
+  try {
+    if (server_.empty()) draft_certificate(with_policy(options_, policy()));
+  } catch (const Unavailable&) {
+    // An earlier state may make that file, and signing says so if none does.
+  }
+}
+
 Certificate Signer::sign(const Certificate* previous) const {
   if (server_.empty()) return issue(with_policy(options_, policy()), previous);
   const Dict sent = request();

@@ -15,6 +15,8 @@ class Signer {
   Dict policy() const;
   /// How `current` differs from what would be signed now, its dates aside.
   Dict differences(const Certificate& current) const;
+  /// Throws for options that sign() would refuse, as far as can be told without a CA and with the files that exist.
+  void check() const;
   Certificate sign(const Certificate* previous) const;
 
  private:

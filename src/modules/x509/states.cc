@@ -214,7 +214,9 @@ Plan plan_certificate(Context& context, const A& args) {
   Dict changes = content ? Dict() : Dict{{"created", args.name}};
   const std::vector<Certificate> found =
       content ? existing_certificates(args, *content, changes) : std::vector<Certificate>();
-  if (!found.empty()) {
+  if (found.empty()) {
+    signer.check();
+  } else {
     if (static_cast<double>(found[0].not_after) < os::unix_time() + args.days_remaining * seconds_per_day)
       changes.set("expiration", true);
     changes.update(signer.differences(found[0]));
