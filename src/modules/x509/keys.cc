@@ -71,7 +71,8 @@ std::string PemBlock::text() const {
 
 std::vector<PemBlock> pem_blocks(std::string_view text) {
   static const Regex block(
-      R"(-----BEGIN ([A-Z0-9 ]+)-----\s*(?:Proc-Type: 4,ENCRYPTED\s*DEK-Info: (DES[A-Z3-]+,[0-9A-F]{16}|[A-Z0-9-]+,[0-9A-F]{32}))?)"
+      R"(-----BEGIN ([A-Z0-9 ]+)-----\s*)"
+      R"((?:Proc-Type: 4,ENCRYPTED\s*DEK-Info: (DES[A-Z3-]+,[0-9A-F]{16}|[A-Z0-9-]+,[0-9A-F]{32}))?)"
       R"(([A-Za-z0-9+/=\s]+)-----END \1-----)");
   const std::string plain = to_valid_utf8(replace_all(text, "\\n", "\n"));
   std::vector<PemBlock> blocks;
