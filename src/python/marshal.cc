@@ -102,6 +102,8 @@ class Reader {
     return value;
   }
 
+  bool is_at_end() const { return rest_.empty(); }
+
  private:
   std::string_view take(std::size_t count) {
     if (count > rest_.size()) throw Error("The data from Python is cut short");
@@ -120,8 +122,11 @@ class Reader {
   Value read_long() {
     const std::int64_t count = static_cast<std::int32_t>(take_number(4));
     std::string octal;
-    for (std::int64_t digit = 0; digit < std::abs(count); ++digit)
-      octal.insert(0, fmt::format("{:05o}", take_number(2)));
+    for (std::int64_t place = 0; place < std::abs(count); ++place) {
+      const std::string digit = fmt::format("{:05o}", take_number(2));
+      if (digit.size() != octal_digits_in_one) throw Error("An integer from Python is malformed");
+      octal.insert(0, digit);
+    }
     return jinja::whole_from_digits((count < 0 ? "-0" : "0") + octal, 8).value();
   }
 
@@ -184,6 +189,11 @@ std::string write_marshal(const Value& value, const Marshalling& how) {
   return writer.take();
 }
 
-Value parse_marshal(std::string_view data, const Marshalling& how, Pos pos) { return Reader(data, how, pos).read(0); }
+Value parse_marshal(std::string_view data, const Marshalling& how, Pos pos) {
+  Reader reader(data, how, pos);
+  Value value = reader.read(0);
+  if (!reader.is_at_end()) throw Error("More follows the data from Python");
+  return value;
+}
 
 }  // namespace brine::python
