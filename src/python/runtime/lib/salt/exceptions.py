@@ -13,7 +13,8 @@ class CommandExecutionError(SaltException):
     def __init__(self, message: Any = "", info: Any = None) -> None:
         self.error, self.info = str(message), info
         self.strerror_without_changes = self.error
-        super().__init__("{} Additional info follows:\n\n{}".format(message, info) if info else message)
+        stop = "" if self.error.endswith((".", "?", "!")) else "."
+        super().__init__("{}{} Additional info follows:\n\n{}".format(message, stop, info) if info else message)
 
 
 class SaltInvocationError(SaltException, TypeError):
@@ -33,7 +34,9 @@ class SaltClientError(SaltException):
 
 
 class SaltRenderError(SaltException):
-    pass
+    def __init__(self, message: Any = "", line_num: Any = None, buf: str = "", **_details: Any) -> None:
+        self.error, self.line_num, self.buffer = message, line_num, buf
+        super().__init__("{}; line {}".format(message, line_num) if line_num and buf else message)
 
 
 class SaltRunnerError(SaltException):
@@ -65,6 +68,38 @@ class AuthenticationError(SaltException):
 
 
 class TimeoutError(SaltException):
+    pass
+
+
+class InvalidConfigError(CommandExecutionError):
+    pass
+
+
+class SaltMasterError(SaltException):
+    pass
+
+
+class SaltCacheError(SaltException):
+    pass
+
+
+class SaltWheelError(SaltException):
+    pass
+
+
+class TemplateError(SaltException):
+    pass
+
+
+class TimedProcTimeoutError(SaltException):
+    pass
+
+
+class FileLockError(SaltException):
+    pass
+
+
+class AuthorizationError(SaltException):
     pass
 
 

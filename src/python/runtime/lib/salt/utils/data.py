@@ -1,12 +1,17 @@
 from typing import Any, Callable, Dict, List, Mapping, Optional
 
+from salt.utils.args import yamlify_arg
+
 _MISSING = object()
 
 
 def _step(node: Any, key: Any) -> Any:
     number = int(key) if isinstance(key, int) or str(key).lstrip("-").isdigit() else None
     if isinstance(node, Mapping):
-        return node[key] if key in node else node.get(number, _MISSING) if number is not None else _MISSING
+        if key in node:
+            return node[key]
+        typed = yamlify_arg(key)
+        return _MISSING if isinstance(typed, (list, dict)) else node.get(typed, _MISSING)
     if not isinstance(node, (list, tuple)):
         return _MISSING
     for item in node:
@@ -23,7 +28,12 @@ def traverse_dict_and_list(data: Any, key: Any, default: Any = None, delimiter: 
     return data
 
 
-traverse_dict = traverse_dict_and_list
+def traverse_dict(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
+    for step in key.split(delimiter):
+        if not isinstance(data, Mapping) or step not in data:
+            return default
+        data = data[step]
+    return data
 
 
 def _converted(data: Any, convert: Callable[[Any], Any], preserve_tuples: bool) -> Any:
@@ -71,6 +81,7 @@ def compare_lists(old: Optional[List[Any]] = None, new: Optional[List[Any]] = No
 
 def repack_dictlist(data: Any) -> Dict[Any, Any]:
     packed: Dict[Any, Any] = {}
+    data = yamlify_arg(data)
     for item in [data] if isinstance(data, Mapping) else data:
         packed.update(item if isinstance(item, Mapping) else {item: None})
     return packed
@@ -78,7 +89,7 @@ def repack_dictlist(data: Any) -> Dict[Any, Any]:
 
 def is_true(value: Any = None) -> bool:
     try:
-        return float(value) > 0
+        return (float(value) if isinstance(value, str) else int(value)) > 0
     except (TypeError, ValueError):
         return value.lower() == "true" if isinstance(value, str) else bool(value)
 

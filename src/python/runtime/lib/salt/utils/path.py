@@ -3,7 +3,12 @@ from typing import Iterable, Optional
 
 SYSTEM_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"]
 
-join, islink, readlink, os_walk = os.path.join, os.path.islink, os.readlink, os.walk
+islink, readlink, os_walk = os.path.islink, os.readlink, os.walk
+
+
+def join(*parts: str) -> str:
+    """Unlike with os.path.join, a later part that starts with a slash stays under the earlier ones."""
+    return os.path.normpath(os.path.join(parts[0], *(part.lstrip("/") for part in parts[1:]))) if parts else ""
 
 
 def which(exe: Optional[str] = None) -> Optional[str]:
@@ -16,3 +21,7 @@ def which(exe: Optional[str] = None) -> Optional[str]:
 
 def which_bin(exes: Iterable[str]) -> Optional[str]:
     return next(filter(None, map(which, exes)), None)
+
+
+def expand(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.path.expandvars(path)))

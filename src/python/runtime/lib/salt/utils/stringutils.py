@@ -31,3 +31,7 @@ def is_quoted(value: Any) -> str:
 
 def dequote(value: Any) -> Any:
     return value[1:-1] if is_quoted(value) else value
+
+
+def contains_whitespace(text: str) -> bool:
+    return any(character.isspace() for character in text)
