@@ -21,16 +21,19 @@ std::string documentation(const Signature& signature) {
   std::string text = fmt::format("{}:\n\n    {}\n\n", signature.name, signature.doc);
   for (const Parameter& parameter : signature.parameters) {
     if (parameter.role != Parameter::Role::unsupported)
-      text += fmt::format("    {}\n        {}\n", parameter.name, parameter.doc);
+      text += fmt::format("    {}\n{}", parameter.name,
+                          parameter.doc.empty() ? "" : fmt::format("        {}\n", parameter.doc));
   }
   for (const std::string_view example : signature.examples) text += fmt::format("\n    Example: {}\n", example);
   return text + "\n";
 }
 
-void print_documentation(const Printer& printer, const std::string& prefix) {
+void print_documentation(const config::Config& config, const Printer& printer, const std::string& prefix) {
+  Context context(config, {.registry = &runners::runner_catalog()});
+  const python::Attachment own_code(context, {.functions = "runners"});
   std::string text;
-  for (const std::string& name : runners::runner_catalog().function_names()) {
-    if (name.starts_with(prefix)) text += documentation(runners::runner_catalog().find_function(name)->signature);
+  for (const std::string& name : context.registry().function_names()) {
+    if (name.starts_with(prefix)) text += documentation(context.registry().find_function(name)->signature);
   }
   if (text.empty()) throw Exit{1, fmt::format("No runner's name starts with '{}'", prefix)};
   printer.print_text(text);
@@ -103,7 +106,7 @@ int salt_run(const Strings& arguments) {
       config_flags.load(config::Role::master, timeout > 0 ? Dict{{"timeout", *timeout}} : Dict());
   printer.configure(config);
   if (wants_documentation || words.empty()) {
-    print_documentation(printer, words.empty() ? "" : words.front());
+    print_documentation(config, printer, words.empty() ? "" : words.front());
     return 0;
   }
   const List job_arguments = json_arguments ? formats::parse_json(os::read_file("/dev/stdin")).as_list()

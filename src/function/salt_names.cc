@@ -64,8 +64,10 @@ std::string hint_for_missing(NameKind kind, std::string_view name, const Context
   std::string hint =
       hint_for_missing(kind, name, kind == NameKind::state ? registry.state_names() : registry.function_names());
   const bool is_salts = hint.starts_with("Salt") || hint.starts_with("Brine");
-  if (is_salts && !context.config().flag("python_fallback"))
-    hint += " (python_fallback can take it from an installed Salt)";
+  if (is_salts) {
+    hint += context.config().flag("python_fallback") ? " (nor does the Salt of python_fallback)"
+                                                     : " (python_fallback can take it from an installed Salt)";
+  }
   return hint;
 }
 

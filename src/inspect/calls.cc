@@ -39,11 +39,13 @@ void CallChecker::function(const Value& name, const std::optional<Args>& args, P
 void CallChecker::runner(const Value& name, const std::optional<Args>& args, Pos place) {
   if (!is_known_now(name)) return;
   if (name.pos()) place = name.pos();
-  const Function* found = runners_.find_function(name.str());
+  const Function* found = compilation_.own_code.find_runner(name.str());
+  if (!found) found = runners_.find_function(name.str());
   if (!found) {
     const std::string message = with_hint(fmt::format("Brine has no runner '{}'", name), NameKind::runner, name.str(),
                                           runners_.function_names());
-    return compilation_.report(rules::function, Error(place, "{}", message), false);
+    return compilation_.report(rules::function, Error(place, "{}", message),
+                               compilation_.own_code.has_declined("runners", name.str()));
   }
   if (!args) return;
   check_arguments(found->signature, *args, place);

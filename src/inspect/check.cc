@@ -227,7 +227,9 @@ Value check(Trees& trees, const Fleet& fleet, const Registry& runners, const Fin
     tally.add(minion, compilation, findings);
     return !compilation.has_errors();
   });
-  return tally.report(fleet.size());
+  Value report = tally.report(fleet.size());
+  if (const Dict origins = trees.python_origins->all(); !origins.empty()) report.edit_dict().set("python", origins);
+  return report;
 }
 
 }  // namespace brine::inspect

@@ -29,6 +29,8 @@ Value as_on_the_minion(const Value& grains) {
   return own;
 }
 
+python::Use use_of_python(const Trees& trees) { return {.is_isolated = true, .origins = trees.python_origins.get()}; }
+
 }  // namespace
 
 Trees::Trees(const config::Config& settings)
@@ -41,7 +43,8 @@ Compilation::Compilation(Trees& trees, const Minion& minion, Trace::Detail detai
     : pillar_trace(detail),
       state_trace(detail),
       context(trees.state_settings.with({{"id", minion.id}}),
-              {.registry = &modules::catalog(), .files = trees.state_files.get(), .observer = &state_trace}) {
+              {.registry = &modules::catalog(), .files = trees.state_files.get(), .observer = &state_trace}),
+      own_code(context, use_of_python(trees)) {
   compile_pillar(trees, minion);
   context.nested = true;
   context.set_grains(as_on_the_minion(minion.grains));
@@ -54,7 +57,8 @@ Compilation::Compilation(Trees& trees)
       state_trace(Trace::Detail::results),
       pillar(Dict()),
       context(trees.state_settings,
-              {.registry = &modules::catalog(), .files = trees.state_files.get(), .observer = &state_trace}) {
+              {.registry = &modules::catalog(), .files = trees.state_files.get(), .observer = &state_trace}),
+      own_code(context, use_of_python(trees)) {
   context.nested = true;
   context.set_grains(make_object<jinja::Unknown>());
   context.set_pillar(make_object<jinja::Unknown>());
@@ -65,7 +69,7 @@ void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
               {.registry = &modules::catalog(), .files = trees.pillar_files.get(), .observer = &pillar_trace});
   const bool has_master = trees.pillar_settings.role() == config::Role::master;
   own.set_grains(has_master ? minion.grains.deep_copy() : as_on_the_minion(minion.grains));
-  const python::Attachment pillar_code(own, {.is_isolated = true});
+  const python::Attachment pillar_code(own, use_of_python(trees));
   pillar::Compiler compiler(own);
   pillar = compiler.compile({});
   for (const Error& error : pillar_trace.bad_targets) report(rules::target, error, false);

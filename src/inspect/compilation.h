@@ -21,6 +21,8 @@ struct Trees {
   config::Config state_settings;  // as a minion of that master has them
   std::unique_ptr<FileSource> pillar_files;
   std::unique_ptr<FileSource> state_files;
+  /// What the compilations so far have taken from Python.
+  std::unique_ptr<python::Origins> python_origins = std::make_unique<python::Origins>();
 };
 
 /// One minion's pillar and states, as the real compilers make them, but with nothing asked of the machine.
@@ -49,7 +51,7 @@ class Compilation {
   Value pillar;
   /// The minion's, for rendering its files.
   Context context;
-  python::Attachment own_code{context, {.is_isolated = true}};
+  python::Attachment own_code;
   /// Has the states that could be compiled; they have an order only when all could.
   state::Graph graph;
   std::vector<state::Block> blocks;  // after `extend`; only with Detail::reasons

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "base/data.h"
 #include "base/text.h"
 #include "inspect/page.h"
 #include "inspect/text_report.h"
@@ -16,6 +17,11 @@ std::string check_text(const Value& report, bool color) {
     page.problem(problem);
     if (problem["severity"] != "error") continue;
     for (const Value& id : problem["minions"].as_list()) failing.insert(id.str());
+  }
+  if (report["python"].is_dict()) {
+    page.heading("From Python:");
+    for (const auto& [origin, names] : report["python"].as_dict())
+      page.line({fmt::format("{}: {}", origin, join(to_strings(names), ", "))}, 2);
   }
   Page::Line summary = {fmt::format("Checked {} on {}: ", counted(report["states"].as_int(), "state"),
                                     counted(report["minions"].as_int(), "minion"))};

@@ -21,7 +21,7 @@ void report_missing_state(Compilation& compilation, const state::LowState& state
   const std::string name = state.full_function();
   const Error error(state.pos, "{}",
                     with_hint(fmt::format("Brine has no state '{}'", name), NameKind::state, name, context));
-  compilation.report(rules::function, error, holds_unknown(name));
+  compilation.report(rules::function, error, holds_unknown(name) || compilation.own_code.has_declined("states", name));
 }
 
 void check_slots(CallChecker& calls, const Value& value) {

@@ -28,19 +28,57 @@ std::optional<Strings> names_in(const Value& list, std::string_view kind) {
   return own.is_none() ? std::nullopt : std::optional(comma_list(own));
 }
 
+/// The folders that settings name, which come before any others.
+Strings named_folders(const config::Config& config, std::string_view kind) {
+  Strings folders;
+  for (const std::string& folder : to_strings(config.get("module_dirs")))
+    folders.insert(folders.end(), {fmt::format("{}/{}", folder, kind), fmt::format("{}/_{}", folder, kind)});
+  for (const std::string& folder : to_strings(config.all()[folders_setting(kind)])) folders.push_back(folder);
+  return folders;
+}
+
+std::string usual_environment(const config::Config& config) {
+  return config.flag("saltenv") ? config.text("saltenv") : "base";
+}
+
+void add_folders_in(const Value& roots, std::string_view kind, Strings& folders) {
+  for (const std::string& root : to_strings(roots)) folders.push_back(fmt::format("{}/_{}", root, kind));
+}
+
+Strings existing(Strings folders) {
+  std::erase_if(folders, [](const std::string& folder) { return !os::is_directory(folder); });
+  return folders;
+}
+
+/// `extmod_whitelist` and `extmod_blacklist`, for one kind.
+class Admission {
+ public:
+  Admission(const config::Config& config, std::string_view kind, const SyncChoice& choice)
+      : allowed_(names_in(choice.allowed.is_none() ? config.get("extmod_whitelist") : choice.allowed, kind)),
+        denied_(names_in(choice.denied.is_none() ? config.get("extmod_blacklist") : choice.denied, kind)) {}
+
+  bool admits_all() const { return !allowed_ && !denied_; }
+
+  /// `file` is the path of a file of code under the kind's folder.
+  bool admits(const std::string& file) const {
+    const std::string module = replace_all(file.substr(0, file.rfind('.')), "/", ".");
+    return (!allowed_ || contains(*allowed_, module)) && (!denied_ || !contains(*denied_, module));
+  }
+
+ private:
+  std::optional<Strings> allowed_;
+  std::optional<Strings> denied_;
+};
+
 /// By the path under the kind's folder: where the file can be read.
 Dict served_code(Context& context, std::string_view kind, const SyncChoice& choice) {
-  const auto allowed =
-      names_in(choice.allowed.is_none() ? context.config().get("extmod_whitelist") : choice.allowed, kind);
-  const auto denied =
-      names_in(choice.denied.is_none() ? context.config().get("extmod_blacklist") : choice.denied, kind);
+  const Admission admission(context.config(), kind, choice);
   const std::string prefix = fmt::format("_{}/", kind);
   Dict files;
   for (const std::string& saltenv : choice.environments) {
     Strings paths = context.files().list_files(saltenv, prefix);
     std::erase_if(paths, [&](const std::string& path) {
-      const std::string module = replace_all(path.substr(prefix.size(), path.size() - prefix.size() - 3), "/", ".");
-      return !is_code(path) || (allowed && !contains(*allowed, module)) || (denied && contains(*denied, module));
+      return !is_code(path) || !admission.admits(path.substr(prefix.size()));
     });
     context.files().expect(saltenv, paths);
     for (const std::string& path : paths) {
@@ -64,20 +102,41 @@ bool reads_roots(const config::Config& config) {
 }
 
 Strings code_folders(const config::Config& config, std::string_view kind, bool from_roots) {
-  Strings folders;
-  for (const std::string& folder : to_strings(config.get("module_dirs")))
-    folders.insert(folders.end(), {fmt::format("{}/{}", folder, kind), fmt::format("{}/_{}", folder, kind)});
-  for (const std::string& folder : to_strings(config.all()[folders_setting(kind)])) folders.push_back(folder);
+  Strings folders = named_folders(config, kind);
   // Where there are several environments, the last sync has chosen between them.
   const Value& roots = config.get("file_roots");
   const bool prefers_copies = roots.as_dict().size() > 1;
   if (prefers_copies) folders.push_back(synced_folder(config, kind));
-  for (const std::string& root :
-       to_strings(from_roots ? roots[config.flag("saltenv") ? config.text("saltenv") : "base"] : Value()))
-    folders.push_back(fmt::format("{}/_{}", root, kind));
+  if (from_roots) add_folders_in(roots[usual_environment(config)], kind, folders);
   if (!prefers_copies) folders.push_back(synced_folder(config, kind));
-  std::erase_if(folders, [](const std::string& folder) { return !os::is_directory(folder); });
-  return folders;
+  return existing(std::move(folders));
+}
+
+Strings inspected_folders(const config::Config& config, std::string_view kind) {
+  Strings folders = named_folders(config, kind);
+  const std::string usual = usual_environment(config);
+  add_folders_in(config.get("file_roots")[usual], kind, folders);
+  for (const auto& [saltenv, roots] : config.get("file_roots").as_dict()) {
+    if (saltenv != usual && !config.flag("saltenv")) add_folders_in(roots, kind, folders);
+  }
+  // Operators who choose this folder often put modules there by hand.
+  if (config.flag("extension_modules")) folders.push_back(synced_folder(config, kind));
+  return existing(std::move(folders));
+}
+
+Strings withheld_files(const config::Config& config, std::string_view kind) {
+  const Admission admission(config, kind, {});
+  if (admission.admits_all()) return {};
+  Strings folders;
+  for (const auto& [saltenv, roots] : config.get("file_roots").as_dict()) add_folders_in(roots, kind, folders);
+  Strings paths;
+  for (const std::string& folder : existing(std::move(folders))) {
+    for (const std::string& name : os::list_directory(folder)) {
+      const std::string file = is_code(name) ? name : name + "/__init__.py";
+      if (!admission.admits(file)) paths.push_back(os::join_path(folder, file));
+    }
+  }
+  return paths;
 }
 
 Dict module_texts(const Strings& folders) {

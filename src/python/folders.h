@@ -15,6 +15,13 @@ std::string synced_folder(const config::Config& config, std::string_view kind);
 /// The folders that exist, the one that wins first. With `from_roots`, they include those in `file_roots`.
 Strings code_folders(const config::Config& config, std::string_view kind, bool from_roots);
 
+/// The same for `brine check` and the like, which look at every environment as it is, and not at what was once synced.
+Strings inspected_folders(const config::Config& config, std::string_view kind);
+
+/// The modules in `file_roots` that `extmod_whitelist` and `extmod_blacklist` keep from being synced, and so from
+/// running.
+Strings withheld_files(const config::Config& config, std::string_view kind);
+
 /// A master runs only what its operator has synced: writing to the roots must not be enough to run code there. A
 /// minion without a master runs that code anyway, and so needs no copy that could be stale.
 bool reads_roots(const config::Config& config);

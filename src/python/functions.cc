@@ -22,6 +22,7 @@ struct Arguments {
   List rest;
   Dict keywords;
   Value low;
+  Value triggers;  // for `mod_watch`
 };
 
 Signature signature_of(const PythonCallable& callable) {
@@ -51,6 +52,8 @@ Signature signature_of(const PythonCallable& callable) {
   add_named(description["by_name"]);
   if (description["takes_keywords"].truthy()) add("kwargs", Role::keywords, layout.keywords);
   if (callable.kind == "states") add("__low__", Role::optional, layout.low);
+  if (callable.name.ends_with(".mod_watch") && description["takes_keywords"].truthy() && !signature.find("__reqs__"))
+    add("__reqs__", Role::optional, layout.triggers);
   return signature;
 }
 
@@ -69,6 +72,8 @@ Args args_from(const Signature& signature, const Arguments& bound) {
     }
   }
   args.positional.insert(args.positional.end(), bound.rest.begin(), bound.rest.end());
+  const Value triggers = bound.triggers.is_list() ? bound.triggers : args.keywords.get("__reqs__");
+  if (triggers.is_list() && triggers.truthy()) args.keywords.set("__reqs__", Dict{{"watch", triggers}});
   return args;
 }
 

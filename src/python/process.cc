@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -66,7 +67,8 @@ Process::Process(Launch launch) : launch_(std::move(launch)), parent_(os::proces
   }
   const os::WriteAccess own_files(os::WriteAccess::allowed);
   const bool is_cached = !launch_.cachedir.empty() && is_own_folder(launch_.cachedir);
-  const std::string runtime = is_cached ? cached_runtime(launch_.cachedir) : scratch_.emplace().path();
+  if (!is_cached) scratch_ = std::make_unique<os::TemporaryDirectory>();
+  const std::string runtime = is_cached ? cached_runtime(launch_.cachedir) : scratch_->path();
   if (!is_cached) unpack_runtime(runtime, false);
 
   int ends[2];
@@ -80,6 +82,7 @@ Process::Process(Launch launch) : launch_(std::move(launch)), parent_(os::proces
 }
 
 Process::~Process() {
+  if (!is_own()) std::ignore = scratch_.release();  // the parent's Python still imports from it
   if (pid_ == 0 || !is_own()) return;
   // It leaves as soon as it finds the stream closed, but is given a moment for its `atexit` functions.
   constexpr int patience_ms = 2000;

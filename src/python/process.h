@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,7 +15,8 @@ struct Launch {
   std::string cachedir;
   /// "tree" serves a tree's code, "salt" the modules of an installed Salt, and "pool" forks a "tree" for each turn.
   std::string mode;
-  bool prints = false;  // what the code prints goes to standard output, and not to standard error
+  bool prints = false;    // what the code prints goes to standard output, and not to standard error
+  bool is_timed = false;  // a call may take no longer than `pillar_timeout`
 
   bool operator==(const Launch&) const = default;
 };
@@ -42,7 +44,7 @@ class Process {
   [[noreturn]] void report_end();
 
   Launch launch_;
-  std::optional<os::TemporaryDirectory> scratch_;  // for the host's files, when the `cachedir` is another user's
+  std::unique_ptr<os::TemporaryDirectory> scratch_;  // for the host's files, when the `cachedir` is another user's
   os::Descriptor socket_;
   int parent_ = 0;
   int pid_ = 0;

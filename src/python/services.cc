@@ -38,12 +38,20 @@ class NestedCall {
   int retcode_;
 };
 
+BoundArguments bind_call(const Signature& signature, const Args& args) {
+  try {
+    return {signature, args};
+  } catch (const Error& error) {
+    throw WrongArguments{error.message()};
+  }
+}
+
 /// `details` are the name, the arguments, the keywords, and whether to pass over the tree's own function of that name.
 Value call_function(Context& context, const Registry& built_in, const List& details) {
   const std::string name = details.at(0).str();
   const Function* function = (details.at(3).truthy() ? built_in : context.registry()).find_function(name);
   if (function == nullptr) throw Error("'{}' is not available", name);
-  const BoundArguments arguments(function->signature, {details[1].as_list(), details[2].as_dict()});
+  const BoundArguments arguments = bind_call(function->signature, {details[1].as_list(), details[2].as_dict()});
   if (context.services().observer != nullptr && !function->signature.self_contained) throw NeedsMachine{name};
   log_unknown_arguments(function->signature, arguments);
   const NestedCall nested(context);
@@ -57,7 +65,7 @@ Value call_state(Context& context, const Registry& built_in, const List& details
   if (function == nullptr) throw Error("The state '{}' is not available", name);
   if (context.services().observer != nullptr) throw NeedsMachine{name};
   const Args args{details[1].as_list(), details[2].as_dict()};
-  const BoundArguments arguments(function->signature, args);
+  const BoundArguments arguments = bind_call(function->signature, args);
   log_unknown_arguments(function->signature, arguments);
   const bool is_dry = details.at(4).truthy();
   const NestedCall nested(context);
@@ -130,6 +138,7 @@ Value serve(Context& context, const Registry& built_in, const std::string& quest
   if (question == "merge")
     return merge_by_strategy(details.at(0), details.at(1), details.at(2).str(), details.at(3).truthy());
   if (question == "low_states") return context.cache<state::CurrentRun>().low_states();
+  if (question == "jid") return context.jid;
   if (question == "environment") return environment();
   if (question == "salt_version") return Value::tuple({salt_major_version, salt_minor_version});
   if (question != "log") throw Error("Python asked '{}', which Brine does not understand", question);

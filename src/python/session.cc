@@ -135,7 +135,7 @@ void Session::start(Context& context) {
   lent_.clear();
   machine_generation_ = context.machine_generation();
   const Value& timeout = context.config().all()["pillar_timeout"];
-  const Value waiting_limit = launch_.mode == "pool" ? timeout : Value();
+  const Value waiting_limit = launch_.is_timed ? timeout : Value();
   // Python's own alarm comes first, and can say where the code was.
   constexpr double grace_seconds = 3;
   patience_ = waiting_limit.truthy() ? std::optional(waiting_limit.as_float() + grace_seconds) : std::nullopt;
@@ -231,6 +231,8 @@ Value Session::request(Helper& helper, Context& context, std::string_view operat
       send(caller, "return", {std::move(answer)});
     } catch (const NeedsMachine& needed) {
       send(caller, "machine", {needed.what});
+    } catch (const WrongArguments& wrong) {
+      send(caller, "refuse", {wrong.message});
     } catch (const std::exception& error) {
       if (!process_ || life != life_) throw;
       send(caller, "raise", {describe(error), error.what() == raised_message_ ? raised_ : Value()});

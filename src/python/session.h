@@ -17,6 +17,11 @@ struct NeedsMachine {
   std::string what;
 };
 
+/// Python has called one of Brine's functions with arguments that it does not take.
+struct WrongArguments {
+  std::string message;
+};
+
 /// Answers what Python asks while it works.
 class Helper : public std::enable_shared_from_this<Helper> {
  public:

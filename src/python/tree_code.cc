@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "function/observer.h"
 #include "jinja/objects.h"
+#include "os/files.h"
 #include "python/folders.h"
 #include "python/services.h"
 
@@ -36,7 +37,36 @@ void take_changes(const Value& argument, const Value& changed) {
   if (argument.is_dict() && changed.is_dict()) aliased_dict(argument) = changed.as_dict();
 }
 
+/// It describes a function of a module that declined to load on the machine that inspects the trees.
+Value absent_function(const Strings& folders, const std::string& module) {
+  Strings files;
+  for (const std::string& folder : folders) files.push_back(fmt::format("{}/{}.py", folder, module));
+  std::erase_if(files, [](const std::string& file) { return !os::is_file(file); });
+  return Dict{{"doc", ""},          {"file", files.empty() ? "" : files.front()},
+              {"line", 1},          {"positional", List()},
+              {"by_name", List()},  {"defaults", Dict()},
+              {"takes_rest", true}, {"takes_keywords", true},
+              {"is_absent", true}};
+}
+
+/// Python is given a placeholder for each, which it may well trip over.
+bool has_unknowns(const Args& args) {
+  return contains(Value(List{args.positional, args.keywords}).repr(), jinja::Unknown::placeholder);
+}
+
 }  // namespace
+
+void Origins::add(const std::string& origin, const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  names_[origin].insert(name);
+}
+
+Dict Origins::all() const {
+  const std::lock_guard lock(mutex_);
+  Dict by_origin;
+  for (const auto& [origin, names] : names_) by_origin.set(origin, Strings(names.begin(), names.end()));
+  return by_origin;
+}
 
 TreeCode::TreeCode(Context& context, Use use)
     : current_(&context),
@@ -62,7 +92,8 @@ Session& TreeCode::session(bool of_fallback) {
                       .mode = of_fallback        ? "salt"
                               : use_.is_isolated ? "pool"
                                                  : "tree",
-                      .prints = use_.functions == "runners"};
+                      .prints = use_.prints,
+                      .is_timed = use_.is_isolated};
   session = use_.is_isolated ? std::make_shared<Session>(launch) : session_of_thread(launch);
   return *session;
 }
@@ -77,9 +108,7 @@ TreeCode::Kind& TreeCode::kind_named(std::string_view kind) {
   if (const auto known = kinds_.find(kind); known != kinds_.end()) return known->second;
   const config::Config& config = current_->config();
   const bool is_inspecting = current_->services().observer != nullptr;
-  // What is inspected is the trees as they are, and not what was once synced from them.
-  Strings folders = code_folders(config, kind, is_inspecting || reads_roots(config));
-  if (is_inspecting) std::erase(folders, synced_folder(config, kind));
+  Strings folders = is_inspecting ? inspected_folders(config, kind) : code_folders(config, kind, reads_roots(config));
   return kinds_.emplace(kind, Kind{std::move(folders)}).first->second;
 }
 
@@ -104,8 +133,13 @@ bool TreeCode::should_ask_tree(std::string_view kind, std::string_view name) {
   return known->second || !(is_built_in(kind, name) || name.ends_with(".mod_watch"));
 }
 
+bool TreeCode::has_fallback_for(std::string_view kind) const {
+  return has_fallback_ &&
+         contains(Strings{"modules", "states", "renderers", "pillar", "returners", "sdb"}, std::string(kind));
+}
+
 bool TreeCode::should_ask_fallback(std::string_view kind, std::string_view name) const {
-  if (!has_fallback_ || kind == "filters" || kind == "tests" || is_built_in(kind, name)) return false;
+  if (!has_fallback_for(kind) || is_built_in(kind, name)) return false;
   if (!name.ends_with(".mod_watch")) return true;
   // Salt's would not know what to do with one of Brine's states.
   const std::string prefix = module_of(name) + ".";
@@ -128,8 +162,10 @@ const TreeCode::Listing& TreeCode::listing(std::string_view kind, std::string_vi
     const Value answer = request(*current_, of_fallback, "list", {kind, module});
     fresh.functions = answer["functions"].as_dict();
     fresh.reason = answer["reason"].str();
+    fresh.has_declined = answer["has_declined"].truthy();
   } catch (const NeedsMachine& needed) {
     fresh.reason = "loading it needs " + needed.what;
+    fresh.has_declined = true;
   } catch (const Error& error) {
     // Without this, a built-in function would quietly run in the place of the tree's.
     if (is_built_in(kind, name)) throw;
@@ -145,16 +181,34 @@ const PythonCallable* TreeCode::find(std::string_view kind, std::string_view nam
     if (!(of_fallback ? should_ask_fallback(kind, name) : should_ask_tree(kind, name))) continue;
     const Value description = listing(kind, name, of_fallback).functions.get(name);
     if (description.is_none()) continue;
-    const PythonCallable& callable = callables_.emplace_back(*this, kind, name, description, of_fallback);
-    return kind_named(kind).found[std::string(name)] = &callable;
+    if (use_.origins != nullptr && !is_own_renderer(kind, name) && !name.ends_with(".mod_watch"))
+      use_.origins->add(of_fallback ? "python_fallback" : description["file"].str(), std::string(name));
+    return remember(kind, name, description, of_fallback);
   }
+  const bool gives_data = kind == "modules" || kind == "pillar";
+  if (current_->services().observer != nullptr && gives_data && !is_built_in(kind, name) && has_declined(kind, name))
+    return remember(kind, name, absent_function(kind_named(kind).folders, module_of(name)), false);
   return nullptr;
+}
+
+const PythonCallable* TreeCode::remember(std::string_view kind, std::string_view name, Value description,
+                                         bool of_fallback) {
+  const PythonCallable& callable = callables_.emplace_back(*this, kind, name, std::move(description), of_fallback);
+  return kind_named(kind).found[std::string(name)] = &callable;
+}
+
+bool TreeCode::has_declined(std::string_view kind, std::string_view name) {
+  for (const auto* listings : {&kind_named(kind).listings, &kind_named(kind).fallback_listings}) {
+    const auto known = listings->find(module_of(name));
+    if (known != listings->end() && known->second.has_declined) return true;
+  }
+  return false;
 }
 
 Strings TreeCode::names(std::string_view kind) {
   Strings all = kind == "states" ? built_in_.state_names() : built_in_.function_names();
   for (const bool of_fallback : {false, true}) {
-    if (of_fallback ? !has_fallback_ : texts_of(kind).empty()) continue;
+    if (of_fallback ? !has_fallback_for(kind) : texts_of(kind).empty()) continue;
     try {
       for (std::string& name : to_strings(request(*current_, of_fallback, "names", {kind}))) {
         if (!of_fallback || !name.ends_with(".mod_watch")) all.push_back(std::move(name));
@@ -195,7 +249,8 @@ Value TreeCode::invoke(Context& context, const PythonCallable& callable, const A
   const Pos pos = rendered.truthy() ? position_of(rendered.str(), 1) : callable.position();
   Observer* observer = context.services().observer;
   try {
-    if (observer != nullptr && callable.is_of_fallback) throw NeedsMachine{callable.name};
+    if (observer != nullptr && (callable.is_of_fallback || callable.description["is_absent"].truthy()))
+      throw NeedsMachine{callable.name};
     const Value answer = request(context, callable.is_of_fallback, "call",
                                  {callable.kind, callable.name, args.positional, args.keywords, dunders}, pos);
     const List& parts = answer.as_list();
@@ -208,8 +263,11 @@ Value TreeCode::invoke(Context& context, const PythonCallable& callable, const A
   } catch (const NeedsMachine& needed) {
     observer->allows_machine(
         needed.what == callable.name ? needed.what : fmt::format("{}, in {},", needed.what, callable.name), pos);
-    return make_object<jinja::Unknown>();
+  } catch (const Error&) {
+    if (observer == nullptr || !has_unknowns(args)) throw;
+    observer->allows_machine(callable.name + ", with values that only a real run knows,", pos);
   }
+  return make_object<jinja::Unknown>();
 }
 
 std::string TreeCode::why_missing(std::string_view kind, std::string_view name) {
@@ -249,11 +307,14 @@ List TreeCode::grains() {
 Value TreeCode::answer(Context& context, const std::string& question, const List& details) {
   const auto kind = [&] { return details.at(0) == "functions" ? std::string(use_.functions) : details.at(0).str(); };
   if (question == "folders") return kind_named(kind()).folders;
+  if (question == "withheld") return withheld_files(context.config(), kind());
   if (question == "names") return names(kind());
   if (question == "data") return data_for_python(context, session(details.at(1).truthy()), details[0].str());
   if (question == "supplier") {
     const PythonCallable* callable = find(kind(), details.at(1).str());
-    if (callable != nullptr && !callable->is_of_fallback) return kind();
+    const bool is_trees =
+        callable != nullptr && !callable->is_of_fallback && !callable->description["is_absent"].truthy();
+    if (is_trees) return kind();
     return callable != nullptr || is_built_in(kind(), details[1].str()) ? Value("brine") : Value();
   }
   return serve(context, built_in_, question, details);
@@ -274,6 +335,13 @@ Attachment::~Attachment() {
 }
 
 List Attachment::grains() { return code_->grains(); }
+
+const Function* Attachment::find_runner(std::string_view name) {
+  const PythonCallable* callable = code_->find("runners", name);
+  return callable != nullptr ? &callable->function : nullptr;
+}
+
+bool Attachment::has_declined(std::string_view kind, std::string_view name) { return code_->has_declined(kind, name); }
 
 bool may_replace(const config::Config& config, std::string_view function) {
   return may_supply(module_texts(code_folders(config, "modules", reads_roots(config))), module_of(function));

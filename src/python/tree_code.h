@@ -19,6 +19,9 @@ class TreeCode final : public FunctionSource, public Extensions, public Helper {
 
   const Registry& registry() const { return registry_; }
   List grains();
+  /// Null when the name is built in, or nobody's.
+  const PythonCallable* find(std::string_view kind, std::string_view name);
+  bool has_declined(std::string_view kind, std::string_view name);
   /// Runs a function that a lookup gave. `dunders` become globals of its module.
   Value invoke(Context& context, const PythonCallable& callable, const Args& args, const Dict& dunders = {});
 
@@ -41,6 +44,7 @@ class TreeCode final : public FunctionSource, public Extensions, public Helper {
   struct Listing {
     Dict functions;  // by their full names
     std::string reason;
+    bool has_declined = false;  // the reason lies with this machine, and not in the code
     unsigned machine_generation = 0;
   };
 
@@ -57,10 +61,10 @@ class TreeCode final : public FunctionSource, public Extensions, public Helper {
   const Dict& texts_of(std::string_view kind);
   bool is_built_in(std::string_view kind, std::string_view name) const;
   bool should_ask_tree(std::string_view kind, std::string_view name);
+  bool has_fallback_for(std::string_view kind) const;
   bool should_ask_fallback(std::string_view kind, std::string_view name) const;
   const Listing& listing(std::string_view kind, std::string_view name, bool of_fallback);
-  /// Null when the name is built in, or nobody's.
-  const PythonCallable* find(std::string_view kind, std::string_view name);
+  const PythonCallable* remember(std::string_view kind, std::string_view name, Value description, bool of_fallback);
   Strings names(std::string_view kind);
   Session& session(bool of_fallback);
   Value request(Context& context, bool of_fallback, std::string_view operation, List details, Pos pos = {});

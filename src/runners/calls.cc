@@ -19,6 +19,7 @@ struct CallArgs : TargetArgs {
   List arguments;
   Dict keywords;
   bool full_return = false;
+  bool is_async = false;
   std::string order = "down";
 };
 
@@ -32,8 +33,10 @@ Value call_on_master(Context& context, const CallArgs& a) {
 }
 
 Value call_on_minions(Context& context, const CallArgs& a) {
+  const Job job = a.job(a.function, to_job_arguments({a.arguments, a.keywords}));
+  if (a.is_async) return master_of(context).publish(job, false).jid;
   client::JobFollower follower(master_of(context), a.patience(context.config()));
-  follower.start(a.job(a.function, to_job_arguments({a.arguments, a.keywords})));
+  follower.start(job);
   Dict values;
   for (const auto& [id, answer] : follower.collect()) {
     if (!a.full_return) {
@@ -163,7 +166,8 @@ void declare_salt_runners(Module& module) {
       .optional("timeout", &TargetArgs::timeout, "Seconds before silent minions are asked about the job.")
       .optional("tgt_type", &TargetArgs::target_type, "The type of the target.")
       .optional("kwarg", &CallArgs::keywords, "Its keywords.")
-      .optional("full_return", &CallArgs::full_return, "Give each answer's `ret`, `retcode` and `jid`.");
+      .optional("full_return", &CallArgs::full_return, "Give each answer's `ret`, `retcode` and `jid`.")
+      .optional("asynchronous", &CallArgs::is_async, "Give the job's id at once, and do not wait.");
 }
 
 void declare_survey_runners(Module& module) {

@@ -80,7 +80,8 @@ JobResult run_runner(const config::Config& config, Job& job, const Print& print)
   context.jid = job.jid;
   context.cache<RunnerState>().started_by_master = started_by_master;
   context.cache<RunnerState>().print = print;
-  const python::Attachment own_code(context, {.functions = "runners"});
+  // Where there is nobody to print for, standard output carries the answer.
+  const python::Attachment own_code(context, {.functions = "runners", .prints = print != nullptr});
   JobResult result = run_function(context, runner_name(job), job.arguments);
   if (started_by_master || presence) report(config, job, result, started_by_master ? restart_patience_seconds : 0);
   return result;

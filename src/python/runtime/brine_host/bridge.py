@@ -1,5 +1,6 @@
 """The conversation with Brine: its requests, and the questions that are put to it meanwhile."""
 
+import errno
 import marshal
 import os
 import sys
@@ -11,10 +12,12 @@ from brine_host import values
 FRAME_MARK = b"\x01"
 HEAD_SIZE = 5
 HOST_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+LIBRARY_MARKS = (os.path.dirname(os.__file__) + "/", "/site-packages/", "/dist-packages/", "/salt/loader/")
 
 descriptor = -1
 owner = os.getpid()
 is_fallback = False
+is_inspecting = False
 operations: Dict[str, Callable[..., Any]] = {}
 # Each is told the names of what is outdated: opts, grains, pillar, names, code or machine.
 listeners: List[Callable[[List[str]], None]] = []
@@ -73,8 +76,11 @@ def describe(error: BaseException) -> Tuple[str, List[Tuple[str, int, str]]]:
         if not code.co_filename.startswith((HOST_FOLDER, "<frozen")):
             frames.append((code.co_filename, step.tb_lineno, code.co_name))
         step = step.tb_next
+    # What went wrong inside a library is shown where the author called it.
+    frames = [frame for frame in frames if not any(mark in frame[0] for mark in LIBRARY_MARKS)] or frames
     if isinstance(error, SyntaxError) and error.filename:
         frames.append((error.filename, error.lineno or 1, ""))
+    frames = getattr(error, "template_frames", frames)
     most_frames = 20
     return "{}: {}".format(type(error).__name__, error), frames[::-1][:most_frames]
 
@@ -89,7 +95,14 @@ def carry_out(operation: str, details: List[Any]) -> bytes:
         kept = (..., len(values.objects) - 1, type(error).__name__, "", "", True)
         return values.dumps(("raise", kept) + describe(error))
     finally:
+        flush_output()
+
+
+def flush_output() -> None:
+    try:
         sys.stdout.flush()
+    except (OSError, ValueError, AttributeError):
+        pass  # the code has closed it, or put something else in its place
 
 
 def ask(*question: Any) -> Any:
@@ -110,10 +123,20 @@ def ask(*question: Any) -> Any:
                 raise NeedsMachine(details[0])
             if operation == "raise":
                 raise details[1] if isinstance(details[1], BaseException) else error_of_brine(details[0])
+            if operation == "refuse":
+                raise TypeError(details[0])
             message = carry_out(operation, details)
 
 
 def error_of_brine(message: str) -> Exception:
+    """Where the system refused something, Salt's functions raise either of two classes, so this is of both."""
     from salt.exceptions import CommandExecutionError
 
+    for number in (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EEXIST, errno.EISDIR, errno.ENOTDIR):
+        if message.endswith(os.strerror(number)):
+            of_system = type(OSError(number, ""))
+            both = type(of_system.__name__, (CommandExecutionError, of_system), {"__str__": lambda _: message})
+            error: OSError = both(message)
+            error.errno = number
+            return error
     return CommandExecutionError(message)

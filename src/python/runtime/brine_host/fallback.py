@@ -1,9 +1,12 @@
 """What Brine requests of an installed Salt, which loads its own modules and those of its extensions."""
 
+import contextlib
 import importlib
+import os
+import warnings
 from typing import Any, Dict, List
 
-from brine_host import bridge, scope, tree
+from brine_host import bridge, scope, templates, tree
 
 # Brine has the connection to the master, so Salt's modules are given its functions for these.
 THROUGH_BRINE = ("cp.cache_file", "cp.cache_dir", "cp.get_file", "cp.get_file_str", "cp.get_url", "cp.get_template",
@@ -11,14 +14,32 @@ THROUGH_BRINE = ("cp.cache_file", "cp.cache_dir", "cp.get_file", "cp.get_file_st
                  "event.send", "event.fire_master", "mine.get", "mine.send", "pillar.items", "publish.publish")
 
 
+def known(data: scope.Data) -> Dict[Any, Any]:
+    try:
+        return data.copy()
+    except bridge.NeedsMachine:
+        return {}
+
+
+def adapt_salt() -> None:
+    # Only Brine can fetch what a template imports.
+    importlib.import_module("salt.utils.templates").TEMPLATE_REGISTRY["jinja"] = templates.engine("jinja")
+    # Salt 3008 would give its modules asterisks for the pillar's values, which a state might then write.
+    with contextlib.suppress(ImportError, AttributeError):
+        importlib.import_module("salt.utils.secret").mask_pillar.set(False)
+
+
 class InstalledSalt:
     def __init__(self) -> None:
         self.salt_loader: Any = importlib.import_module("salt.loader")
         config: Any = importlib.import_module("salt.config")
+        adapt_salt()
         own = scope.opts.copy()
         defaults = config.DEFAULT_MASTER_OPTS if own.get("__role") == "master" else config.DEFAULT_MINION_OPTS
         self.opts: Dict[str, Any] = dict(defaults, **{name: value for name, value in own.items() if value is not None})
-        self.opts.update(file_client="local", grains=scope.grains.copy(), pillar=scope.pillar.copy())
+        self.opts.update(file_client="local", grains=known(scope.grains), pillar=known(scope.pillar))
+        if bridge.is_inspecting:  # nothing guards this process, so none of the tree's code may be loaded in it
+            self.opts.update({name: [] for name in self.opts if name.endswith("_dirs")}, extension_modules=os.devnull)
         self.context: Dict[str, Any] = {}
         self.loaders: Dict[str, Any] = {}
 
@@ -45,26 +66,23 @@ class InstalledSalt:
             return make.render(self.opts, self.loader("modules"), context=self.context)._dict
         if kind == "returners":
             return make.returners(self.opts, self.loader("modules"), context=self.context)
-        if kind == "sdb":
-            return make.sdb(self.opts, self.loader("modules"), utils=self.loader("utils"))
-        return {}
+        return make.sdb(self.opts, self.loader("modules"), utils=self.loader("utils"))
 
     def list_module(self, kind: str, module: str) -> Dict[str, Any]:
         functions = self.loader(kind)
-        probe = module + ".__probe__"
-        if isinstance(functions, dict):
-            return {"functions": {}, "reason": ""}
-        functions.get(probe)  # it loads the module on its way to finding nothing
+        try:
+            # This stops at the file that supplies the module. Asking for a function that is not there loads them all.
+            functions.__getattr__(module)
+        except AttributeError:
+            pass
         names = [name for name in list(functions._dict) if name.startswith(module + ".")]
         described = {name: tree.describe(getattr(functions[name], "func", functions[name])) for name in names}
         has_declined = not names and module in functions.missing_modules
-        return {"functions": described, "reason": functions.missing_fun_string(probe) if has_declined else ""}
+        reason = functions.missing_fun_string(module + ".any") if has_declined else ""
+        return {"functions": described, "reason": reason, "has_declined": has_declined}
 
     def call(self, kind: str, name: str, args: List[Any], kwargs: Dict[str, Any], dunders: Dict[str, Any]) -> Any:
         functions = self.loader(kind)
-        for loaded in self.loaders.values():
-            for settings in (getattr(loaded, "opts", {}), getattr(loaded, "pack", {}).get("__opts__", {})):
-                settings["test"] = bool(scope.opts.get("test"))
         if kind == "states":
             functions.inject_globals = dict(dunders, __running__={}, __lowstate__=[], __instance_id__="brine")
         if kind == "renderers":
@@ -73,13 +91,15 @@ class InstalledSalt:
         return functions[name](*args, **kwargs), self.context.get("retcode") if kind == "modules" else None, {}
 
 
-installed: List[InstalledSalt] = []
+# By whether the run is dry. Salt may give each module a copy of the settings, in which `test` could not be changed.
+installed: Dict[bool, InstalledSalt] = {}
 
 
 def salt() -> InstalledSalt:
-    if not installed:
-        installed.append(InstalledSalt())
-    return installed[0]
+    is_dry = bool(scope.opts.get("test"))
+    if is_dry not in installed:
+        installed[is_dry] = InstalledSalt()
+    return installed[is_dry]
 
 
 def forget(outdated: List[str]) -> None:
@@ -89,6 +109,7 @@ def forget(outdated: List[str]) -> None:
 
 def offer() -> None:
     bridge.is_fallback = True
+    warnings.showwarning = lambda *_details, **_more: None  # they are for Salt's authors, and it resets any filter
     bridge.operations.update(list=lambda *details: salt().list_module(*details),
                              names=lambda kind: list(salt().loader(kind)),
                              call=lambda *details: salt().call(*details))

@@ -17,6 +17,8 @@ MACHINE_EVENTS = (
     (("os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.chmod", "os.chown", "os.link", "os.symlink", "os.truncate",
       "os.utime", "os.kill", "os.setxattr", "shutil."), "a change to the machine"),
 )
+# A bare `except:` in a loop catches them all. Python then ends.
+MOST_INTERRUPTIONS = 3
 
 
 class OutOfTime(BaseException):
@@ -25,22 +27,29 @@ class OutOfTime(BaseException):
 
 class Clocks:
     def __init__(self, processor_seconds: float, seconds: Optional[float]) -> None:
+        self.interruptions = 0
         self.limits = [(signal.ITIMER_PROF, processor_seconds), (signal.ITIMER_REAL, seconds or 0)]
         self.warn_of(signal.SIGPROF, "it used more than {:g} seconds of the processor (python_timeout)".format(
             processor_seconds))
         if seconds:
             self.warn_of(signal.SIGALRM, "it took more than {:g} seconds (pillar_timeout)".format(seconds))
 
-    @staticmethod
-    def warn_of(number: int, message: str) -> None:
+    def warn_of(self, number: int, message: str) -> None:
         def interrupt(_number: int, frame: Any) -> None:
             # In the middle of a message, the conversation would be lost. The clock rings again a second later.
-            if frame is None or frame.f_code.co_filename != bridge.__file__:
+            if frame is not None and frame.f_code.co_filename == bridge.__file__:
+                return
+            self.interruptions += 1
+            if self.interruptions < MOST_INTERRUPTIONS:
                 raise OutOfTime(message)
+            place = " at {}:{}".format(frame.f_code.co_filename, frame.f_lineno) if frame else ""
+            os.write(bridge.descriptor, "OutOfTime: {}, and went on{}".format(message, place).encode(errors="replace"))
+            os._exit(1)
 
         signal.signal(number, interrupt)
 
     def run(self, is_running: bool) -> None:
+        self.interruptions = 0
         for clock, seconds in self.limits:
             if seconds:
                 signal.setitimer(clock, seconds if is_running else 0, 1)

@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 import types
-from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Set, Tuple
 
 from brine_host import bridge, scope
 
@@ -23,21 +23,34 @@ class SourceOnlyLoader(importlib.machinery.SourceFileLoader):
         return self.source_to_code(self.get_data(self.path), self.path)
 
 
+class RunnerEvents:
+    """__jid_event__"""
+
+    def __init__(self) -> None:
+        self.jid = bridge.ask("jid")
+
+    def fire_event(self, data: Any, tag: str) -> None:
+        salt_functions["event.send"]("salt/run/{}/{}".format(self.jid, tag), data)
+
+
 def dunders(kind: str) -> Dict[str, Any]:
     names: Dict[str, Any] = {"__opts__": scope.opts, "__grains__": scope.grains, "__pillar__": scope.pillar,
                              "__context__": scope.context, "__salt__": salt_functions, "__utils__": utilities,
                              "__proxy__": {}}
     if kind == "states":
         names.update(__states__=state_functions, __env__="base", __instance_id__=str(os.getpid()))
+    if kind == "runners":
+        events = RunnerEvents()
+        names.update(__jid__=events.jid, __jid_event__=events)
     return names
 
 
-def files_in(folders: List[str]) -> Dict[str, str]:
+def files_in(folders: List[str], withheld: List[str]) -> Dict[str, str]:
     files: Dict[str, str] = {}
     for folder in folders:
         for entry in sorted(os.listdir(folder)):
             path = os.path.join(folder, entry if entry.endswith((".py", ".so")) else entry + "/__init__.py")
-            if not entry.startswith(("_", ".")) and os.path.isfile(path):
+            if not entry.startswith(("_", ".")) and os.path.isfile(path) and path not in withheld:
                 files.setdefault(entry.partition(".")[0], path)
     return files
 
@@ -59,11 +72,12 @@ class Modules:
 
     def __init__(self, kind: str, folders: List[str]) -> None:
         self.kind = kind
-        self.files = files_in(folders)
+        self.files = files_in(folders, bridge.ask("withheld", kind) if folders else [])
         self.tried: Dict[str, bool] = {}  # by file: whether it loaded
         self.functions: Dict[str, Dict[str, Function]] = {}  # by module
         self.sources: Dict[str, types.ModuleType] = {}  # by full name
         self.reasons: Dict[str, str] = {}
+        self.declined: Set[str] = set()  # those that might load on another machine
 
     def find(self, module: str) -> Dict[str, Function]:
         # A file that is named like the module counts first. Only when there is none are the rest looked at.
@@ -89,6 +103,7 @@ class Modules:
         self.tried[stem] = False
         path = self.files[stem]
         module = None
+        is_broken = False
         try:
             module = self.execute(stem, path)
             names, reason = self.virtual_names(stem, module)
@@ -100,8 +115,11 @@ class Modules:
             place = "{}:{}".format(*frames[0][:2]) if frames else path
             names, reason = [], "{} could not be loaded: {}".format(place, message)
             log.log(logging.DEBUG if isinstance(error, ImportError) else logging.ERROR, "%s", reason)
+            is_broken = not isinstance(error, ImportError) or (error.name or "").partition(".")[0] == "salt"
         for name in (stem, getattr(module, "__virtualname__", stem)) if not names else ():
             self.reasons.setdefault(name, reason)
+            if not is_broken:
+                self.declined.add(name)
         for name in names:
             assert module is not None
             self.tried[stem] = True
@@ -126,8 +144,9 @@ class Modules:
             sys.path.remove(os.path.dirname(path))
         # A module may set its own, as defaults or to quieten a linter.
         own_settings = vars(module).get("__opts__")
-        for key, value in own_settings.items() if isinstance(own_settings, dict) else ():
-            scope.opts.setdefault(key, value)
+        if own_settings is not scope.opts and isinstance(own_settings, dict):
+            for key, value in own_settings.items():
+                scope.opts.setdefault(key, value)
         vars(module).update(dunders(self.kind))
         if isinstance(vars(module).get("__init__"), types.FunctionType):
             vars(module)["__init__"](scope.opts)
@@ -200,7 +219,8 @@ def forget(outdated: List[str]) -> None:
     if "code" in outdated:
         loaded.clear()
         for name, module in list(sys.modules.items()):
-            if (vars(module).get("__file__") or "").startswith(tuple(folder + "/" for folder in utility_folders)):
+            path = getattr(module, "__dict__", {}).get("__file__") or ""
+            if path.startswith(tuple(folder + "/" for folder in utility_folders)):
                 del sys.modules[name]
     if "code" in outdated or "machine" in outdated:
         importlib.invalidate_caches()  # a state may have installed a library

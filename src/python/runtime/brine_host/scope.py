@@ -53,7 +53,15 @@ class Data(MutableMapping[Any, Any]):
         return copy.deepcopy(self.value(), memo)
 
 
-opts = Data("opts")
+class Settings(Data):
+    """Salt's `__opts__` is a dict, unlike its grains and pillar, and code asks."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return dict
+
+
+opts = Settings("opts")
 grains = Data("grains")
 pillar = Data("pillar")
 context: Dict[Any, Any] = {}

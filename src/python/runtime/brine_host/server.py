@@ -64,7 +64,9 @@ def serve(greeting: Dict[str, Any]) -> None:
     """Until the connection closes, or an empty message ends the turn."""
     start_logging(greeting["logs_debug"])
     clocks = guard.Clocks(greeting["processor_seconds"], greeting["seconds"])
-    if greeting["is_inspecting"]:
+    bridge.is_inspecting = greeting["is_inspecting"]
+    # Of an installed Salt only the names are asked then, and it cannot be loaded without running commands.
+    if bridge.is_inspecting and not bridge.is_fallback:
         guard.keep_off_machine()
     bridge.turn.acquire()
     for message in iter(bridge.receive, None):
@@ -79,7 +81,15 @@ def serve(greeting: Dict[str, Any]) -> None:
         bridge.send(answer)
     logging.root.handlers.clear()
     atexit._run_exitfuncs()
-    sys.stdout.flush()
+    bridge.flush_output()
+
+
+def end_likewise(status: int) -> None:
+    """Brine learns how a fork ended from how this process does."""
+    if os.WIFSIGNALED(status):
+        faulthandler.disable()
+        os.kill(os.getpid(), os.WTERMSIG(status))
+    os._exit(os.WEXITSTATUS(status) or 1)
 
 
 def serve_turns() -> None:
@@ -89,11 +99,13 @@ def serve_turns() -> None:
         child = os.fork()
         if child == 0:
             bridge.owner = os.getpid()
+            if "random" in sys.modules:
+                sys.modules["random"].seed()  # Python 3.6 would give every fork the same numbers
             serve(values.loads(greeting))
             os._exit(ended_well)
         status = os.waitpid(child, 0)[1]
         if os.WIFSIGNALED(status) or os.WEXITSTATUS(status) != ended_well:
-            os._exit(128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+            end_likewise(status)
         try:
             bridge.send(b"")
         except BrokenPipeError:

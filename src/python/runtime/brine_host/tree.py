@@ -57,7 +57,8 @@ def list_module(kind: str, module: str) -> Dict[str, Any]:
     for name, function in modules.find(module).items():
         outputters = getattr(modules.sources[module + "." + name], "__outputter__", {})
         described[module + "." + name] = describe(function, outputters.get(name))
-    return {"functions": described, "reason": "" if described else modules.reasons.get(module, "")}
+    return {"functions": described, "reason": "" if described else modules.reasons.get(module, ""),
+            "has_declined": not described and module in modules.declined}
 
 
 def list_names(kind: str) -> List[str]:

@@ -30,9 +30,17 @@ class Client:
 
 class LocalClient(Client):
     def cmd(self, tgt: Any, fun: str, arg: Sequence[Any] = (), timeout: Optional[float] = None, tgt_type: str = "glob",
-            kwarg: Optional[Dict[str, Any]] = None, full_return: bool = False, expr_form: Optional[str] = None) -> Any:
+            ret: str = "", jid: str = "", full_return: bool = False, kwarg: Optional[Dict[str, Any]] = None,
+            expr_form: Optional[str] = None) -> Any:
+        if ret or jid:
+            raise TypeError("Brine's LocalClient takes neither `ret` nor `jid`")
         return call_runner("salt.execute", (tgt, fun, list(arg), timeout, expr_form or tgt_type),
-                           {"kwarg": kwarg, "full_return": full_return})
+                           {"kwarg": kwarg or {}, "full_return": full_return})
+
+    def cmd_async(self, tgt: Any, fun: str, arg: Sequence[Any] = (), tgt_type: str = "glob",
+                  kwarg: Optional[Dict[str, Any]] = None, expr_form: Optional[str] = None) -> Any:
+        return call_runner("salt.execute", (tgt, fun, list(arg), None, expr_form or tgt_type),
+                           {"kwarg": kwarg or {}, "asynchronous": True}) or 0
 
     def cmd_full_return(self, *args: Any, **kwargs: Any) -> Any:
         return self.cmd(*args, **dict(kwargs, full_return=True))
