@@ -63,7 +63,7 @@ Process::Process(Launch launch) : launch_(std::move(launch)), parent_(os::proces
   const auto program = os::which(launch_.executable);
   if (!program) {
     throw Error("'{}' was not found, and this needs Python 3.6 or later: install python3, or name another in {}",
-                launch_.executable, launch_.mode == "salt" ? "python_fallback" : "python_executable");
+                launch_.executable, launch_.is_fallback ? "python_fallback" : "python_executable");
   }
   const os::WriteAccess own_files(os::WriteAccess::allowed);
   const bool is_cached = !launch_.cachedir.empty() && is_own_folder(launch_.cachedir);
@@ -76,8 +76,10 @@ Process::Process(Launch launch) : launch_(std::move(launch)), parent_(os::proces
   socket_ = os::Descriptor(ends[0]);
   const os::Descriptor theirs(ends[1]);
   // One of a pool leads a process group, so that its fork ends with it. Any other stays in its job's.
-  const os::Command command{.argv = {*program, runtime + "/host.py", launch_.mode},
-                            .background = launch_.mode == "pool"};
+  os::Command command{.argv = {*program, runtime + "/host.py", launch_.is_pooled ? "pool" : "tree"},
+                      .background = launch_.is_pooled};
+  if (launch_.is_fallback) command.argv.emplace_back("fallback");
+  if (!is_cached) command.argv.emplace_back("scratch");
   pid_ = os::spawn(command, {theirs.get(), launch_.prints ? STDOUT_FILENO : STDERR_FILENO, STDERR_FILENO});
 }
 
@@ -94,7 +96,7 @@ Process::~Process() {
 }
 
 bool Process::is_own() const { return parent_ == os::process_id(); }
-void Process::kill() const { ::kill(launch_.mode == "pool" ? -pid_ : pid_, SIGKILL); }
+void Process::kill() const { ::kill(launch_.is_pooled ? -pid_ : pid_, SIGKILL); }
 
 void Process::send(std::string_view message) {
   std::string frame(head_size, frame_mark);

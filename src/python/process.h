@@ -13,10 +13,9 @@ namespace brine::python {
 struct Launch {
   std::string executable;
   std::string cachedir;
-  /// "tree" serves a tree's code, "salt" the modules of an installed Salt, and "pool" forks a "tree" for each turn.
-  std::string mode;
-  bool prints = false;    // what the code prints goes to standard output, and not to standard error
-  bool is_timed = false;  // a call may take no longer than `pillar_timeout`
+  bool is_fallback = false;  // it serves the modules of an installed Salt, and not a tree's code
+  bool prints = false;       // what the code prints goes to standard output, and not to standard error
+  bool is_pooled = false;    // it forks for each turn, in which a call may take no longer than `pillar_timeout`
 
   bool operator==(const Launch&) const = default;
 };

@@ -120,7 +120,7 @@ Error error_from(const List& report) {
 }  // namespace
 
 Session::~Session() {
-  if (!process_ || !process_->is_own() || launch_.mode != "pool") return;
+  if (!process_ || !process_->is_own() || !launch_.is_pooled) return;
   constexpr double parting_seconds = 2;
   try {
     process_->send("");
@@ -135,7 +135,7 @@ void Session::start(Context& context) {
   lent_.clear();
   machine_generation_ = context.machine_generation();
   const Value& timeout = context.config().all()["pillar_timeout"];
-  const Value waiting_limit = launch_.is_timed ? timeout : Value();
+  const Value waiting_limit = launch_.is_pooled ? timeout : Value();
   // Python's own alarm comes first, and can say where the code was.
   constexpr double grace_seconds = 3;
   patience_ = waiting_limit.truthy() ? std::optional(waiting_limit.as_float() + grace_seconds) : std::nullopt;
@@ -143,7 +143,7 @@ void Session::start(Context& context) {
                                                   {"seconds", waiting_limit},
                                                   {"is_inspecting", context.services().observer != nullptr},
                                                   {"logs_debug", log::enabled(log::Level::debug)}});
-  for (process_ = nullptr; launch_.mode == "pool" && (process_ = Pool::instance().take(launch_));) {
+  for (process_ = nullptr; launch_.is_pooled && (process_ = Pool::instance().take(launch_));) {
     try {
       return process_->send(greeting);
     } catch (const Error& error) {

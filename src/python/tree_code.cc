@@ -25,7 +25,7 @@ bool is_own_renderer(std::string_view kind, std::string_view name) {
 /// A job, its grains and its masterless pillar each have a TreeCode, and are served by one Python.
 std::shared_ptr<Session> session_of_thread(const Launch& launch) {
   thread_local std::weak_ptr<Session> own[2];
-  std::weak_ptr<Session>& known = own[launch.mode == "salt" ? 1 : 0];
+  std::weak_ptr<Session>& known = own[launch.is_fallback ? 1 : 0];
   std::shared_ptr<Session> session = known.lock();
   if (!session) known = session = std::make_shared<Session>(launch);
   return session;
@@ -89,11 +89,9 @@ Session& TreeCode::session(bool of_fallback) {
   const config::Config& config = current_->config();
   const Launch launch{.executable = of_fallback ? config.text("python_fallback") : config.text("python_executable"),
                       .cachedir = current_->services().observer != nullptr ? "" : config.text("cachedir"),
-                      .mode = of_fallback        ? "salt"
-                              : use_.is_isolated ? "pool"
-                                                 : "tree",
+                      .is_fallback = of_fallback,
                       .prints = use_.prints,
-                      .is_timed = use_.is_isolated};
+                      .is_pooled = use_.is_isolated};
   session = use_.is_isolated ? std::make_shared<Session>(launch) : session_of_thread(launch);
   return *session;
 }
@@ -102,6 +100,23 @@ Value TreeCode::request(Context& context, bool of_fallback, std::string_view ope
   const auto restore = [outer = std::exchange(current_, &context)](TreeCode* code) { code->current_ = outer; };
   const std::unique_ptr<TreeCode, decltype(restore)> scope(this, restore);
   return session(of_fallback).request(*this, context, operation, std::move(details), pos);
+}
+
+Value TreeCode::inquire(bool of_fallback, std::string_view operation, List details) {
+  if (!of_fallback || current_->services().observer == nullptr)
+    return request(*current_, of_fallback, operation, std::move(details));
+  // Salt takes seconds to load its modules, and would say the same for every minion of one system.
+  struct Answers {
+    std::recursive_mutex mutex;
+    Dict by_question;
+  };
+  static auto& answers = *new Answers;
+  const std::string question =
+      Value(List{current_->config().get("python_fallback"), current_->grains()["os"], operation, details}).repr();
+  const std::lock_guard lock(answers.mutex);
+  if (!answers.by_question.contains(question))
+    answers.by_question.set(question, request(*current_, true, operation, std::move(details)));
+  return answers.by_question.get(question).deep_copy();
 }
 
 TreeCode::Kind& TreeCode::kind_named(std::string_view kind) {
@@ -159,7 +174,7 @@ const TreeCode::Listing& TreeCode::listing(std::string_view kind, std::string_vi
     return known->second;
   Listing fresh{.machine_generation = generation};
   try {
-    const Value answer = request(*current_, of_fallback, "list", {kind, module});
+    const Value answer = inquire(of_fallback, "list", {kind, module});
     fresh.functions = answer["functions"].as_dict();
     fresh.reason = answer["reason"].str();
     fresh.has_declined = answer["has_declined"].truthy();
@@ -210,7 +225,7 @@ Strings TreeCode::names(std::string_view kind) {
   for (const bool of_fallback : {false, true}) {
     if (of_fallback ? !has_fallback_for(kind) : texts_of(kind).empty()) continue;
     try {
-      for (std::string& name : to_strings(request(*current_, of_fallback, "names", {kind}))) {
+      for (std::string& name : to_strings(inquire(of_fallback, "names", {kind}))) {
         if (!of_fallback || !name.ends_with(".mod_watch")) all.push_back(std::move(name));
       }
     } catch (const Error& error) {

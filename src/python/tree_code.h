@@ -67,6 +67,8 @@ class TreeCode final : public FunctionSource, public Extensions, public Helper {
   const PythonCallable* remember(std::string_view kind, std::string_view name, Value description, bool of_fallback);
   Strings names(std::string_view kind);
   Session& session(bool of_fallback);
+  /// A request for what there is, which runs no function.
+  Value inquire(bool of_fallback, std::string_view operation, List details);
   Value request(Context& context, bool of_fallback, std::string_view operation, List details, Pos pos = {});
 
   Context* current_;

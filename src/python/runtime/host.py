@@ -1,4 +1,10 @@
-"""The program that Brine starts. Its one argument is the mode; see python/process.h."""
+"""The program that Brine starts; see python/process.h. Its arguments are words:
+
+tree      it serves one job
+pool      it forks for each turn
+fallback  it serves an installed Salt, and not a tree's code
+scratch   this folder was made for this process alone
+"""
 
 import os
 import sys
@@ -10,4 +16,4 @@ if sys.getfilesystemencoding() == "ascii" and not os.environ.get("LC_ALL") and o
 if __name__ == "__main__":
     from brine_host import server
 
-    server.main(sys.argv[1], os.path.dirname(os.path.abspath(__file__)))
+    server.main(sys.argv[1:], os.path.dirname(os.path.abspath(__file__)))

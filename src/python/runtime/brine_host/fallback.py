@@ -2,7 +2,9 @@
 
 import contextlib
 import importlib
+import importlib.util
 import os
+import sys
 import warnings
 from typing import Any, Dict, List
 
@@ -31,6 +33,8 @@ def adapt_salt() -> None:
 
 class InstalledSalt:
     def __init__(self) -> None:
+        if importlib.util.find_spec("salt") is None:
+            raise ImportError("{} has no Salt, which python_fallback needs".format(sys.executable))
         self.salt_loader: Any = importlib.import_module("salt.loader")
         config: Any = importlib.import_module("salt.config")
         adapt_salt()
@@ -107,9 +111,12 @@ def forget(outdated: List[str]) -> None:
         installed.clear()
 
 
-def offer() -> None:
+def offer(preloads: bool) -> None:
     bridge.is_fallback = True
     warnings.showwarning = lambda *_details, **_more: None  # they are for Salt's authors, and it resets any filter
+    for name in ("salt.config", "salt.loader", "salt.utils.templates") if preloads else ():
+        with contextlib.suppress(Exception):  # each turn then meets the error itself, and can report it
+            importlib.import_module(name)
     bridge.operations.update(list=lambda *details: salt().list_module(*details),
                              names=lambda kind: list(salt().loader(kind)),
                              call=lambda *details: salt().call(*details))

@@ -6,7 +6,7 @@ import logging
 import os
 import signal
 import sys
-from typing import Any, Dict
+from typing import Any, Dict, List
 
 from brine_host import bridge, guard, package, tree, values
 
@@ -52,12 +52,11 @@ def take_connection() -> None:
 def compile_own_files(folder: str) -> None:
     """Once, because nothing is compiled into files afterwards: that would litter the roots."""
     mark = os.path.join(folder, "compiled-" + str(sys.implementation.cache_tag))
-    if not os.path.exists(mark) and os.path.basename(os.path.dirname(folder)) == "python":
+    if not os.path.exists(mark):
         import compileall
 
         compileall.compile_dir(folder, quiet=2)
         open(mark, "w").close()
-    sys.dont_write_bytecode = True
 
 
 def serve(greeting: Dict[str, Any]) -> None:
@@ -112,19 +111,25 @@ def serve_turns() -> None:
             return
 
 
-def main(mode: str, folder: str) -> None:
+def main(words: List[str], folder: str) -> None:
     take_connection()
-    compile_own_files(folder)
+    if "scratch" not in words:
+        compile_own_files(folder)
+    sys.dont_write_bytecode = True
     bridge.operations["object"] = values.act_on
-    if mode == "salt":
+    if "fallback" in words:
         from brine_host import fallback
 
-        fallback.offer()
+        fallback.offer(preloads="pool" in words)
     else:
         package.install()
         tree.offer()
-    if mode == "pool":
+    if "pool" in words:
         serve_turns()
+        if "scratch" in words:  # Brine has gone, and leaves without a word to those that wait
+            import shutil
+
+            shutil.rmtree(folder, ignore_errors=True)
     else:
         serve(values.loads(bridge.receive() or b""))
     os._exit(0)  # without waiting for the threads that the tree's code may have left
