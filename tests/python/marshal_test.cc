@@ -57,7 +57,7 @@ class Values {
     return made;
   }
 
-  std::mt19937_64 random_{17};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must come again
+  std::mt19937_64 random_{17};
 };
 
 // The expected bytes are those of Python's marshal.dumps(value, 2).
