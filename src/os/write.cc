@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "os/files.h"
+#include "os/labels.h"
 #include "os/path.h"
 #include "os/process.h"
 
@@ -156,7 +157,10 @@ AtomicFile::AtomicFile(Place place, const Attributes& attributes) : place_(std::
       if (fchown(file_.get(), old->uid, old->gid) != 0 && errno != EPERM)
         throw_errno("change the owner of", place_.path());
       copy_extended_attributes(place_.path(), file_.get());
+      check_label_was_kept(file_.get(), place_.path());
       wanted.mode = wanted.mode.value_or(old->mode);
+    } else {
+      give_default_label(file_.get(), place_.path());
     }
     take_attributes(wanted);
   } catch (...) {
