@@ -116,7 +116,7 @@ Dict distribution_grains(std::string_view os_release, std::string_view cpuarch) 
   std::string os = known ? std::string(known->os)
                          : std::string(strip(replace_all(replace_all(full_name, "GNU/Linux", ""), " Linux", "")));
   if (full_name == "CentOS Stream") os = full_name;
-  if (full_name.starts_with("openSUSE ")) full_name = split(full_name, " ", 1)[1];
+  if (full_name == "openSUSE Leap") full_name = "Leap";
 
   const std::string os_family = family(release, os);
   Dict grains{{"os", os},
@@ -125,7 +125,7 @@ Dict distribution_grains(std::string_view os_release, std::string_view cpuarch) 
               {"oscodename", codename(release)},
               {"osarch", package_architecture(os_family, cpuarch)},
               {"lsb_distrib_id", release["NAME"]},
-              {"lsb_distrib_codename", codename(release)}};
+              {"lsb_distrib_codename", os == "RedHat" ? release["PRETTY_NAME"] : codename(release)}};
   add_release(grains, release["VERSION_ID"].empty() ? release["BUILD_ID"] : release["VERSION_ID"]);
   return grains;
 }
