@@ -88,6 +88,43 @@ TEST(Listings, Yum) {
       (Strings{"vim-enhanced", "bash", "zsh"}));
 }
 
+TEST(Listings, Dnf5) {
+  EXPECT_EQ(parse_yum_list("Upgrades\n"
+                           "bash.x86_64  5.2.32-1.fc41       updates\n"
+                           "vim.x86_64   2:9.1.825-1.fc41    <unknown>\n"
+                           "Obsoleting packages\nnew.noarch 1-1 updates\n    old.noarch 0-1 fedora\n",
+                           "x86_64"),
+            (Versions{{"bash", {"5.2.32-1.fc41"}}, {"vim", {"2:9.1.825-1.fc41"}}}));
+  EXPECT_EQ(parse_yum_list("No security updates needed, but 3 update(s) available\n", "x86_64"), Versions{});
+  EXPECT_EQ(parse_version_locks("# Added by 'versionlock add' command on 2024-11-02 10:00:00\n"
+                                "Package name: bash\nevr = 5.2.15-5.fc39\n\n"
+                                "Package name: iftop\nevr != 1.0-0.31.pre4.fc39\n\n"
+                                "Package name: acpi\nevr < 4\nevr >= 3\n"),
+            (Strings{"bash", "acpi"}));
+}
+
+TEST(Listings, Zypper) {
+  EXPECT_EQ(parse_zypper_versions(R"xml(<solvable-list>
+<solvable status="installed" name="libstdc++6" kind="package" edition="2:1.0-1" arch="x86_64" repository="A &amp; B"/>
+<solvable status="installed" name="local" kind="package" edition="1-1" arch="noarch" repository="(System Packages)"/>
+<solvable status="not-installed" name="glibc" kind="package" edition="2.38-1" arch="i586" repository="Base"/>
+<solvable status="not-installed" name="glibc" kind="srcpackage" edition="2.38-1" arch="noarch" repository="Base"/>
+)xml",
+                                  "solvable", "x86_64"),
+            (Versions{{"libstdc++6", {"2:1.0-1"}}, {"glibc.i586", {"2.38-1"}}}));
+  EXPECT_EQ(parse_zypper_elements(R"(<solvable summary="&lt;a&gt; &amp;lt;"/>)", "solvable").at(0).get("summary"),
+            Value("<a> &lt;"));
+  EXPECT_EQ(parse_zypper_refresh("Repository 'Ann's' is up to date.\nBuilding repository 'New' cache [....done]\n"),
+            (Dict{{"Ann's", false}, {"New", true}}));
+  const Dict info = parse_zypper_info(
+      "package 'nope' not found.\n\nInformation for package web:\n---\nName           : web\n"
+      "Version        : 2:2.0-1\nInstalled      : No\nDescription    : \n    Serves.\n    Version: 9\n");
+  EXPECT_EQ(info, (Dict{{"web", Dict{{"name", "web"},
+                                     {"version", "2:2.0-1"},
+                                     {"installed", false},
+                                     {"description", "Serves.\nVersion: 9"}}}}));
+}
+
 TEST(AptSources, LinesAndParagraphsSayTheSame) {
   const std::string line = "# deb [arch=amd64,arm64 signed-by=/k.gpg] https://apt.example.com stable main extra";
   const auto source = AptSource::parse(line + " # why");

@@ -6,6 +6,7 @@
 #include "base/regex.h"
 #include "function/registry.h"
 #include "modules/pkg/packages.h"
+#include "modules/pkg/zypper.h"
 #include "modules/shared/confirm.h"
 #include "modules/shared/packaged_tool.h"
 #include "os/clock.h"
@@ -29,7 +30,7 @@ Dict downloaded_files(const PackageSystem& system, const std::string& root) {
                         : scheme == VersionScheme::pacman ? "*.pkg.tar*"
                                                           : "*.rpm";
   Dict by_name;
-  for (const char* cache : {"apt", "dnf", "libdnf5", "yum", "pacman"}) {
+  for (const char* cache : {"apt", "dnf", "libdnf5", "yum", "zypp/packages", "pacman"}) {
     os::walk(os::real_path(root + "/var/cache/" + cache),
              [&](const os::Place& place, const os::FileStatus& status, int) {
                const std::string name = os::base_name(place.path());
@@ -139,10 +140,11 @@ Value show(Context& context, const QueryArgs& args) {
 }
 
 Value search(Context& context, const QueryArgs& args) {
+  if (uses_zypper(context)) return search_with_zypper(asked_names(context, args));
   const VersionScheme scheme = package_manager(context)->scheme();
   Strings argv = scheme == VersionScheme::debian   ? Strings{"apt-cache", "search"}
                  : scheme == VersionScheme::pacman ? Strings{"pacman", "-Ss"}
-                                                   : Strings{os::which("dnf") ? "dnf" : "yum", "--quiet", "search"};
+                                                   : Strings{dnf_program(), "--quiet", "search"};
   extend(argv, asked_names(context, args));
   const Regex row(scheme == VersionScheme::debian   ? R"(^(\S+) - (.*)$)"
                   : scheme == VersionScheme::pacman ? R"(^\S+/(\S+) .*\n +(.*)$)"
@@ -174,7 +176,7 @@ void declare_pkg_archives(Module& module) {
       .optional("filter", &QueryArgs::fields, "Only these fields.")
       .example("salt '*' pkg.show nginx filter=description");
   module.function("pkg.search", &search, "Return the packages whose name or description matches, with their summaries.")
-      .required("criteria", &QueryArgs::names, "A word, or a list of words that must all match.")
+      .required("criteria", &QueryArgs::names, "A word, or a list of words that must all match; for zypper, any.")
       .optional("refresh", &QueryArgs::refresh, refresh_doc)
       .example("salt '*' pkg.search nginx");
 }

@@ -2,35 +2,24 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/pkg/listings.h"
+#include "modules/pkg/rpm.h"
 #include "modules/shared/tool.h"
+#include "os/files.h"
+#include "os/path.h"
 
 namespace brine::modules {
 namespace {
 
-/// The rows of `yum list`, so that one parser reads both.
-constexpr const char* rpm_row_format = "%{NAME}.%{ARCH} %|EPOCH?{%{EPOCH}:}:{}|%{VERSION}-%{RELEASE} rpm\\n";
 constexpr int updates_available = 100;
 
-/// dnf, or yum where there is none.
-class Dnf : public PackageManager {
+/// dnf 4 or 5, or yum where there is neither.
+class Dnf : public RpmManager {
  public:
-  explicit Dnf(Context& context) : PackageManager(context), is_yum_(!os::which("dnf") && os::which("yum")) {}
-
-  VersionScheme scheme() const override { return VersionScheme::rpm; }
-
-  std::string normalize(const std::string& name) const override {
-    return name.ends_with(".noarch") || name.ends_with("." + architecture()) ? name.substr(0, name.rfind('.')) : name;
-  }
-
-  Versions installed() override {
-    return parse_yum_list(ask_output(tool({"rpm", "-qa", "--nodigest", "--nosignature", "--qf", rpm_row_format})),
-                          architecture());
-  }
-
-  bool is_provided(const std::string& name) override {
-    const os::CommandResult result = ask({"rpm", "-q", "--whatprovides", name});
-    return result.status == 0 && !result.out.empty();
-  }
+  explicit Dnf(Context& context)
+      : RpmManager(context),
+        program_(dnf_program()),
+        is_yum_(program_ == "yum"),
+        is_dnf5_(os::base_name(os::real_path(os::which(program_).value_or(program_))) == "dnf5") {}
 
   Versions offered(const Strings& names, const PackageOptions& options) override {
     return available({"--showduplicates"}, names, options);
@@ -40,6 +29,13 @@ class Dnf : public PackageManager {
   Versions candidates(const Strings& names, const PackageOptions& options) override {
     Versions found = available({}, names, options);
     for (auto& [name, versions] : found) versions = {newest_of(scheme(), versions)};
+    if (!is_dnf5_) return found;
+    // dnf 5 also lists the versions that a lock will keep it from installing.
+    const Strings locked = held();
+    Versions present = locked.empty() ? Versions{} : installed();
+    for (const std::string& name : locked) {
+      if (found.contains(name) && present.contains(name)) found[name] = {newest_of(scheme(), present[name])};
+    }
     return found;
   }
 
@@ -48,27 +44,6 @@ class Dnf : public PackageManager {
     if (result.status != 0 && result.status != updates_available)
       throw Error("Failed to get upgrades: {}", complaint_of(result));
     return parse_yum_list(result.out, architecture());
-  }
-
-  Package inspect_file(const std::string& path) override {
-    const Versions found =
-        parse_yum_list(ask_output(tool({"rpm", "-qp", "--qf", rpm_row_format, path})), architecture());
-    if (found.empty()) throw Error("Failed to parse metadata for {}", path);
-    return {found.begin()->first, found.begin()->second.front()};
-  }
-
-  std::string owner(const std::string& path) override {
-    const os::CommandResult result = ask({"rpm", "-qf", "--qf", "%{NAME}\\n", "--", path});
-    return result.status == 0 ? result.out.substr(0, result.out.find('\n')) : "";
-  }
-
-  Strings files(const std::string& name) override { return split_lines(ask_output(tool({"rpm", "-ql", name}))); }
-
-  Dict describe(const std::string& name) override {
-    const char* fields =
-        "name: %{NAME}\\nversion: %{VERSION}\\nrelease: %{RELEASE}\\narch: %{ARCH}\\npackager: %{PACKAGER}\\n"
-        "vendor: %{VENDOR}\\nlicense: %{LICENSE}\\ngroup: %{GROUP}\\nurl: %{URL}\\nsummary: %{SUMMARY}\\n";
-    return parse_fields(ask_output(tool({"rpm", "-q", "--qf", fields, name})));
   }
 
   /// Without the versionlock plugin nothing is held.
@@ -122,11 +97,6 @@ class Dnf : public PackageManager {
   }
 
  private:
-  std::string architecture() const {
-    const Value& grains = context_.grains();
-    return (grains["osarch"].truthy() ? grains["osarch"] : grains["cpuarch"]).str();
-  }
-
   Versions available(const Strings& flags, const Strings& names, const PackageOptions& options) const {
     Strings argv = command(options, {"-q", "list"});
     extend(argv, flags);
@@ -149,15 +119,20 @@ class Dnf : public PackageManager {
         .insert(has_architecture ? dot : package.name.size(), fmt::format("-{}", without_epoch(package.version)));
   }
 
+  /// dnf 5 has only the setting, in which "all" is "*".
+  std::string disabling_excludes(const std::string& which) const {
+    return is_dnf5_ ? "--setopt=disable_excludes=" + (which == "all" ? "*" : which) : "--disableexcludes=" + which;
+  }
+
   Strings command(const PackageOptions& options, const Strings& words) const {
-    Strings argv{is_yum_ ? "yum" : "dnf", "-y"};
+    Strings argv{program_, "-y"};
     if (!options.fromrepo.empty()) {
       extend(argv, {"--disablerepo=*", "--enablerepo=" + options.fromrepo});
     } else {
       for (const std::string& name : comma_list(options.disablerepo)) argv.push_back("--disablerepo=" + name);
       for (const std::string& name : comma_list(options.enablerepo)) argv.push_back("--enablerepo=" + name);
     }
-    if (!options.disableexcludes.empty()) argv.push_back("--disableexcludes=" + options.disableexcludes);
+    if (!options.disableexcludes.empty()) argv.push_back(disabling_excludes(options.disableexcludes));
     for (const std::string& setting : options.setopt) argv.push_back("--setopt=" + setting);
     for (const std::string& name : comma_list(options.exclude)) argv.push_back("--exclude=" + name);
     extend(argv, words);
@@ -186,10 +161,19 @@ class Dnf : public PackageManager {
     transact(tool(argv));
   }
 
+  std::string program_;
   bool is_yum_;
+  bool is_dnf5_;
 };
 
 }  // namespace
+
+std::string dnf_program() {
+  for (const char* program : {"dnf", "dnf5", "yum"}) {
+    if (os::which(program)) return program;
+  }
+  return "dnf";
+}
 
 std::unique_ptr<PackageManager> make_dnf(Context& context) { return std::make_unique<Dnf>(context); }
 

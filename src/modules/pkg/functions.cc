@@ -108,8 +108,10 @@ Value list_repo_pkgs(Context& context, const QueryArgs& args) {
 }
 
 Value refresh_db(Context& context, const QueryArgs& args) {
-  Value report = PackageSystem(context).refresh(args);
-  if (!args.failhard || !report.is_dict()) return report;
+  const PackageSystem system(context);
+  Value report = system.refresh(args);
+  // The others always fail when a source does.
+  if (!args.failhard || system.manager().scheme() != VersionScheme::debian || !report.is_dict()) return report;
   for (const auto& [source, fetched] : report.as_dict()) {
     if (fetched == Value(false)) throw Error("Error getting repos: {}", source);
   }
@@ -247,6 +249,7 @@ void declare_queries(Module& module) {
   declare_repository_options(upgrades).example("salt '*' pkg.list_upgrades");
   auto refresh = module.function("pkg.refresh_db", &refresh_db, "Renew the package index.");
   declare_repository_options(refresh)
+      .optional("force", &A::force_refresh, "zypper: fetch even an index that has not changed.")
       .optional("failhard", &A::failhard, "Fail when any source does.")
       .example("salt '*' pkg.refresh_db");
   module.function("pkg.version_cmp", &version_cmp, "Return -1, 0 or 1, by the package manager's ordering.")
@@ -272,6 +275,7 @@ void declare_pkg_functions(Module& module) {
         .optional("name", &A::name, "The package, or several joined by commas.")
         .optional("pkgs", &A::pkgs, "A list of names, or of {name: version}.")
         .optional("version", &A::version, "The version of `name`: exact, a glob or a range.")
+        .unsupported({"root"})
         .warns_of_unknown()
         .example(example);
   };
@@ -283,7 +287,8 @@ void declare_pkg_functions(Module& module) {
       .optional("sources", &A::sources, sources_doc);
   auto upgrading = module.function("pkg.upgrade", &upgrade, "Upgrade packages; return all that changed.");
   upgrading.optional("refresh", &A::refresh, "Renew the package index first; it is by default.")
-      .optional("dist_upgrade", &A::dist_upgrade, "apt: add and remove packages where an upgrade needs it.")
+      .optional("dist_upgrade", &A::dist_upgrade, "apt, zypper: add and remove packages where an upgrade needs it.")
+      .unsupported({"root"})
       .optional("name", &A::name, "Upgrade only this package.")
       .optional("pkgs", &A::pkgs, "Upgrade only these packages.");
   declare_install_options(upgrading).example("salt '*' pkg.upgrade");

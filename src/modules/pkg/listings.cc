@@ -11,6 +11,14 @@ void add_version(Versions& versions, const std::string& name, std::string_view v
   if (!contains(known, version)) known.emplace_back(version);
 }
 
+std::string without_entities(std::string_view text) {
+  constexpr std::pair<const char*, const char*> entities[] = {
+      {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&apos;", "'"}, {"&amp;", "&"}};
+  std::string plain(text);
+  for (const auto& [entity, character] : entities) plain = replace_all(plain, entity, character);
+  return plain;
+}
+
 }  // namespace
 
 DpkgListing parse_dpkg_query(std::string_view text, std::string_view native_architecture) {
@@ -85,11 +93,70 @@ Versions parse_yum_list(std::string_view text, std::string_view native_architect
 }
 
 Strings parse_version_locks(std::string_view text) {
-  // yum: "0:NAME-1-1.*"; dnf: "NAME-0:1-1.*"; dnf 5: "Package name: NAME".
-  static const Regex row(R"(^(?:Package name: (\S+)|(?:\d+:)?([^\s!]\S*)-[^-\s]+-[^-\s]+)$)", {.multiline = true});
+  // yum: "0:NAME-1-1.*"; dnf: "NAME-0:1-1.*"; dnf 5: "Package name: NAME", and its conditions below.
+  // What only shuts out one version, with "!" or "evr !=", is no hold.
+  static const Regex row(R"(^(?:Package name: (\S+)(?!\nevr !=)|(?:\d+:)?([^\s!]\S*)-[^-\s]+-[^-\s]+)$)",
+                         {.multiline = true});
   Strings names;
   for (const RegexMatch& match : row.find_all(text)) names.emplace_back(match[1].empty() ? match[2] : match[1]);
   return names;
+}
+
+std::vector<Dict> parse_zypper_elements(std::string_view xml, std::string_view element) {
+  static const Regex tag(R"(<([\w-]+) ([^>]*)>)");
+  static const Regex attribute(R"re(([\w-]+)="([^"]*)")re");
+  std::vector<Dict> elements;
+  for (const RegexMatch& match : tag.find_all(xml)) {
+    if (match[1] != element) continue;
+    Dict& attributes = elements.emplace_back();
+    for (const RegexMatch& pair : attribute.find_all(match[2])) attributes.set(pair[1], without_entities(pair[2]));
+  }
+  return elements;
+}
+
+Versions parse_zypper_versions(std::string_view xml, std::string_view element, std::string_view native_architecture) {
+  Versions packages;
+  for (const Dict& item : parse_zypper_elements(xml, element)) {
+    if (item.get("kind") != Value("package") || item.get("repository") == Value("(System Packages)")) continue;
+    const std::string architecture = item.get("arch").str();
+    const bool is_native = architecture == "noarch" || architecture == native_architecture;
+    add_version(packages, item.get("name").str() + (is_native ? "" : "." + architecture), item.get("edition").str());
+  }
+  return packages;
+}
+
+Dict parse_zypper_info(std::string_view text) {
+  Dict packages;
+  for (const std::string& record : split("\n" + std::string(text), "\nInformation for ")) {
+    if (!record.starts_with("package ")) continue;
+    Dict fields = parse_fields(record.substr(std::min(record.find('\n'), record.size())));
+    if (!fields.contains("name") || !fields.contains("version")) continue;
+    Strings description;
+    for (const std::string& line : split_lines(split(record, "\nDescription", 1).back())) {
+      if (line.starts_with("    ") && !strip(line).starts_with(':')) description.emplace_back(strip(line));
+    }
+    fields.set("description", join(description, "\n"));
+    fields.set("installed", fields.get("installed").str().starts_with("Yes"));
+    packages.set(fields.get("name"), fields);
+  }
+  return packages;
+}
+
+Dict parse_zypper_refresh(std::string_view text) {
+  static const Regex row(R"(^(?:Repository '(.*)' is up to date|Building repository '(.*)' cache))",
+                         {.multiline = true});
+  Dict repositories;
+  for (const RegexMatch& match : row.find_all(text))
+    repositories.set(match[1].empty() ? match[2] : match[1], match[1].empty());
+  return repositories;
+}
+
+std::vector<Dict> parse_zypper_locks(std::string_view text) {
+  std::vector<Dict> locks;
+  for (const std::string& paragraph : split(join(split_lines(text), "\n"), "\n\n")) {
+    if (Dict lock = parse_fields(paragraph); lock.contains("solvable_name")) locks.push_back(std::move(lock));
+  }
+  return locks;
 }
 
 Versions parse_pacman_upgrades(std::string_view text, bool ignored) {

@@ -34,6 +34,17 @@ Versions parse_yum_list(std::string_view text, std::string_view native_architect
 /// The package names in `dnf versionlock list`.
 Strings parse_version_locks(std::string_view text);
 
+/// The attributes of each element of this name in what `zypper --xmlout` prints.
+std::vector<Dict> parse_zypper_elements(std::string_view xml, std::string_view element);
+/// The packages among them that a repository has. A foreign architecture stays in the name.
+Versions parse_zypper_versions(std::string_view xml, std::string_view element, std::string_view native_architecture);
+/// The fields of each package in `zypper info`, by name.
+Dict parse_zypper_info(std::string_view text);
+/// By repository: true when it was fetched, false when it was current.
+Dict parse_zypper_refresh(std::string_view text);
+/// The paragraphs of /etc/zypp/locks that have a `solvable_name`.
+std::vector<Dict> parse_zypper_locks(std::string_view text);
+
 /// The rows of `pacman -Qu`: those that IgnorePkg or IgnoreGroup keeps back, or else the others.
 Versions parse_pacman_upgrades(std::string_view text, bool ignored);
 

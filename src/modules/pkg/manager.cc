@@ -11,10 +11,9 @@
 namespace brine::modules {
 namespace {
 
-constexpr double lock_patience_seconds = 900;
 constexpr double lock_retry_seconds = 1;
 
-/// In the words of apt, dpkg and pacman; dnf and yum wait by themselves.
+/// In the words of apt, dpkg and pacman; dnf, yum and zypper wait by themselves.
 bool found_lock_taken(const os::CommandResult& result) {
   return result.status != 0 &&
          (contains(result.err, "Could not get lock") || contains(result.err, "locked by another process") ||
@@ -32,7 +31,7 @@ os::CommandResult PackageManager::transact(os::Command command) {
     os::sleep_seconds(lock_retry_seconds);
     result = attempt_change(context_, command);
   }
-  if (result.status != 0) throw Error("{} failed: {}", program, complaint_of(result));
+  if (!has_succeeded(result)) throw Error("{} failed: {}", program, complaint_of(result));
   return result;
 }
 
@@ -40,8 +39,9 @@ std::unique_ptr<PackageManager> package_manager(Context& context) {
   const std::string family = context.grains()["os_family"].str();
   if (family == "Debian") return make_apt(context);
   if (family == "RedHat") return make_dnf(context);
+  if (family == "Suse") return make_zypper(context);
   if (family == "Arch") return make_pacman(context);
-  throw Error("Packages of the {} family are not supported: only apt, dnf, yum and pacman are", family);
+  throw Error("Packages of the {} family are not supported: only apt, dnf, yum, zypper and pacman are", family);
 }
 
 std::string newest_of(VersionScheme scheme, const Strings& versions) {

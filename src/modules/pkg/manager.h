@@ -12,6 +12,9 @@
 
 namespace brine::modules {
 
+/// How long to wait for another process to release the manager's lock.
+inline constexpr int lock_patience_seconds = 900;
+
 /// By package name. A package such as a kernel may be installed in several versions.
 using Versions = std::map<std::string, Strings>;
 
@@ -43,6 +46,10 @@ struct PackageOptions {
   bool security = false;
   bool minimal = false;
   bool obsoletes = true;
+  bool no_recommends = false;
+  bool novendorchange = false;
+  bool gpgautoimport = false;
+  bool force_refresh = false;
   /// Whether a package that is in the way may be removed. An upgrade never allows it.
   bool may_remove = true;
 };
@@ -93,6 +100,7 @@ class PackageManager {
  protected:
   /// Runs a command that changes packages, waiting while another process has the manager's lock.
   os::CommandResult transact(os::Command command);
+  virtual bool has_succeeded(const os::CommandResult& result) const { return result.status == 0; }
 
   Context& context_;
 };
@@ -100,6 +108,9 @@ class PackageManager {
 std::unique_ptr<PackageManager> make_apt(Context& context);
 std::unique_ptr<PackageManager> make_dnf(Context& context);
 std::unique_ptr<PackageManager> make_pacman(Context& context);
+std::unique_ptr<PackageManager> make_zypper(Context& context);
+/// The first of dnf, dnf5 and yum that is installed.
+std::string dnf_program();
 /// The one of this machine's `os_family`.
 std::unique_ptr<PackageManager> package_manager(Context& context);
 

@@ -5,6 +5,7 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "modules/pkg/zypper.h"
 #include "modules/shared/source.h"
 #include "modules/shared/tool.h"
 #include "os/write.h"
@@ -107,7 +108,8 @@ bool PackageSystem::has_virtual(const std::string& name, const PackageArgs& args
 }
 
 void PackageSystem::check_limits(const PackageOptions& options) const {
-  if (manager_->scheme() != VersionScheme::rpm && (options.security || options.minimal || options.exclude.truthy()))
+  const bool is_dnf = manager_->scheme() == VersionScheme::rpm && !uses_zypper(*context_);
+  if (!is_dnf && (options.security || options.minimal || options.exclude.truthy()))
     throw Error("Only dnf and yum know 'security', 'minimal' and 'exclude'; here every package would be upgraded");
 }
 
@@ -192,6 +194,7 @@ void PackageSystem::upgrade(const Packages& packages, PackageArgs args) const {
 
 bool PackageSystem::is_removable(const Package& package, const PackageArgs& args, bool purge) const {
   if (has_version(package, args) || (purge && manager_->leftovers().contains(package.name))) return true;
+  if (uses_zypper(*context_) && has_zypper_kind(package.name)) return manager_->is_provided(package.name);
   const std::string unfinished = joined(manager_->unfinished(), package.name);
   return !unfinished.empty() && rule_of(package, args).accepts(unfinished);
 }
@@ -235,7 +238,8 @@ Dict PackageSystem::set_held(const std::string& name, bool held, bool dry) const
   Dict report{{"name", name}, {"changes", Dict{}}, {"result", true}};
   const auto say = [&](std::string_view words) { report.set("comment", fmt::format("Package {} {}.", name, words)); };
   if (contains(manager_->held(), name) == held) {
-    say(held ? "is already set to be held" : is_debian ? "is already set not to be held" : "is not being held");
+    const char* not_held = uses_zypper(*context_) ? "was already unheld" : "is not being held";
+    say(held ? "is already set to be held" : is_debian ? "is already set not to be held" : not_held);
   } else if (dry) {
     report.set("result", {});
     say(held ? "is set to be held" : is_debian ? "is set not to be held" : "is set to be unheld");

@@ -84,6 +84,7 @@ Declaration<A>& declare_repository_options(Declaration<A>& declaration) {
       .optional("disableexcludes", &A::disableexcludes, "dnf: excludes to disregard.")
       .optional("exclude", &A::exclude, "dnf: packages to leave out.")
       .optional("setopt", &A::setopt, "dnf: settings, each as NAME=VALUE.")
+      .optional("gpgautoimport", &A::gpgautoimport, "zypper: trust the new keys of repositories.")
       .warns_of_unknown();
 }
 
@@ -94,6 +95,8 @@ Declaration<A>& declare_install_options(Declaration<A>& declaration) {
       .optional("reinstall", &A::reinstall, "Install again what is installed.")
       .optional("downloadonly", &A::downloadonly, "Only download.")
       .optional("install_recommends", &A::install_recommends, "Install recommended packages too.")
+      .optional("no_recommends", &A::no_recommends, "zypper: the opposite.")
+      .optional("novendorchange", &A::novendorchange, "zypper: let no upgrade change the vendor of a package.")
       .optional("only_upgrade", &A::only_upgrade, "apt: install nothing that is not installed yet.")
       .optional("force_conf_new", &A::force_conf_new, "apt: let a package replace edited configuration files.")
       .optional("force_yes", &A::force_yes, "apt: allow downgrades, unsigned packages and changes to held ones.")
@@ -108,7 +111,8 @@ Declaration<A>& declare_install_options(Declaration<A>& declaration) {
       .optional("obsoletes", &A::obsoletes, "dnf: let an upgrade replace obsolete packages.")
       .inert({"skip_suggestions", "resolve_capabilities"}, "Names that another package provides are always resolved.")
       .inert({"watch_flags", "report_reboot_exit_codes", "extra_install_flags"}, "Only other systems use it.")
-      .unsupported({"pkg_verify", "diff_attr", "branch"});
+      .inert({"ignore_repo_failure"}, "A repository that zypper skips while installing is always just a warning.")
+      .unsupported({"pkg_verify", "diff_attr", "branch", "dryrun"});
 }
 
 }  // namespace brine::modules

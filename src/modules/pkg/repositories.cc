@@ -6,6 +6,7 @@
 #include "function/registry.h"
 #include "modules/pkg/packages.h"
 #include "modules/pkg/ppa.h"
+#include "modules/pkg/zypper.h"
 #include "modules/shared/confirm.h"
 
 namespace brine::modules {
@@ -22,6 +23,7 @@ constexpr std::string_view ppa_doc = "apt: a PPA of Launchpad, as OWNER/ARCHIVE,
 const RepositoryFormat& format_of(Context& context) {
   const VersionScheme scheme = package_manager(context)->scheme();
   if (scheme == VersionScheme::pacman) throw Error("Repo management not implemented on this platform");
+  if (uses_zypper(context)) return zypper_repositories;
   return scheme == VersionScheme::debian ? apt_repositories : yum_repositories;
 }
 
@@ -29,7 +31,7 @@ void apply_change(Context& context, const A& args, const RepositoryChange& chang
   change.apply();
   changes = change.changes;
   expire_package_index(context);
-  if (args.refresh && &format_of(context) == &apt_repositories) PackageSystem(context).refresh({});
+  if (args.refresh.value_or(true) && &format_of(context) == &apt_repositories) PackageSystem(context).refresh({});
 }
 
 Plan managed(Context& context, const A& args) {
@@ -73,6 +75,7 @@ Value mod_repo(Context& context, const A& given) {
   for (const std::string& warning : change.warnings) log::warning("{}", warning);
   Dict changes;
   if (change.apply) apply_change(context, args, change, changes);
+  if (uses_zypper(context)) return get_repo(context, args);
   return Dict{{args.name, get_repo(context, args)}};
 }
 
@@ -81,13 +84,15 @@ Value del_repo(Context& context, const A& args) {
   if (!change.apply) throw Error("Repo {} does not exist", args.name);
   Dict changes;
   apply_change(context, args, change, changes);
+  if (uses_zypper(context))
+    return Dict{{args.name, true}, {"message", fmt::format("Repository '{}' has been removed.", args.name)}};
   return fmt::format("Repo '{}' has been removed", args.name);
 }
 
 Declaration<A> named(Declaration<A> declaration, std::string_view parameter, std::string_view example) {
   return declaration
       .required(parameter, &A::name,
-                "apt: the source, as a 'deb ...' line or ppa:OWNER/ARCHIVE. dnf: the repository's id.")
+                "apt: the source, as a 'deb ...' line or ppa:OWNER/ARCHIVE. dnf, zypper: the repository's id.")
       .example(example);
 }
 
@@ -95,9 +100,10 @@ void with_settings(Declaration<A> declaration) {
   declaration.optional("file", &A::file, "The file for a new repository; for apt, *.sources gets deb822 form.")
       .optional("enabled", &A::enabled, "Whether it is used.")
       .optional("disabled", &A::disabled, "The opposite.")
-      .optional("humanname", &A::humanname, "dnf: its description.")
+      .optional("humanname", &A::humanname, "dnf, zypper: its description.")
       .optional("comments", &A::comments, "Comment lines for a new repository.")
-      .optional("refresh", &A::refresh, "apt: renew the package index after a change.")
+      .optional("refresh", &A::refresh,
+                "apt: renew the package index after a change, as it does by default. zypper: set autorefresh.")
       .optional("refresh_db", &A::refresh, "The older name of `refresh`.")
       .optional("clean_file", &A::clean_file, "apt: keep no other source in `file`.")
       .optional("dist", &A::dist, "apt: the suite, over that of the line.")
@@ -115,7 +121,9 @@ void with_settings(Declaration<A> declaration) {
       .optional("ppa", &A::ppa, ppa_doc)
       .optional("ppa_auth", &A::ppa_auth, "apt: USER:PASSWORD for a private PPA.")
       .unsupported({"copr"})
-      .keywords("kwargs", &A::settings, "dnf: any other setting, such as baseurl, gpgcheck and gpgkey.");
+      .keywords("kwargs", &A::settings,
+                "dnf, zypper: any other setting, such as baseurl, gpgcheck and gpgkey. zypper: also gpgautoimport and "
+                "cache.");
 }
 
 }  // namespace

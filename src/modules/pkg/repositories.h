@@ -14,7 +14,7 @@ struct RepositoryArgs {
   std::optional<bool> disabled;
   std::string humanname;
   Strings comments;
-  bool refresh = true;
+  std::optional<bool> refresh;
   bool clean_file = false;
   std::string dist;
   Value comps;
@@ -55,5 +55,6 @@ struct RepositoryFormat {
 
 extern const RepositoryFormat apt_repositories;
 extern const RepositoryFormat yum_repositories;
+extern const RepositoryFormat zypper_repositories;
 
 }  // namespace brine::modules

@@ -134,6 +134,7 @@ void declare_pkg_states(Module& module) {
         .required("name", &A::name, "The package, unless a list is given.")
         .optional("version", &A::version, "Its version: exact, a glob, a range such as '>=1.2,<2', or latest.")
         .optional("pkgs", &A::pkgs, "A list of names, or of {name: version}, for one transaction.")
+        .unsupported({"root"})
         .warns_of_unknown()
         .example(example);
   };
@@ -142,7 +143,7 @@ void declare_pkg_states(Module& module) {
         .optional("refresh", &A::refresh, "Renew the package index. Left out, it is renewed once a run, when needed.")
         .optional("sources", &A::sources, "A list of {name: package file}.")
         .optional("allow_updates", &A::allow_updates, "Accept a newer version than the one named.")
-        .optional("dist_upgrade", &A::dist_upgrade, "apt: add and remove packages where an upgrade needs it.");
+        .optional("dist_upgrade", &A::dist_upgrade, "apt, zypper: add and remove packages where an upgrade needs it.");
   };
   const auto removing = [](Declaration<A> declaration) {
     declaration.optional("normalize", &A::normalize, "Drop the machine's own architecture from names.")
