@@ -86,12 +86,14 @@ Plan plan_holds(const PackageSystem& system, const Strings& to_hold, const Strin
   Plan plan;
   Strings would;
   Strings did;
+  const char* released =
+      system.manager().scheme() == VersionScheme::debian ? "no longer being held." : "no longer held.";
   const Strings held_now = system.manager().held();
   for (const bool held : {true, false}) {
     for (const std::string& name : held ? to_hold : to_release) {
       if (contains(held_now, name) == held) continue;
       would.push_back(fmt::format("The following package would be {}: {}", held ? "held" : "unheld", name));
-      did.push_back(fmt::format("Package {} is {} being held{}", name, held ? "now" : "no longer", held ? "" : "."));
+      did.push_back(fmt::format("Package {} is {}", name, held ? "now being held" : released));
       plan.steps.push_back({.apply = [system, name, held](Outcome& outcome) {
         outcome.changes.set(name, system.set_held(name, held, false));
       }});
