@@ -13,7 +13,7 @@ namespace {
 
 using Type = os::ArchiveEntry::Type;
 
-struct ExtractedArgs : SourceArgs {
+struct ExtractedArgs : SourceArgs, SignatureArgs {
   std::string name;
   bool source_hash_update = false;
   bool skip_files_list_verify = false;
@@ -66,6 +66,7 @@ class Extraction {
     options_.keep_zip_modes = args.extract_perms;
     options_.read_command_line(args.options);
     archive_ = fetch_source(context, source_);
+    check_signature(context, source_, archive_, args);
     members_ = list_archive(archive_, options_);
     warnings_ = drop_special_files(members_);
     if (members_.empty()) throw Error("No files were extracted from {}", without_credentials(source_.url));
@@ -243,7 +244,7 @@ Plan extracted(Context& context, const ExtractedArgs& args) {
   check_arguments(args);
   if (!args.if_missing.empty() && os::exists(args.if_missing))
     return Plan::nothing(fmt::format("Path {} exists", args.if_missing));
-  const SourceFile source = choose_source(context, args);
+  const SourceFile source = with_signed_digest(context, choose_source(context, args), args);
   const auto expected =
       args.source_hash_update || args.skip_files_list_verify ? expected_checksum(context, source) : std::nullopt;
   const std::string digest = expected ? expected->digest : "";

@@ -7,6 +7,7 @@
 #include "function/sources.h"
 #include "modules/shared/links.h"
 #include "modules/shared/source.h"
+#include "modules/shared/source_cache.h"
 #include "modules/shared/tree.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -188,6 +189,7 @@ std::string cache_folder(const Context& context, const std::string& saltenv) {
 
 Value cache_destination(Context& context, const CopyArgs& args) {
   if (os::is_absolute(args.path)) return args.path;
+  if (const SourceFile source{args.path, args.saltenv}; source.is_remote()) return cache_path_of(context, source);
   const SaltUrl url = salt_url(context, args);
   return os::join_path(cache_folder(context, url.saltenv), url.path);
 }

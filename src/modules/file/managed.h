@@ -48,7 +48,7 @@ struct Accumulators {
 
 template <class A>
 Declaration<A>& declare_template_options(Declaration<A>& declaration) {
-  return declaration.optional("template", &A::template_name, "The template language of the source; only jinja.")
+  return declaration.optional("template", &A::template_name, "The template language of the source: jinja, py or mako.")
       .optional("defaults", &A::defaults, "Default variables of the template.")
       .optional("context", &A::variables, "Variables of the template, over the defaults.");
 }

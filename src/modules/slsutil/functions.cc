@@ -1,6 +1,8 @@
 #include "base/data.h"
 #include "base/text.h"
+#include "formats/configparser.h"
 #include "formats/json.h"
+#include "formats/toml.h"
 #include "formats/yaml.h"
 #include "function/registry.h"
 #include "function/sources.h"
@@ -44,12 +46,15 @@ struct SerializeArgs {
 
 bool is_json(const SerializeArgs& args) {
   if (args.format != "json" && args.format != "yaml") {
-    throw Error("Brine does not support the serializer '{}' here; it has json and yaml", args.format);
+    throw Error("Brine does not support the serializer '{}' here; it has json, yaml, toml and configparser",
+                args.format);
   }
   return args.format == "json";
 }
 
 Value serialize(Context&, const SerializeArgs& args) {
+  if (args.format == "toml") return formats::write_toml(args.data);
+  if (args.format == "configparser") return formats::write_configparser(args.data);
   const std::optional<int> indent = args.indent ? std::optional(static_cast<int>(*args.indent)) : std::nullopt;
   if (is_json(args)) return formats::write_json(args.data, {indent, args.sort_keys.value_or(false)});
   using Flow = formats::YamlStyle::Flow;
@@ -62,6 +67,8 @@ Value serialize(Context&, const SerializeArgs& args) {
 }
 
 Value deserialize(Context&, const SerializeArgs& args) {
+  if (args.format == "toml") return formats::parse_toml(args.data.as_string());
+  if (args.format == "configparser") return formats::parse_configparser(args.data.as_string());
   return is_json(args) ? formats::parse_json(args.data.as_string()) : formats::parse_yaml(args.data.as_string());
 }
 
@@ -168,7 +175,7 @@ void declare_slsutil(Module& module) {
       .self_contained()
       .example("salt web1 slsutil.renderer salt://nginx/init.sls default_renderer=jinja");
   module.function("slsutil.serialize", &serialize, "Write data as JSON or YAML.")
-      .required("serializer", &SerializeArgs::format, "json or yaml.")
+      .required("serializer", &SerializeArgs::format, "json, yaml, toml or configparser.")
       .required("obj", &SerializeArgs::data, "The data.")
       .optional("default_flow_style", &SerializeArgs::flow_style, "YAML: brackets always, or never.")
       .optional("indent", &SerializeArgs::indent, "Spaces for each level.")
@@ -176,7 +183,7 @@ void declare_slsutil(Module& module) {
       .inert({"allow_unicode"}, "Text is always written as UTF-8.")
       .self_contained();
   module.function("slsutil.deserialize", &deserialize, "Read JSON or YAML.")
-      .required("serializer", &SerializeArgs::format, "json or yaml.")
+      .required("serializer", &SerializeArgs::format, "json, yaml, toml or configparser.")
       .required("stream_or_string", &SerializeArgs::data, "The text.")
       .self_contained();
   module.function("slsutil.boolstr", &bool_text, "Return one of two words for a truth value.")
