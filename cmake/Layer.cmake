@@ -6,10 +6,9 @@ function(brine_layer name)
   if(sources)
     add_library(brine_${name} STATIC ${sources})
     set(scope PUBLIC)
-    # It halves the time of an unoptimised build. clang-tidy cannot read it, so the release build goes without.
-    if(BRINE_SANITIZE AND NOT BRINE_FUZZ)
-      target_precompile_headers(brine_${name} PRIVATE <algorithm> <functional> <map> <memory> <optional> <string> <vector>
-                                <fmt/core.h>)
+    list(LENGTH sources count)
+    if(count GREATER 5 AND NOT BRINE_FUZZ)
+      target_precompile_headers(brine_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common_headers.h)
     endif()
   else()
     add_library(brine_${name} INTERFACE)

@@ -1,6 +1,13 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 
+# GoogleTest's header is most of what a test file compiles.
+file(CONFIGURE OUTPUT no_code.cc CONTENT "")
+add_library(test_headers OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/no_code.cc)
+target_link_libraries(test_headers PRIVATE GTest::gtest)
+target_compile_options(test_headers PRIVATE -O0 -U_FORTIFY_SOURCE)
+target_precompile_headers(test_headers PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common_headers.h <gtest/gtest.h>)
+
 # tests/LAYER/*.cc becomes the program LAYER_tests, which links that layer alone.
 get_property(layers GLOBAL PROPERTY BRINE_LAYERS)
 add_custom_target(unit_tests)
@@ -16,6 +23,7 @@ foreach(layer IN LISTS layers)
   target_compile_definitions(${layer}_tests PRIVATE ${${layer}_test_definitions})
   # Tests spend their time in the layers; unoptimised, they compile in a third of the time.
   target_compile_options(${layer}_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_precompile_headers(${layer}_tests REUSE_FROM test_headers)
   set_target_properties(${layer}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(unit_tests ${layer}_tests)
 endforeach()

@@ -82,6 +82,26 @@ inline constexpr Setting master_table[] = {
     {"metrics_interface", Type::text, "127.0.0.1", "The address for that port."},
     {"store_postgres", Type::text, "null",
      "A libpq connection string. Keys and all other data are then in PostgreSQL, for several masters."},
+
+    {"roster", Type::text, "flat", "salt-ssh: the kind of roster: flat, sshconfig or ansible."},
+    {"roster_file", Type::text, "null", "salt-ssh: its path; `roster` beside the configuration without it."},
+    {"roster_defaults", Type::map, "{}", "salt-ssh: what each host has unless the roster says otherwise."},
+    {"ssh_config_file", Type::text, "null", "salt-ssh: the file of the `sshconfig` roster; ~/.ssh/config without it."},
+    {"ssh_list_nodegroups", Type::map, "{}", "salt-ssh: named lists of hosts, for -N."},
+    {"ssh_user", Type::text, "root", "salt-ssh: the user to log in as."},
+    {"ssh_port", Type::integer, "22", "salt-ssh: the port."},
+    {"ssh_priv", Type::text, "null", "salt-ssh: the private key."},
+    {"ssh_passwd", Type::text, "''", "salt-ssh: the password."},
+    {"ssh_sudo", Type::flag, "False", "salt-ssh: run under sudo."},
+    {"ssh_sudo_user", Type::text, "''", "salt-ssh: the user that sudo changes to; root without it."},
+    {"ssh_timeout", Type::number, "60", "salt-ssh: seconds to wait for a connection."},
+    {"ssh_options", Type::list, "[]", "salt-ssh: more options for ssh, as for its -o."},
+    {"ssh_identities_only", Type::flag, "False", "salt-ssh: offer only the named key, and none of the agent's."},
+    {"ssh_minion_opts", Type::map, "{}", "salt-ssh: a minion's settings, for every host."},
+    {"ssh_max_procs", Type::integer, "25", "salt-ssh: how many hosts are served at once."},
+    {"ssh_run_pre_flight", Type::flag, "False", "salt-ssh: run `ssh_pre_flight` every time, and not only the first."},
+    {"ssh_wipe", Type::flag, "False", "salt-ssh: remove Brine's folder from each host afterwards."},
+    {"ssh_log_file", Type::text, "null", "salt-ssh: its log; none without it."},
 };
 
 }  // namespace brine::config
