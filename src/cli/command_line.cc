@@ -9,9 +9,12 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "base/data.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/saltfile.h"
 #include "os/descriptor.h"
 
 namespace brine::cli {
@@ -36,6 +39,7 @@ bool looks_like_flag(const std::string& word) { return word.size() > 1 && word[0
 struct CommandLine::Parser {
   CLI::App app;
   std::string section = "Options";
+  std::optional<std::string> saltfile;  // nothing for a command that reads none
 
   CLI::Option* add_option(const std::string& names, const std::string& placeholder, const std::string& help,
                           const std::function<void(const std::string&)>& take) {
@@ -62,6 +66,24 @@ struct CommandLine::Parser {
     std::erase_if(fitting, [&](const std::string& name) { return !name.starts_with(start); });
     return fitting.size() == 1 ? fitting.front() + word.substr(start.size()) : word;
   }
+
+  /// Gives the flags that the command line has left out the values that the Saltfile has for them.
+  void apply_saltfile() {
+    Strings words;
+    for (const auto& [key, value] : read_saltfile(app.get_name(), saltfile.value_or(""))) {
+      const std::string flag = flag_for_saltfile_key(key.str());
+      const CLI::Option* option = app.get_option_no_throw(flag);
+      if (option == nullptr) {
+        log::warning("{}: {} has no option '{}'; it has no effect", to_string(key.pos()), app.get_name(), key);
+      } else if (option->count() == 0 && option->get_expected_min() == 0) {
+        if (value.truthy()) words.push_back(flag);
+      } else if (option->count() == 0) {
+        for (const std::string& item : to_strings(value)) words.insert(words.end(), {flag, item});
+      }
+    }
+    std::reverse(words.begin(), words.end());
+    if (!words.empty()) app.parse(words);
+  }
 };
 
 CommandLine::CommandLine(const std::string& program, const std::string& usage, const std::string& about,
@@ -78,6 +100,8 @@ CommandLine::CommandLine(const std::string& program, const std::string& usage, c
           ? fmt::format("{} {} (Brine {}, commit {})", program, salt_version, brine_version(), brine_commit())
           : fmt::format("brine {} (commit {}, follows Salt {})", brine_version(), brine_commit(), salt_version),
       "Print the version and exit");
+  if (program.starts_with("salt"))
+    option("--saltfile", "FILE", parser_->saltfile.emplace(), "Take options from this file instead of ./Saltfile");
 }
 
 CommandLine::~CommandLine() = default;
@@ -115,8 +139,11 @@ Strings CommandLine::parse(const Strings& arguments) {
   const auto end_of_flags = std::find(arguments.begin(), arguments.end(), "--");
   Strings reversed(std::make_reverse_iterator(end_of_flags), arguments.rend());
   for (std::string& word : reversed) word = parser_->completed(word);
+  Strings words;
   try {
     parser_->app.parse(reversed);
+    words = parser_->app.remaining();
+    if (parser_->saltfile) parser_->apply_saltfile();
   } catch (const CLI::CallForHelp&) {
     os::write_all(STDOUT_FILENO, parser_->app.help(), "standard output");
     throw Exit{};
@@ -126,7 +153,6 @@ Strings CommandLine::parse(const Strings& arguments) {
   } catch (const CLI::ParseError& error) {
     fail(error.what());
   }
-  Strings words = parser_->app.remaining();
   if (const auto unknown = std::find_if(words.begin(), words.end(), looks_like_flag); unknown != words.end()) {
     const std::string name = split(*unknown, "=").front();
     fail(Error("no such option: {}", name).suggest(name, parser_->long_flags()).message());
