@@ -32,7 +32,7 @@ _brine_complete() {
   else
     case $program:$(_brine_position "$1") in
       salt:0 | salt-cp:0) words=$(_brine_minions accepted) ;;
-      salt:1 | salt-call:0) words=$(_brine_functions) ;;
+      salt:1 | salt-ssh:1 | salt-call:0) words=$(_brine_functions) ;;
       salt-run:0) words=$(brine functions --runners 2>/dev/null) ;;
       salt-key:*) [[ $previous == -[ar] ]] && words=$(_brine_minions unaccepted) || words=$(_brine_minions all) ;;
       brine:0) words=$("$1" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') ;;
@@ -46,4 +46,4 @@ _brine_complete() {
   done <<<"$words"
 }
 
-complete -o default -F _brine_complete salt salt-call salt-cp salt-key salt-run salt-master salt-minion brine
+complete -o default -F _brine_complete salt salt-call salt-cp salt-key salt-run salt-ssh salt-master salt-minion brine

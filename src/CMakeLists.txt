@@ -20,9 +20,10 @@ brine_layer(client USES brine_function brine_wire brine_store)
 brine_layer(runners USES brine_client brine_modules)
 brine_layer(master USES brine_client brine_modules PkgConfig::PROMETHEUS)
 brine_layer(minion USES brine_modules brine_wire)
+brine_layer(ssh USES brine_master brine_minion)
 brine_layer(output USES brine_formats)
 brine_layer(inspect USES brine_modules)
-brine_layer(cli USES brine_master brine_runners brine_minion brine_output brine_inspect CLI11::CLI11)
+brine_layer(cli USES brine_master brine_runners brine_minion brine_ssh brine_output brine_inspect CLI11::CLI11)
 
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -50,7 +51,7 @@ if(NOT BRINE_SANITIZE)
   target_link_libraries(brine PRIVATE ${MIMALLOC})
   # Loading the shared C++ library is a third of a short command's time. A library that is opened later may bring
   # that one, and must not find parts of this one.
-  foreach(command salt salt-call)
+  foreach(command salt salt-call salt-ssh)
     target_link_options(${command} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
   endforeach()
 endif()

@@ -5,6 +5,7 @@
 #include "function/orchestrator.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "modules/saltutil/over_ssh.h"
 #include "os/clock.h"
 
 /// The states of `salt-run state.orchestrate`. They act through the Orchestrator that it provides.
@@ -30,18 +31,21 @@ struct JobArgs {
   Value batch;
   std::optional<std::int64_t> subset;
   bool failhard = false;
+  bool over_ssh = false;
+  std::string roster;
 };
 
 Replies run_job(Context& context, const JobArgs& a, const std::string& function, Args arguments) {
-  Replies job = orchestrator(context).run_job(
-      {.target = a.target,
-       .target_type = a.target_type,
-       .function = function,
-       .arguments = std::move(arguments),
-       .timeout = a.timeout == 0.0 ? std::nullopt : a.timeout,
-       .batch = a.batch.truthy() ? a.batch.str() : "",
-       .subset = static_cast<std::size_t>(std::max<std::int64_t>(a.subset.value_or(0), 0)),
-       .failhard = a.failhard || context.config().flag("failhard")});
+  Orchestrator& conductor = orchestrator(context);
+  const Orchestrator::Job wanted{.target = a.target,
+                                 .target_type = a.target_type,
+                                 .function = function,
+                                 .arguments = std::move(arguments),
+                                 .timeout = a.timeout == 0.0 ? std::nullopt : a.timeout,
+                                 .batch = a.batch.truthy() ? a.batch.str() : "",
+                                 .subset = static_cast<std::size_t>(std::max<std::int64_t>(a.subset.value_or(0), 0)),
+                                 .failhard = a.failhard || context.config().flag("failhard")};
+  Replies job = a.over_ssh ? run_over_ssh(context.config(), wanted, a.roster) : conductor.run_job(wanted);
   if (!a.expect_minions) std::erase_if(job.replies, [](const Orchestrator::Reply& reply) { return reply.silent; });
   return job;
 }
@@ -270,7 +274,9 @@ Declaration<A> targeted(Declaration<A> declaration, std::string_view name_doc) {
       .optional("batch", &JobArgs::batch, "How many run at once, as for `salt -b`.")
       .optional("subset", &JobArgs::subset, "Run on only so many of the minions.")
       .optional("failhard", &JobArgs::failhard, "Stop a batch at its first failure.")
-      .unsupported({"ssh", "roster", "ret", "ret_config", "ret_kwargs"});
+      .optional("ssh", &JobArgs::over_ssh, "Reach the hosts of the roster with salt-ssh, and not minions.")
+      .optional("roster", &JobArgs::roster, "The kind of roster, for `ssh`.")
+      .unsupported({"ret", "ret_config", "ret_kwargs"});
   return declaration;
 }
 
