@@ -18,7 +18,7 @@ TEST(SaltNames, TellASlipFromWhatBrineLacks) {
   };
   for (const auto& [name, hint] : examples) EXPECT_EQ(hint_for_missing(NameKind::state, name, known), hint);
   EXPECT_EQ(hint_for_missing(NameKind::function, "pip.install", {"pkg.install"}), "Salt has it, but Brine does not");
-  EXPECT_EQ(hint_for_missing(NameKind::runner, "fileserver.update", {}), "Salt has it, but Brine does not");
+  EXPECT_EQ(hint_for_missing(NameKind::runner, "fileserver.update", Strings()), "Salt has it, but Brine does not");
 }
 
 }  // namespace
