@@ -54,8 +54,8 @@ std::string now_as(const A& args, const std::string& format) {
   const std::string offset = offset_of(args);
   if (offset.empty()) return os::format_time(os::unix_time(), format);
   const std::int64_t number = parse_int(offset).value_or(0);
-  return os::format_time(os::unix_time() + static_cast<double>((number / 100 * 60 + number % 100) * 60), format,
-                         os::Zone::utc);
+  const std::int64_t seconds = (number / 100 * 60 + number % 100) * 60;
+  return os::format_time(os::unix_time() + static_cast<double>(seconds), format, os::Zone::utc);
 }
 
 Value get_time(Context&, const A& args) { return now_as(args, "%I:%M:%S %p"); }
