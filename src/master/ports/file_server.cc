@@ -176,6 +176,7 @@ Value FileServer::master_settings(const Value& load) {
   const std::size_t count = load["env_only"].truthy() ? environment_settings : std::size(shared_settings);
   for (std::size_t index = 0; index < count; ++index)
     settings.set(shared_settings[index].text(), config_.get(shared_settings[index]));
+  if (!load["env_only"].truthy()) settings.set("__has_master_tops", config_.flag("master_tops"));
   return settings;
 }
 

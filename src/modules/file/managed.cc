@@ -121,6 +121,13 @@ std::optional<unsigned> mode_of_source(Context& context, const SourceFile& sourc
   return os::status(local_path)->mode;
 }
 
+/// Inodes rule most out, which is cheaper than resolving both paths.
+bool is_own_source(const ManagedArgs& args, const std::string& source, const std::string& target) {
+  const auto held = os::status(target);
+  return held && held->inode == os::status(source).value().inode &&
+         os::real_path(source) == (args.follow_symlinks ? os::real_path(target) : with_real_folder(target));
+}
+
 void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) {
   const SourceFile source = source_of(context, args);
   const auto fetched = std::make_shared<LazyDownload>(context, source, args);
@@ -131,8 +138,7 @@ void take_source(Context& context, const ManagedArgs& args, WantedFile& wanted) 
   } else {
     const std::string& path = fetched->path();
     if (keeps_source_mode(args)) wanted.ownership.mode = mode_of_source(context, source, path);
-    if (is_set(args.template_name) &&
-        os::real_path(path) == (args.follow_symlinks ? os::real_path(wanted.path) : with_real_folder(wanted.path))) {
+    if (is_set(args.template_name) && is_own_source(args, path, wanted.path)) {
       throw Error("Source file cannot be the same as destination");
     }
   }

@@ -71,6 +71,8 @@ Context prepare(Context& caller, const StateArgs& args) {
 
 void add_master_tops(Context& context, std::vector<render::Assignment>& assignments) {
   MasterLink* master = python::reads_roots(context.config()) ? nullptr : context.services().master;
+  // Brine's master says when there is nothing to ask for. Salt's does not.
+  if (master != nullptr && context.files().master_settings().get("__has_master_tops").same_as(false)) return;
   const Dict asking{{"grains", context.grains()},
                     {"opts", Dict{{"id", context.minion_id()}, {"grains", context.grains()}}}};
   const Value tops = master != nullptr ? master->request("_master_tops", asking) : render::external_tops(context);
