@@ -25,6 +25,7 @@ add_link_options(-fuse-ld=gold LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 if(CMAKE_BUILD_TYPE STREQUAL "Release")
   add_compile_options(-fPIE -fstack-clash-protection -D_GLIBCXX_ASSERTIONS -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
   add_link_options(-pie)
+  add_compile_definitions(BRINE_CHECK_SETTING_NAMES)
   # More of GCC 12's false reports inside std::string, which a precompiled header keeps it from silencing itself.
   add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow;-Wno-array-bounds>")
 endif()

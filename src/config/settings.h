@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "config/config.h"
+#include "config/setting_tables.h"
 
 namespace brine::config {
 
