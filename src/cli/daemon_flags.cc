@@ -38,8 +38,12 @@ DaemonFlags::DaemonFlags(CommandLine& line) : config_(line) {
   line.option("--pid-file", "PATH", pid_file_, "Write the process id here, in place of the `pidfile` setting");
 }
 
-config::Config DaemonFlags::load(config::Role role) const {
-  Dict overrides;
+config::Config DaemonFlags::load_for_api() const {
+  const auto master = config::Config::load(config::Role::master, config_.folder());
+  return load(config::Role::master, {{"log_file", master.get("api_logfile")}, {"pidfile", master.get("api_pidfile")}});
+}
+
+config::Config DaemonFlags::load(config::Role role, Dict overrides) const {
   if (!user_.empty()) overrides.set("user", user_);
   if (!pid_file_.empty()) overrides.set("pidfile", os::real_path(pid_file_));
   config::Config config = config_.load(role, overrides, true);

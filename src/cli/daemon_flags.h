@@ -12,11 +12,15 @@ class DaemonFlags {
   explicit DaemonFlags(CommandLine& line);
 
   /// Loads the configuration and becomes the daemon's user.
-  config::Config load(config::Role role) const;
+  config::Config load(config::Role role) const { return load(role, {}); }
+  /// The same for salt-api, which has the master's settings, but a log and a pid file of its own.
+  config::Config load_for_api() const;
   /// Runs the daemon, in the background if asked, and gives its status. What ends it goes to the log.
   int run(const std::function<int()>& daemon) const;
 
  private:
+  config::Config load(config::Role role, Dict overrides) const;
+
   ConfigFlags config_;
   bool detaches_ = false;
   std::string user_;

@@ -137,6 +137,10 @@ bool is_blacklisted(const Value& blacklist, const std::string& user, const std::
          });
 }
 
+unsigned control_socket_mode(const config::Config& config) {
+  return config.flag("publisher_acl") || config.flag("external_auth") ? 0666 : 0600;
+}
+
 void check_access_settings(const config::Config& config) {
   for (const auto& [section, entries] : config.get("publisher_acl_blacklist").as_dict()) {
     if (section != "users" && section != "modules") {

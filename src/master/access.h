@@ -43,6 +43,9 @@ bool permits_function(const List& rules, const std::string& function);
 
 bool is_blacklisted(const Value& blacklist, const std::string& user, const std::vector<Call>& calls);
 
+/// Other users can reach the master only when the settings give them some way in.
+unsigned control_socket_mode(const config::Config& config);
+
 /// Throws for a setting of these whose shape is wrong, so that a mistake never passes for a rule.
 void check_access_settings(const config::Config& config);
 

@@ -4,9 +4,12 @@
 
 #include "base/digest.h"
 #include "base/log.h"
+#include "client/client.h"
+#include "master/access.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/path.h"
+#include "os/write.h"
 
 namespace brine::master {
 namespace {
@@ -54,6 +57,18 @@ Core::Core(config::Config settings)
 
 // Writes that still wait call back into the members that go first.
 Core::~Core() { recorder.flush(); }
+
+config::Config Core::permissions() const {
+  const std::lock_guard lock(permissions_mutex_);
+  return permissions_;
+}
+
+void Core::replace_permissions(config::Config settings) {
+  check_access_settings(settings);
+  os::set_attributes(client::control_socket_path(config), {.mode = control_socket_mode(settings)});
+  const std::lock_guard lock(permissions_mutex_);
+  permissions_ = std::move(settings);
+}
 
 void warn_sparingly(std::string_view message) {
   constexpr int per_period = 20;

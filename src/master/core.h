@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "base/error.h"
 #include "config/config.h"
@@ -21,6 +22,12 @@ struct Core {
   Core& operator=(const Core&) = delete;
   ~Core();
 
+  /// The settings from which to read who may do what. They are `config` until they are replaced.
+  config::Config permissions() const;
+  /// Takes effect with the next request, also for those who are logged in. Throws, and changes nothing, when the new
+  /// settings are malformed.
+  void replace_permissions(config::Config settings);
+
   const config::Config config;
   Metrics metrics;
   const wire::MasterIdentity identity;
@@ -30,6 +37,10 @@ struct Core {
   Publisher publisher;
   Roster roster;
   RunnerJobs runners{config, recorder, events};
+
+ private:
+  mutable std::mutex permissions_mutex_;
+  config::Config permissions_ = config;
 };
 
 /// Logs a warning about something that others can cause at will, at most a few times a second.

@@ -30,11 +30,12 @@ ControlCommands::ControlCommands(Core& core, os::Peer caller, Mailbox& mailbox)
 
 ControlCommands::Identity ControlCommands::identify(const Value& request) const {
   if (assumed_) return *assumed_;
-  const Value& acl = core_.config.get("publisher_acl");
+  const config::Config permissions = core_.permissions();
+  const Value& acl = permissions.get("publisher_acl");
   if (caller_.uid != 0 && caller_.uid != os::current_uid()) return {account_, rules_for_user(acl, account_)};
   if (!request["sudo_user"].truthy()) return {account_, std::nullopt};
   const std::string person = request["sudo_user"].str();
-  const bool restricted = core_.config.flag("sudo_acl") && acl.truthy();
+  const bool restricted = permissions.flag("sudo_acl") && acl.truthy();
   return {"sudo_" + person, restricted ? std::optional(rules_for_user(acl, person)) : std::nullopt};
 }
 

@@ -87,7 +87,7 @@ class Conversation {
 }  // namespace
 
 ControlServer::ControlServer(Core& core) : core_(core), path_(client::control_socket_path(core.config)) {
-  listener_ = os::listen_unix(path_, core.config.flag("publisher_acl") ? 0666 : 0600);
+  listener_ = os::listen_unix(path_, control_socket_mode(core.config));
 }
 
 ControlServer::~ControlServer() {

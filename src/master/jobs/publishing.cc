@@ -30,7 +30,7 @@ void authorize(Core& core, const JobOrder& order, const Strings& minions) {
   const auto resolve = [&](const std::string& target) {
     return core.roster.match(parse_target(core.config, {target, "compound"}), false);
   };
-  if (!is_blacklisted(core.config.get("publisher_acl_blacklist"), job.user, calls) &&
+  if (!is_blacklisted(core.permissions().get("publisher_acl_blacklist"), job.user, calls) &&
       (!order.rules || permits(*order.rules, calls, minions, resolve))) {
     return;
   }

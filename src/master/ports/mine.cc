@@ -35,7 +35,7 @@ const Value* visible_value(Core& core, const std::string& reader, const Value& e
 }
 
 Dict read_function(Core& core, const std::string& reader, const std::string& function, const Strings& minions) {
-  const Value& limits = core.config.get("mine_get");
+  const Value limits = core.permissions().get("mine_get");
   if (!reader.empty() && limits.truthy() && !permits_function(rules_for_minion(limits, reader), function)) return {};
   Dict entries;
   core.recorder.read([&](store::Store& store) { entries = store.mine_of_function(checked_name(function)); });

@@ -156,7 +156,7 @@ Value publish_for_peer(Core& core, const std::string& id, const Value& load) {
     if (load["fun"].as_string().starts_with("publish.")) throw NotAuthorized("'{}' may not publish publications", id);
     // A pattern over pillar would let a minion read another's secrets, one letter at a time.
     if (parse_target(core.config, job).reads_pillar()) throw NotAuthorized("'{}' may not target by pillar", id);
-    return publish_job(core, {job, rules_for_minion(core.config.get("peer"), id)}).to_reply();
+    return publish_job(core, {job, rules_for_minion(core.permissions().get("peer"), id)}).to_reply();
   } catch (const NotAuthorized& error) {
     warn_sparingly(error.message());
     return Dict();
@@ -182,7 +182,7 @@ Value returns_for_peer(Core& core, const std::string& id, const Value& load) {
 
 Value run_runner_for_peer(Core& core, const std::string& id, const Value& load) {
   const std::string& function = load["fun"].as_string();
-  if (!permits_function(rules_for_minion(core.config.get("peer_run"), id), function)) {
+  if (!permits_function(rules_for_minion(core.permissions().get("peer_run"), id), function)) {
     warn_sparingly(fmt::format("peer_run does not let '{}' run {}", id, function));
     return Dict();
   }
