@@ -15,6 +15,8 @@ pkg_check_modules(CRYPTO REQUIRED libcrypto>=3)
 pkg_check_modules(PQ REQUIRED libpq)
 pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(ARCHIVE REQUIRED libarchive)
+find_path(PAM_HEADERS security/pam_appl.h REQUIRED)
+find_path(LDAP_HEADERS ldap.h REQUIRED)
 
 pkg_check_modules(FMT REQUIRED fmt>=9)  # compiled in base/fmt_library.cc
 find_path(RAPIDJSON_HEADERS rapidjson/reader.h REQUIRED)

@@ -2,6 +2,7 @@
 
 #include "base/data.h"
 #include "base/text.h"
+#include "cli/login_flags.h"
 #include "cli/progress_bar.h"
 #include "cli/rollout_flags.h"
 #include "cli/target_flags.h"
@@ -64,6 +65,7 @@ class SaltCommand {
     report_.documentation = job.function == "sys.doc";
 
     client::Client client(config);
+    login_flags_.log_in(config, client);
     try {
       return carry_out(client, job, [&](const Strings& ids) { return resume_command(arguments, words.front(), ids); });
     } catch (const client::TargetRefused& error) {
@@ -138,9 +140,9 @@ class SaltCommand {
     const std::size_t target_index = find_target(arguments, target);
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       const std::string& word = arguments[index];
-      if (word == "--subset") ++index;
-      if (index == target_index || word.starts_with("--subset") || word == "--args-stdin" ||
-          TargetFlags::is_type_flag(word))
+      if (word == "--subset" || word == "--password") ++index;
+      if (index == target_index || word.starts_with("--subset") || word.starts_with("--password") ||
+          word == "--args-stdin" || TargetFlags::is_type_flag(word))
         continue;
       words.push_back(shell_quote(word));
     }
@@ -235,6 +237,7 @@ class SaltCommand {
   TargetFlags target_flags_{line_};
   ArgumentFlags argument_flags_{line_};
   RolloutFlags rollout_flags_{line_};
+  LoginFlags login_flags_{line_};
   ReturnReport::Options report_;
   client::Patience patience_;
   bool async_ = false;

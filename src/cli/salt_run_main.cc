@@ -1,9 +1,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
+#include "cli/login_flags.h"
 #include "client/client.h"
 #include "client/runner_process.h"
 #include "formats/json.h"
+#include "logins/logins.h"
 #include "messages/runner_job.h"
 #include "os/files.h"
 #include "python/attachment.h"
@@ -55,6 +57,8 @@ void print_result(const Printer& printer, const JobResult& result) {
 int run_handed_runner(const ConfigFlags& config_flags) {
   auto [config, job] = client::HandedRunner::receive();
   const bool started_by_master = !job.jid.empty();
+  if (const Value user = job.other.get(client::asked_by_key); user.truthy())
+    config = config.with({{client::asked_by_key, user}});
   try {
     config_flags.start_logging(config, started_by_master);
   } catch (const Error& error) {
@@ -70,24 +74,42 @@ int run_handed_runner(const ConfigFlags& config_flags) {
   return 0;
 }
 
-int hand_to_master(const config::Config& config, const Printer& printer, Job job) {
+void require_runner(const config::Config& config, const Job& job) {
   Context context(config, {.registry = &runners::runner_catalog()});
   const python::Attachment own_code(context, {.functions = "runners"});
   if (!context.registry().find_function(runner_name(job)))
     throw Error("'{}' is not available", runner_name(job))
         .suggest(runner_name(job), context.registry().function_names());
-  job.jid = client::Client(config).submit_runner(job);
+}
+
+int hand_to_master(client::Client& master, const Printer& printer, Job job) {
+  job.jid = master.submit_runner(job);
   // Scripts that were written for Salt look for the tag here.
   log::warning("The runner goes on in the background, under tag {}", runner_tag(job));
   printer.print_text(fmt::format("Executed runner with job ID: {}\n", job.jid));
   return 0;
 }
 
+/// For somebody who has logged in, the master checks the call and runs it.
+int run_for_login(client::Client& master, const Printer& printer, const Job& asked, bool async) {
+  const std::string name = runner_name(asked);
+  Job job = runner_job(name, asked.arguments, kind_of_runner(name));
+  if (async) return hand_to_master(master, printer, std::move(job));
+  const client::RunnerAnswer answer = master.run_runner(job);
+  print_result(printer, {.value = answer.value, .success = answer.success});
+  return answer.success ? 0 : 1;
+}
+
 int salt_run(const Strings& arguments) {
   CommandLine line("salt-run", "[options] FUNCTION [ARGUMENT...]", "Run a function on the master.", examples);
   ConfigFlags config_flags(line);
   if (arguments.size() == 1 && arguments.front() == client::handed_runner_flag) return run_handed_runner(config_flags);
+  if (arguments.size() == 1 && arguments.front() == logins::handed_login_flag) {
+    logins::answer_handed_login();
+    return 0;
+  }
   ArgumentFlags argument_flags(line);
+  LoginFlags login_flags(line);
   Printer printer(line);
   bool async = false;
   bool wants_documentation = false;
@@ -112,7 +134,15 @@ int salt_run(const Strings& arguments) {
   const List job_arguments = json_arguments ? formats::parse_json(os::read_file("/dev/stdin")).as_list()
                                             : argument_flags.job_arguments({words.begin() + 1, words.end()});
   Job job = runner_job(words.front(), job_arguments);
-  if (async) return hand_to_master(config, printer, std::move(job));
+  if (login_flags.is_wanted(config)) {
+    client::Client master(config);
+    if (login_flags.log_in(config, master)) return run_for_login(master, printer, job, async);
+  }
+  if (async) {
+    require_runner(config, job);
+    client::Client master(config);
+    return hand_to_master(master, printer, std::move(job));
+  }
   const JobResult result = runners::run_runner(config, job, [&](std::string_view text) { printer.print_text(text); });
   print_result(printer, result);
   return result.success ? 0 : 1;

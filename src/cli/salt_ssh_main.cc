@@ -3,6 +3,7 @@
 #include <csignal>
 #include <map>
 
+#include "base/data.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/common_flags.h"
@@ -155,17 +156,34 @@ class SshCommand {
   std::string inert_text_;
 };
 
-/// The other end of modules::run_over_ssh().
+/// The other end of modules::run_over_ssh(), and of the master's jobs for salt-api. The master first asks which hosts
+/// of the roster a target means, and then names the `hosts` that it has allowed.
 int serve_orchestration() {
   constexpr auto dialect = formats::MsgpackDialect::typed;
   const Value job = formats::parse_msgpack(os::read_all(STDIN_FILENO, "standard input"), dialect);
   const auto config = config::Config::load(config::Role::master, job["config_dir"].str(), job["settings"].as_dict());
-  const Dict entries = ssh::pick(ssh::load_roster(config), job["target"], job["target_type"].str(), config);
+  const ssh::Roster roster = ssh::load_roster(config);
+  Dict entries = ssh::pick(roster, job["target"], job["target_type"].str(), config);
+  if (job["lists_hosts"].truthy()) {
+    // `user@host` would reach any host, as anybody.
+    Strings ids = entries.key_names();
+    std::erase_if(ids, [&](const std::string& id) {
+      return !roster.entries.contains(id) || entries.get(id) != roster.entries.get(id);
+    });
+    os::write_all(STDOUT_FILENO, formats::write_msgpack(ids, dialect), "standard output");
+    return 0;
+  }
+  const Strings allowed = to_strings(job["hosts"]);
+  for (const std::string& id : job["hosts"].is_none() ? Strings() : entries.key_names()) {
+    if (!contains(allowed, id)) entries.erase(id);
+  }
+  ssh::Errand errand{.function = job["function"].str(), .arguments = job["arguments"].as_list()};
+  if (job["shell_command"].truthy()) errand.shell_command = job["shell_command"].str();
+  if (job["accepts_unknown_keys"].truthy()) errand.host_keys = ssh::HostKeys::accept_unknown;
   Dict returns;
-  ssh::visit_all(config, entries, {.function = job["function"].str(), .arguments = job["arguments"].as_list()},
-                 [&](const ssh::Return& returned) {
-                   returns.set(returned.id, Dict{{"value", returned.value}, {"retcode", returned.retcode}});
-                 });
+  ssh::visit_all(config, entries, errand, [&](const ssh::Return& returned) {
+    returns.set(returned.id, Dict{{"value", returned.value}, {"retcode", returned.retcode}});
+  });
   os::write_all(STDOUT_FILENO, formats::write_msgpack(returns, dialect), "standard output");
   return 0;
 }

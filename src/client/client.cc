@@ -28,13 +28,67 @@ os::Descriptor connect_to_master(const config::Config& config) {
   throw MasterUnreachable("The connection to the master was lost; it may have stopped");
 }
 
+struct ErrorKind {
+  std::string_view name;
+  bool (*fits)(const std::exception& error);
+  void (*raise)(const Value& message);
+};
+
+template <class Class>
+constexpr ErrorKind error_kind(std::string_view name) {
+  return {name, [](const std::exception& error) { return dynamic_cast<const Class*>(&error) != nullptr; },
+          [](const Value& message) { throw Class("{}", message); }};
+}
+
+constexpr ErrorKind error_kinds[] = {
+    error_kind<TargetRefused>("target"), error_kind<NotLoggedIn>("login"), error_kind<NotAllowed>("permission"),
+    error_kind<BadRequest>("request"),   error_kind<Busy>("busy"),         error_kind<TooManyFailures>("failures")};
+
+[[noreturn]] void throw_refusal(const Value& message) {
+  for (const ErrorKind& kind : error_kinds) {
+    if (message["kind"] == kind.name) kind.raise(message["error"]);
+  }
+  throw Error("{}", message["error"]);
+}
+
 }  // namespace
+
+std::string_view kind_of_error(const std::exception& error) {
+  for (const ErrorKind& kind : error_kinds) {
+    if (kind.fits(error)) return kind.name;
+  }
+  return "other";
+}
 
 std::string control_socket_path(const config::Config& config) {
   return os::join_path(config.text("sock_dir"), "brine.sock");
 }
 
-Client::Client(const config::Config& config) : channel_(connect_to_master(config)) {}
+Client::Client(const config::Config& config)
+    : channel_(connect_to_master(config)), asked_by_(config.all()[asked_by_key]) {}
+
+LoggedIn LoggedIn::from_reply(const Value& reply) {
+  return {reply["token"].str(),        reply["name"].str(),       reply["eauth"].str(),      reply["rules"].as_list(),
+          to_strings(reply["groups"]), reply["start"].as_float(), reply["expire"].as_float()};
+}
+
+Value LoggedIn::to_reply() const {
+  return Dict{{"token", token},   {"name", user},   {"eauth", source}, {"rules", rules},
+              {"groups", groups}, {"start", start}, {"expire", expire}};
+}
+
+LoggedIn Client::log_in(const LoginRequest& login) {
+  return LoggedIn::from_reply(request("log_in", {{"eauth", Value::text_or_bytes(login.source)},
+                                                 {"username", Value::text_or_bytes(login.user)},
+                                                 {"password", Value::bytes(login.password)},
+                                                 {"wants_token", login.wants_token},
+                                                 {"token_expire", login.token_seconds},
+                                                 {"origin", login.origin}}));
+}
+
+LoggedIn Client::show_token(const std::string& token) {
+  return LoggedIn::from_reply(request("show_token", {{"token", Value::text_or_bytes(token)}}));
+}
 
 Published Published::from_reply(const Value& reply) {
   return {reply["jid"].is_none() ? "" : reply["jid"].str(), to_strings(reply["minions"]), to_strings(reply["missing"])};
@@ -82,25 +136,31 @@ void Client::fire(const Event& event) { request("fire", {{"tag", event.tag}, {"d
 
 std::string Client::submit_runner(const Job& job) { return request("submit_runner", {{"job", job.to_load()}}).str(); }
 
+RunnerAnswer Client::run_runner(const Job& job, std::optional<double> seconds) {
+  const Value reply = request("run_runner", {{"job", job.to_load()}}, seconds);
+  return {reply["jid"].str(), reply["user"].str(), reply["return"], reply["success"].truthy()};
+}
+
 std::vector<Job> Client::active_runners() {
   std::vector<Job> jobs;
   for (const Value& load : to_list(request("active_runners"))) jobs.push_back(Job::from_load(load));
   return jobs;
 }
 
-Value Client::request(std::string_view command, Dict fields) {
+Value Client::request(std::string_view command, Dict fields, std::optional<double> seconds) {
   fields.set("cmd", command);
   if (const auto person = os::get_env("SUDO_USER")) fields.set("sudo_user", *person);
+  if (asked_by_.truthy()) fields.set("asked_by", asked_by_);
   try {
     channel_.send(std::move(fields));
     while (true) {
-      Value message = channel_.receive().value();
+      auto received = channel_.receive(seconds);
+      if (!received) throw TimedOut("The master did not answer within {} s", seconds.value_or(0));
+      Value& message = *received;
       if (!message["tag"].is_none()) {
         events_.push_back(std::move(message));
-      } else if (message["kind"] == "target") {
-        throw TargetRefused("{}", message["error"]);
       } else if (!message["error"].is_none()) {
-        throw Error("{}", message["error"]);
+        throw_refusal(message);
       } else {
         return message["reply"];
       }

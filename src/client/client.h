@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "client/login.h"
 #include "config/config.h"
 #include "messages/event.h"
 #include "messages/job.h"
@@ -27,6 +28,19 @@ class TargetRefused : public Error {
  public:
   using Error::Error;
 };
+
+/// The master did not answer in the time that the caller gave it. The work goes on.
+class TimedOut : public Error {
+ public:
+  using Error::Error;
+};
+
+/// What the master calls such an error, so that Client throws one of the same class.
+std::string_view kind_of_error(const std::exception& error);
+
+/// A runner that works for somebody who logged in has their name under this key of its job and of its settings. The
+/// jobs that it starts then bear that name.
+inline constexpr std::string_view asked_by_key = "__asked_by";
 
 std::string control_socket_path(const config::Config& config);
 
@@ -48,11 +62,24 @@ struct JobStatus {
   Strings returned;
 };
 
+struct RunnerAnswer {
+  std::string jid;
+  std::string user;
+  Value value;
+  bool success = false;
+};
+
 /// A connection to the master on this machine; master/control/control_commands.cc answers it. It belongs to one thread.
 class Client {
  public:
   /// Throws an Error that says what to do when the master is not running or the user may not reach it.
   explicit Client(const config::Config& config);
+
+  // After either, the connection has that user's rights and no others. They throw NotLoggedIn, and leave it none.
+  LoggedIn log_in(const LoginRequest& login);
+  LoggedIn show_token(const std::string& token);
+  /// Revokes the connection's token.
+  void log_out() { request("log_out"); }
 
   /// With `follow`, the job's returns come as events.
   Published publish(const Job& job, bool follow, Sending sending = Sending::job);
@@ -69,17 +96,20 @@ class Client {
 
   /// Has the master start a runner in a process of its own. Gives the job's id.
   std::string submit_runner(const Job& job);
+  /// Has the master run one, and waits. After TimedOut the connection is of no more use.
+  RunnerAnswer run_runner(const Job& job, std::optional<double> seconds = {});
   /// The runners that are running, with their `pid`, and those that wait.
   std::vector<Job> active_runners();
 
   /// Any other command.
-  Value request(std::string_view command, Dict fields = {});
+  Value request(std::string_view command, Dict fields = {}, std::optional<double> seconds = {});
   /// The next event that this connection listens for or follows. Nothing when the time passes or `interrupt` becomes
   /// readable first.
   std::optional<Event> next_event(std::optional<double> seconds, int interrupt = -1);
 
  private:
   wire::LocalChannel channel_;
+  Value asked_by_;
   std::deque<Value> events_;  // those that came before a reply
 };
 

@@ -4,9 +4,11 @@
 #include <set>
 
 #include "base/data.h"
+#include "base/log.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "function/job.h"
+#include "messages/runner_job.h"
 
 namespace brine::master {
 namespace {
@@ -57,8 +59,7 @@ bool function_rule_fits(const Value& rule, const Call& call) {
 
 bool has_conditions(const Value& value) { return !value["args"].is_none() || !value["kwargs"].is_none(); }
 
-bool permits_call(const List& rules, const Call& call, const Strings& minions,
-                  const std::function<Strings(const std::string&)>& resolve) {
+bool permits_call(const List& rules, const Call& call, const Strings& minions, const Resolver& resolve) {
   std::set<std::string> allowed;
   bool named = false;
   for (const Value& rule : rules) {
@@ -86,6 +87,31 @@ List rules_where(const Value& setting, const std::function<bool(const Value& key
     for (const Value& rule : as_items(listed)) rules.push_back(rule);
   }
   return rules;
+}
+
+/// `file` and `rest` keep their own settings among the users, under names such as '^filename'.
+bool is_option(const Dict::Entry& entry) { return entry.key.str().starts_with('^') && !entry.value.is_list(); }
+
+void check_rules(const List& rules) {
+  for (const Value& rule : rules) permits({rule}, {{}}, {}, [](const std::string&) { return Strings(); });
+}
+
+/// A mistake here keeps only its users out, and so does not stop the master.
+void warn_about_logins(const Value& external_auth) {
+  for (const auto& [source, users] : external_auth.as_dict()) {
+    try {
+      if (!logins::is_source(source.str())) throw Error("Brine has pam, ldap, file, sharedsecret and rest");
+      if (users.is_none()) continue;
+      for (const Dict::Entry& entry : users.as_dict()) {
+        if (!is_option(entry)) check_rules(to_list(entry.value));
+        if (contains(entry.value.repr(), "{'ldap("))
+          throw Error("Brine does not support targets of the form ldap(...)");
+      }
+    } catch (const Error& error) {
+      log::warning("Logins by '{}' will be refused some or all of what external_auth gives them: {}", source,
+                   error.message());
+    }
+  }
 }
 
 }  // namespace
@@ -118,8 +144,57 @@ List rules_for_minion(const Value& setting, const std::string& id) {
   return rules_where(setting, [&](const Value& key) { return starts_like(key, id); });
 }
 
-bool permits(const List& rules, const std::vector<Call>& calls, const Strings& minions,
-             const std::function<Strings(const std::string&)>& resolve) {
+std::optional<List> rules_for_login(const config::Config& settings, const Login& login) {
+  const Dict& sources = settings.get("external_auth").as_dict();
+  if (!sources.get(login.source).is_dict()) return std::nullopt;
+  const Dict& users = sources.get(login.source).as_dict();
+  List rules = login.account.rules;
+  bool is_named = !rules.empty();
+  bool is_in_group = false;
+  const auto add = [&](const Value& listed) {
+    for (const Value& rule : to_list(listed)) rules.push_back(rule);
+  };
+  for (const Dict::Entry& entry : users) {
+    const std::string key = entry.key.str();
+    if (key == "*" || is_option(entry)) continue;
+    const bool is_group = key.ends_with('%');
+    if (is_group ? !contains(login.account.groups, key.substr(0, key.size() - 1)) : !names(key, login.user)) continue;
+    (is_group ? is_in_group : is_named) = true;
+    add(entry.value);
+  }
+  if (!is_named || settings.flag("permissive_acl")) add(users.get("*"));
+  return is_named || is_in_group || users.contains("*") ? std::optional(std::move(rules)) : std::nullopt;
+}
+
+bool may_publish(const config::Config& settings, const Job& job, const std::optional<List>& rules,
+                 const Strings& minions, const Resolver& resolve) {
+  const std::vector<Call> calls = calls_of(job.function, job.arguments);
+  return !is_blacklisted(settings.get("publisher_acl_blacklist"), job.user, calls) &&
+         (!rules || permits(*rules, calls, minions, resolve));
+}
+
+bool may_run_on_master(const config::Config& settings, const Job& job, const List& rules) {
+  if (!is_runner_job(job) || is_blacklisted(settings.get("publisher_acl_blacklist"), job.user, {})) return false;
+  const std::string name = runner_name(job);
+  const Strings parts = split(name, ".");
+  // Both kinds are in one catalog, so `@wheel` would otherwise reach every runner, and `@runner` every key.
+  const RunnerKind kind = kind_of_runner(name);
+  if (parts.size() != 2 || job.function != runner_job(name, {}, kind).function) return false;
+
+  const std::string all = kind == RunnerKind::wheel ? "@wheel" : "@runner";
+  const auto names_kind = [&](const Value& word) { return word == all || word == all + "s"; };
+  const auto names_module = [&](const Value& word) { return word == "@" + parts[0]; };
+  return any_of(rules, [&](const Value& rule) {
+    if (!rule.is_dict()) return names_kind(rule) || names_module(rule);
+    return any_of(rule.as_dict(), [&](const Dict::Entry& entry) {
+      if (!names_kind(entry.key) && !names_module(entry.key)) return false;
+      const Call call{names_kind(entry.key) ? name : parts[1], job.arguments};
+      return any_of(to_list(entry.value), [&](const Value& inner) { return function_rule_fits(inner, call); });
+    });
+  });
+}
+
+bool permits(const List& rules, const std::vector<Call>& calls, const Strings& minions, const Resolver& resolve) {
   return !any_of(calls, [&](const Call& call) { return !permits_call(rules, call, minions, resolve); });
 }
 
@@ -150,13 +225,13 @@ void check_access_settings(const config::Config& config) {
   for (const auto setting :
        std::initializer_list<config::SettingName>{"publisher_acl", "peer", "peer_run", "mine_get"}) {
     try {
-      const List rules = rules_where(config.get(setting), [](const Value&) { return true; });
-      for (const Value& rule : rules) permits({rule}, {{}}, {}, [](const std::string&) { return Strings(); });
+      check_rules(rules_where(config.get(setting), [](const Value&) { return true; }));
       if (setting.text() != "publisher_acl") rules_for_minion(config.get(setting), "");
     } catch (const Error& error) {
       throw Error(error.pos(), "The setting {} is malformed: {}", setting.text(), error.message());
     }
   }
+  warn_about_logins(config.get("external_auth"));
 }
 
 }  // namespace brine::master

@@ -15,6 +15,12 @@ Job runner_job(std::string_view name, List job_arguments, RunnerKind kind) {
           .arguments = std::move(job_arguments)};
 }
 
+RunnerKind kind_of_runner(std::string_view name) {
+  const bool is_wheel = contains(Strings{"file_roots", "key", "minions", "pillar_roots"}, split(name, ".").front()) ||
+                        contains(Strings{"config.apply", "config.update_config", "config.values"}, name);
+  return is_wheel ? RunnerKind::wheel : RunnerKind::runner;
+}
+
 bool is_runner_job(const Job& job) {
   const std::string function = job.function.str();
   return function.starts_with(runner_prefix) || function.starts_with(wheel_prefix);

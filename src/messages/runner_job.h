@@ -14,6 +14,8 @@ enum class RunnerKind { runner, wheel };
 inline constexpr std::string_view rollout_runner = "salt.rollout";
 
 Job runner_job(std::string_view name, List job_arguments, RunnerKind kind = RunnerKind::runner);
+/// Which of the two a name such as "key.accept" is in Salt.
+RunnerKind kind_of_runner(std::string_view name);
 bool is_runner_job(const Job& job);
 /// Such as "state.orchestrate".
 std::string runner_name(const Job& job);

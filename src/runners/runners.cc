@@ -1,6 +1,7 @@
 #include "runners/runners.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "messages/runner_job.h"
 #include "os/clock.h"
 #include "python/attachment.h"
@@ -33,8 +34,16 @@ std::optional<client::Client> announce(const config::Config& config, Job& job) {
   return std::nullopt;
 }
 
+/// The job cache and the event bus have more readers than such a function has callers.
+bool returns_secrets(const Job& job) {
+  return contains(Strings{"config.values", "file_roots.read", "key.gen", "key.gen_accept", "pillar_roots.read"},
+                  runner_name(job));
+}
+
 void report(const config::Config& config, const Job& job, const JobResult& result, double patience_seconds) {
-  const Dict fields{{"job", job.to_load()}, {"return", result.value}, {"success", result.success}};
+  const Value kept =
+      result.success && returns_secrets(job) ? Value("Only the caller was given the result") : result.value;
+  const Dict fields{{"job", job.to_load()}, {"return", kept}, {"success", result.success}};
   for (const double deadline = os::monotonic_time() + patience_seconds;; os::sleep_seconds(retry_seconds)) {
     try {
       client::Client(config).request("end_runner", fields);
@@ -52,14 +61,20 @@ void report(const config::Config& config, const Job& job, const JobResult& resul
 const Registry& runner_catalog() {
   static const Registry registry({
       {"cache", &declare_cache_runners},
+      {"config", &declare_config_runners},
+      {"doc", &declare_doc_runners},
       {"event", &declare_event_runners},
+      {"file_roots", &declare_file_roots_runners},
       {"fileserver", &declare_fileserver_runners},
       {"jobs", &declare_jobs_runners},
       {"key", &declare_key_runners},
+      {"key", &declare_wheel_key_runners},
       {"manage", &declare_manage_runners},
       {"match", &declare_match_runners},
       {"mine", &declare_mine_runners},
+      {"minions", &declare_minions_runners},
       {"pillar", &declare_pillar_runners},
+      {"pillar_roots", &declare_pillar_roots_runners},
       {"salt", &declare_salt_runners},
       {"salt", &declare_rollout_runner},
       {"saltutil", &declare_saltutil_runners},

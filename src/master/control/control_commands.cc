@@ -25,14 +25,18 @@ std::string checked_id(const Value& id) {
 
 }  // namespace
 
-ControlCommands::ControlCommands(Core& core, os::Peer caller, Mailbox& mailbox)
-    : core_(core), caller_(caller), account_(account_name(caller.uid)), mailbox_(mailbox) {}
+ControlCommands::ControlCommands(Core& core, LoginDesk& desk, os::Peer caller, Mailbox& mailbox)
+    : core_(core), desk_(desk), caller_(caller), account_(account_name(caller.uid)), mailbox_(mailbox) {}
+
+bool ControlCommands::is_administrator() const { return caller_.uid == 0 || caller_.uid == os::current_uid(); }
 
 ControlCommands::Identity ControlCommands::identify(const Value& request) const {
-  if (assumed_) return *assumed_;
   const config::Config permissions = core_.permissions();
+  if (login_) return {login_->user, rules_for_login(permissions, *login_).value_or(List())};
+  if (assumed_) return *assumed_;
   const Value& acl = permissions.get("publisher_acl");
-  if (caller_.uid != 0 && caller_.uid != os::current_uid()) return {account_, rules_for_user(acl, account_)};
+  if (!is_administrator()) return {account_, rules_for_user(acl, account_)};
+  if (request["asked_by"].truthy()) return {request["asked_by"].str(), std::nullopt};
   if (!request["sudo_user"].truthy()) return {account_, std::nullopt};
   const std::string person = request["sudo_user"].str();
   const bool restricted = permissions.flag("sudo_acl") && acl.truthy();
@@ -40,41 +44,55 @@ ControlCommands::Identity ControlCommands::identify(const Value& request) const 
 }
 
 Value ControlCommands::run(const Value& request) {
+  enum class For { anybody, logged_in, permitted, administrators };
   struct Command {
     std::string_view name;
     Value (ControlCommands::*answer)(const Value& request);
-    bool for_everybody;
+    For whom;
   };
   static constexpr Command commands[] = {
-      {"publish", &ControlCommands::publish, true},
-      {"check_job", &ControlCommands::check_job, true},
-      {"probe", &ControlCommands::probe, true},
-      {"unfollow", &ControlCommands::unfollow, true},
-      {"match", &ControlCommands::match, true},
-      {"last_heard", &ControlCommands::last_heard, true},
-      {"job", &ControlCommands::job, true},
-      {"return", &ControlCommands::job_return, true},
-      {"jobs", &ControlCommands::jobs, true},
-      {"listen", &ControlCommands::listen, false},
-      {"fire", &ControlCommands::fire, false},
-      {"keys_changed", &ControlCommands::keys_changed, false},
-      {"minion_data", &ControlCommands::minion_data, false},
-      {"clear_minion_data", &ControlCommands::clear_minion_data, false},
-      {"mine_get", &ControlCommands::mine_get, false},
-      {"submit_runner", &ControlCommands::submit_runner, true},
-      {"begin_runner", &ControlCommands::begin_runner, true},
-      {"active_runners", &ControlCommands::active_runners, true},
-      {"end_runner", &ControlCommands::end_runner, false},
-      {"act_for_job", &ControlCommands::act_for_job, false},
-      {"cancel_runner", &ControlCommands::cancel_runner, false},
+      {"publish", &ControlCommands::publish, For::permitted},
+      {"check_job", &ControlCommands::check_job, For::permitted},
+      {"probe", &ControlCommands::probe, For::permitted},
+      {"unfollow", &ControlCommands::unfollow, For::permitted},
+      {"match", &ControlCommands::match, For::permitted},
+      {"last_heard", &ControlCommands::last_heard, For::permitted},
+      {"job", &ControlCommands::job, For::permitted},
+      {"return", &ControlCommands::job_return, For::permitted},
+      {"jobs", &ControlCommands::jobs, For::permitted},
+      {"listen", &ControlCommands::listen, For::administrators},
+      {"fire", &ControlCommands::fire, For::administrators},
+      {"keys_changed", &ControlCommands::keys_changed, For::administrators},
+      {"minion_data", &ControlCommands::minion_data, For::administrators},
+      {"clear_minion_data", &ControlCommands::clear_minion_data, For::administrators},
+      {"mine_get", &ControlCommands::mine_get, For::administrators},
+      {"submit_runner", &ControlCommands::submit_runner, For::permitted},
+      {"begin_runner", &ControlCommands::begin_runner, For::permitted},
+      {"active_runners", &ControlCommands::active_runners, For::permitted},
+      {"end_runner", &ControlCommands::end_runner, For::administrators},
+      {"act_for_job", &ControlCommands::act_for_job, For::administrators},
+      {"cancel_runner", &ControlCommands::cancel_runner, For::administrators},
+      {"run_runner", &ControlCommands::run_runner, For::permitted},
+      {"run_ssh", &ControlCommands::run_ssh, For::logged_in},
+      {"log_in", &ControlCommands::log_in, For::anybody},
+      {"show_token", &ControlCommands::show_token, For::anybody},
+      {"log_out", &ControlCommands::log_out, For::logged_in},
+      {"fire_hook", &ControlCommands::fire_hook, For::logged_in},
+      {"lapsed_tokens", &ControlCommands::lapsed_tokens, For::administrators},
   };
-  const Identity caller = identify(request);
   for (const Command& command : commands) {
     if (request["cmd"] != command.name) continue;
-    if (!caller.rules || (command.for_everybody && !caller.rules->empty())) return (this->*command.answer)(request);
+    // A job that was started in time may be followed to its end.
+    const bool only_follows = command.name == "probe" || command.name == "unfollow";
+    if (!token_.empty() && command.whom != For::anybody && !only_follows) confirm_token();
+    const Identity caller = identify(request);
+    if (!caller.rules || command.whom == For::anybody || (command.whom == For::logged_in && login_) ||
+        (command.whom == For::permitted && !caller.rules->empty())) {
+      return (this->*command.answer)(request);
+    }
     ++core_.metrics.refused_commands;
-    throw NotAuthorized("Authorization error occurred: the master's publisher_acl does not allow this to '{}'",
-                        caller.user);
+    throw NotAuthorized("Authorization error occurred: the master's {} does not allow this to '{}'",
+                        login_ ? "external_auth" : "publisher_acl", caller.user);
   }
   throw Error("The running master does not know the command '{}'; is it another version?", request["cmd"]);
 }

@@ -1,19 +1,38 @@
 // The control socket's commands for runners.
 
+#include "client/runner_process.h"
 #include "master/access.h"
 #include "master/control/control_commands.h"
 #include "messages/runner_job.h"
 
 namespace brine::master {
 
-/// A runner has the master's own rights. Only the one that makes a rollout gives them up again, through act_for_job().
-Value ControlCommands::submit_runner(const Value& request) {
+/// A runner has the master's own rights, so it takes a rule of its own. The one that makes a rollout needs none if it
+/// `keeps_rules`, for it then gives those rights up again, through act_for_job().
+JobOrder ControlCommands::runner_order(const Value& request, bool keeps_rules) const {
   JobOrder order = order_of(request);
-  if (order.rules && runner_name(order.job) != rollout_runner) {
-    ++core_.metrics.refused_commands;
-    throw NotAuthorized("Authorization error occurred: '{}' may not have the master run a runner", order.job.user);
-  }
   order.job.schedule.clear();  // it would count towards that entry's `maxrunning`
+  order.job.jid.clear();
+  if (!order.rules) return order;
+  const bool is_rollout = keeps_rules && runner_name(order.job) == rollout_runner;
+  if (!is_rollout && !may_run_on_master(core_.permissions(), order.job, *order.rules)) {
+    ++core_.metrics.refused_commands;
+    throw NotAuthorized("Authorization error occurred: '{}' may not have the master run {}", order.job.user,
+                        order.job.function);
+  }
+  order.job.other = is_rollout ? Dict() : Dict{{client::asked_by_key, order.job.user}};
+  return order;
+}
+
+/// The process makes itself known as any salt-run does, and its result comes straight here.
+Value ControlCommands::run_runner(const Value& request) {
+  const Job job = runner_order(request, false).job;
+  const auto answer = client::RunnerProcess({core_.config, job}).finish();
+  return Dict{{"jid", answer.jid}, {"user", job.user}, {"return", answer.value}, {"success", answer.success}};
+}
+
+Value ControlCommands::submit_runner(const Value& request) {
+  JobOrder order = runner_order(request, true);
   return core_.runners.submit({std::move(order.job), std::move(order.rules)});
 }
 

@@ -8,6 +8,7 @@
 #include "master/access.h"
 #include "master/control/control_commands.h"
 #include "master/jobs/publishing.h"
+#include "os/accounts.h"
 #include "os/sockets.h"
 #include "os/write.h"
 #include "wire/local_channel.h"
@@ -16,14 +17,16 @@ namespace brine::master {
 namespace {
 
 constexpr std::ptrdiff_t max_connections_of_a_user = 256;
+/// salt-api holds one for each request that it is at work on, and must leave room for root's own commands.
+constexpr std::ptrdiff_t max_connections_of_an_administrator = 1024;
 /// Small events are written together, up to this size.
 constexpr std::size_t write_size = 256 << 10;
 
 /// One caller's connection: its requests are answered in order, with its events in between.
 class Conversation {
  public:
-  Conversation(Core& core, os::Descriptor socket, os::Peer caller)
-      : core_(core), channel_(std::move(socket)), commands_(core, caller, mailbox_) {}
+  Conversation(Core& core, LoginDesk& desk, os::Descriptor socket, os::Peer caller)
+      : core_(core), channel_(std::move(socket)), commands_(core, desk, caller, mailbox_) {}
   Conversation(const Conversation&) = delete;
   Conversation& operator=(const Conversation&) = delete;
   ~Conversation() { core_.events.forget(mailbox_); }
@@ -50,7 +53,7 @@ class Conversation {
     } catch (const BadTarget& error) {
       return failure("target", error);
     } catch (const std::exception& error) {
-      return failure("other", error);
+      return failure(client::kind_of_error(error), error);
     }
   }
 
@@ -106,17 +109,17 @@ void ControlServer::accept() {
   if (!socket) return;
   const os::Peer peer = os::peer_of(*socket);
   const unsigned uid = peer.uid;
-  if (std::count_if(callers_.begin(), callers_.end(), [&](const Caller& other) { return other.uid == uid; }) >=
-      max_connections_of_a_user) {
-    warn_sparingly(
-        fmt::format("Refused a command of user {}, who has {} connections open", uid, max_connections_of_a_user));
+  const std::ptrdiff_t limit =
+      uid == 0 || uid == os::current_uid() ? max_connections_of_an_administrator : max_connections_of_a_user;
+  if (std::count_if(callers_.begin(), callers_.end(), [&](const Caller& other) { return other.uid == uid; }) >= limit) {
+    warn_sparingly(fmt::format("Refused a command of user {}, who has {} connections open", uid, limit));
     return;
   }
   Caller& caller = callers_.emplace_back();
   caller.uid = uid;
   caller.thread = std::thread([this, &caller, peer, socket = std::move(*socket)]() mutable {
     try {
-      Conversation(core_, std::move(socket), peer).run(stop_.descriptor());
+      Conversation(core_, desk_, std::move(socket), peer).run(stop_.descriptor());
     } catch (const wire::ChannelClosed&) {
       log::debug("A command of user {} has ended", caller.uid);
     } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 #include <list>
 #include <thread>
 
+#include "master/control/login_desk.h"
 #include "master/core.h"
 #include "os/descriptor.h"
 
@@ -28,6 +29,7 @@ class ControlServer {
   };
 
   Core& core_;
+  LoginDesk desk_{core_};
   const std::string path_;
   os::Descriptor listener_;
   os::Wakeup stop_;

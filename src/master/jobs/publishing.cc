@@ -26,14 +26,10 @@ Strings missing_ids(const Job& job, const Strings& minions) {
 
 void authorize(Core& core, const JobOrder& order, const Strings& minions) {
   const Job& job = order.job;
-  const std::vector<Call> calls = calls_of(job.function, job.arguments);
   const auto resolve = [&](const std::string& target) {
     return core.roster.match(parse_target(core.config, {target, "compound"}), false);
   };
-  if (!is_blacklisted(core.permissions().get("publisher_acl_blacklist"), job.user, calls) &&
-      (!order.rules || permits(*order.rules, calls, minions, resolve))) {
-    return;
-  }
+  if (may_publish(core.permissions(), job, order.rules, minions, resolve)) return;
   ++core.metrics.refused_commands;
   core.events.fire(
       "salt/job/error",
