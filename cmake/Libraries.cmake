@@ -9,6 +9,8 @@ pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull)
+pkg_check_modules(SSL REQUIRED IMPORTED_TARGET openssl>=3)  # salt-api alone
+find_path(BEAST_HEADERS boost/beast.hpp REQUIRED)
 
 # Headers only: these are opened on first use, which keeps them out of every program's start.
 pkg_check_modules(CRYPTO REQUIRED libcrypto>=3)

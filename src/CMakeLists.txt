@@ -22,11 +22,13 @@ brine_layer(runners USES brine_client brine_modules)
 brine_layer(master USES brine_client brine_logins brine_modules PkgConfig::PROMETHEUS)
 brine_layer(minion USES brine_modules brine_wire)
 brine_layer(ssh USES brine_master brine_minion)
+brine_layer(api USES brine_client PkgConfig::SSL)
 brine_layer(output USES brine_formats)
 brine_layer(inspect USES brine_modules)
 # Offered to every program, the linker would take parts of ssh for the templates that they happen to hold.
 set(is_salt_ssh $<STREQUAL:$<TARGET_PROPERTY:NAME>,salt-ssh>)
-brine_layer(cli USES brine_master brine_runners brine_minion $<${is_salt_ssh}:brine_ssh> brine_output brine_inspect CLI11::CLI11)
+set(is_salt_api $<STREQUAL:$<TARGET_PROPERTY:NAME>,salt-api>)
+brine_layer(cli USES brine_master brine_runners brine_minion $<${is_salt_ssh}:brine_ssh> $<${is_salt_api}:brine_api> brine_output brine_inspect CLI11::CLI11)
 
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

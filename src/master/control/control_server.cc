@@ -9,6 +9,7 @@
 #include "master/control/control_commands.h"
 #include "master/jobs/publishing.h"
 #include "os/accounts.h"
+#include "os/path.h"
 #include "os/sockets.h"
 #include "os/write.h"
 #include "wire/local_channel.h"
@@ -90,6 +91,10 @@ class Conversation {
 }  // namespace
 
 ControlServer::ControlServer(Core& core) : core_(core), path_(client::control_socket_path(core.config)) {
+  // Salt's instructions for letting other users in change the mode of this folder, and scripts that follow them would
+  // fail without it. It stays empty.
+  if (core.config.flag("publisher_acl") || core.config.flag("external_auth"))
+    os::make_directories(os::join_path(core.config.text("cachedir"), "jobs"));
   listener_ = os::listen_unix(path_, control_socket_mode(core.config));
 }
 
