@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log_file.h"
 
 namespace brine::log {
 namespace {
@@ -16,6 +17,11 @@ namespace {
 std::atomic<Level> console_level = Level::warning;
 std::atomic<Level> file_level = Level::quiet;
 int file_descriptor = -1;
+
+std::string& file_path() {
+  static std::string path;
+  return path;
+}
 
 constexpr std::string_view labels[] = {"TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"};
 
@@ -73,6 +79,15 @@ void set_file(const std::string& path, Level level) {
     close(opened);
   }
   file_level = level;
+  file_path() = path;
+}
+
+void reopen_file() {
+  try {
+    if (file_descriptor >= 0) set_file(std::string(file_path()), file_level);
+  } catch (const Error& failure) {
+    error("{}", failure.message());
+  }
 }
 
 bool enabled(Level level) { return level >= console_level || level >= file_level; }

@@ -92,7 +92,7 @@ List ArgumentFlags::job_arguments(const Strings& words) const {
 
 Printer::Printer(CommandLine& line) {
   line.section("Output");
-  line.option("--out,--output", "NAME", options_.outputter, "nested, highstate, json, yaml, txt, raw or quiet");
+  line.option("--out,--output", "NAME", options_.outputter, "nested, highstate, json, yaml, txt, table, raw or quiet");
   line.option("--out-indent,--output-indent", "N", indent_, "Indent JSON and YAML by N; -1 for one line");
   line.option("--out-file,--output-file", "FILE", file_, "Write the output to a file");
   line.flag("--out-file-append,--output-file-append", append_, "Add to that file instead of replacing it");
@@ -111,6 +111,11 @@ void Printer::configure(const config::Config& config) {
     }
   }
   if (!options_.outputter.empty()) check_choice("--out", options_.outputter, output::outputter_names());
+  for (const auto& [name, value] : config.all().as_dict()) {
+    constexpr std::string_view prefix = "out.table.";
+    if (name.is_string() && name.as_string().starts_with(prefix))
+      options_.table.set(name.as_string().substr(prefix.size()), value);
+  }
   options_.state_output = to_lower(first_given(state_output_, config.text("state_output")));
   check_choice("--state-output", replace_all(options_.state_output, "_id", ""), {"full", "terse", "mixed", "changes"});
   options_.state_verbose = state_verbose_.empty()

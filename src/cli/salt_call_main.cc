@@ -4,14 +4,17 @@
 #include "cli/common_flags.h"
 #include "config/identity.h"
 #include "function/job.h"
+#include "messages/job_return.h"
 #include "minion/daemon_client.h"
 #include "minion/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
 #include "modules/local_trees.h"
+#include "modules/returners/returners.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "python/attachment.h"
+#include "wire/names.h"
 
 namespace brine::cli {
 namespace {
@@ -33,6 +36,7 @@ struct CallFlags {
   bool retcode_passthrough = false;
   bool metadata = false;
   bool no_return_event = false;
+  std::string returners;
   std::string id;
   std::string master;
   std::string cachedir;
@@ -46,6 +50,7 @@ struct CallFlags {
     line.option("--pillar-root", "FOLDER", pillar_roots, "With --local: take pillar from here; may be repeated");
     line.option("--id", "ID", id, "Act as this minion");
     line.option("--master", "HOST", master, "Use this master");
+    line.option("--return", "NAMES", returners, "Also give the return to these returners");
     line.option("--cachedir", "FOLDER", cachedir, "Keep fetched files and locks here");
     line.option("-t,--timeout", "SECONDS", timeout, "Wait this long for the master to answer a sign-in");
     line.flag(
@@ -85,7 +90,19 @@ JobResult call(const config::Config& config, Services services, const CallFlags&
   services.load_grains = flags.skip_grains ? nullptr : &modules::load_grains;
   Context context(config, services);
   const python::Attachment own_code(context);
-  return run_function(context, function, arguments);
+  JobResult result = run_function(context, function, arguments);
+  if (result.available && !flags.returners.empty()) {
+    const JobReturn returned{.jid = wire::make_jid(),
+                             .minion = context.minion_id(),
+                             .value = result.value,
+                             .retcode = result.retcode,
+                             .success = result.success,
+                             .outputter = result.outputter,
+                             .function = function,
+                             .arguments = arguments};
+    returners::hand_over(context, returners::names_in({flags.returners}), returned.to_load());
+  }
+  return result;
 }
 
 JobResult call_locally(const config::Config& config, const CallFlags& flags, const std::string& function,

@@ -7,6 +7,8 @@
 #include "formats/json.h"
 #include "logins/logins.h"
 #include "messages/runner_job.h"
+#include "modules/local_trees.h"
+#include "modules/returners/returners.h"
 #include "os/files.h"
 #include "python/attachment.h"
 #include "runners/runners.h"
@@ -53,6 +55,25 @@ void print_result(const Printer& printer, const JobResult& result) {
   }
 }
 
+/// For a runner of the master's schedule, once the master has its result.
+void hand_to_returners(const config::Config& config, const Job& job, const JobResult& result) {
+  const Strings names = returners::names_in({job.returner, config.get("schedule_returner")});
+  if (names.empty()) return;
+  modules::LocalTrees trees(config);
+  Context context(modules::as_local_minion(config), trees.services());
+  const python::Attachment own_code(context);
+  const JobReturn returned{.jid = job.jid,
+                           .minion = context.minion_id(),
+                           .value = result.value,
+                           .retcode = result.retcode,
+                           .success = result.success,
+                           .function = runner_name(job),
+                           .arguments = job.arguments,
+                           .schedule = job.schedule,
+                           .other = job.other};
+  returners::hand_over(context, names, returned.to_load());
+}
+
 /// The master, or an orchestration, has started this process for one runner.
 int run_handed_runner(const ConfigFlags& config_flags) {
   auto [config, job] = client::HandedRunner::receive();
@@ -65,6 +86,7 @@ int run_handed_runner(const ConfigFlags& config_flags) {
     log::warning("{}", error.message());  // the master may have opened its log before it gave up being root
   }
   const JobResult result = runners::run_runner(config, job);
+  if (!job.schedule.empty()) hand_to_returners(config, job, result);
   if (!started_by_master) {
     client::HandedRunner::answer(result, job.jid);
   } else if (!result.success) {

@@ -79,6 +79,8 @@ inline constexpr Setting tree_table[] = {
     {"render_dirs", Type::list, "[]", "More folders of renderers."},
     {"runner_dirs", Type::list, "[]", "More folders of runners."},
     {"returner_dirs", Type::list, "[]", "More folders of returners."},
+    {"beacons_dirs", Type::list, "[]", "More folders of beacons."},
+    {"schedule_returner", Type::any, "null", "Returners for every scheduled job."},
     {"master_tops", Type::map, "{}", "Modules of `_tops`, with their options, that assign more SLS files."},
 
     {"backup_mode", Type::text, "''", "`minion` keeps the old version of each file that a state replaces."},

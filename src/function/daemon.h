@@ -8,15 +8,27 @@
 /// What a job may ask of the minion daemon that has its settings. `salt-call` may find that none is running.
 namespace brine {
 
-/// The daemon's grains, pillar and environment. A refresh returns the new data, or nothing when no daemon is running.
+/// The daemon's grains, pillar, beacons and environment. A refresh returns the new data, or nothing when no daemon is
+/// running.
 class DaemonData {
  public:
+  struct Beacons {
+    Dict own;
+    Dict from_pillar;
+  };
+
   virtual ~DaemonData() = default;
 
   virtual std::optional<Value> refresh_pillar(bool bypass_cache) = 0;
   virtual std::optional<Value> refresh_grains(bool then_pillar) = 0;
   /// For the jobs that start from now on. None removes a variable.
   virtual void set_environment(const Dict& variables) = 0;
+
+  /// Nothing when no daemon is running.
+  virtual std::optional<Beacons> beacons() = 0;
+  virtual void replace_own_beacons(const Dict& entries) = 0;
+  /// Has those whose code has changed start anew, and tries those that could not run again.
+  virtual void refresh_beacons() = 0;
 };
 
 class DaemonJobs {
@@ -34,7 +46,9 @@ class DaemonSchedule {
   struct Tables {
     Dict own;
     Dict from_pillar;
-    Dict next_times;  // by the entry's name
+    // By the entry's name.
+    Dict next_times;
+    Dict histories;  // when it last ran, and why it was last skipped
   };
 
   virtual ~DaemonSchedule() = default;

@@ -27,14 +27,15 @@ void check_job(CallChecker& calls, const Value& name, const Value& job, NameKind
 
 }  // namespace
 
-void check_schedule(CallChecker& calls, const Value& schedule, NameKind kind) {
+void check_schedule(CallChecker& calls, const Value& schedule, NameKind kind, const Dict& named_times) {
   if (!schedule.is_dict()) {
     const Error problem(schedule.pos(), "'schedule' must map each job's name to its definition");
     if (schedule.truthy()) calls.compilation().report(rules::schedule, problem, holds_unknown(schedule));
     return;
   }
   for (const auto& [name, job] : schedule.as_dict()) {
-    if (!modules::is_schedule_option(name.str())) check_job(calls, name, job, kind);
+    if (modules::is_schedule_option(name.str())) continue;
+    check_job(calls, name, job.is_dict() ? Value(modules::spelled_out(job.as_dict(), named_times)) : job, kind);
   }
 }
 

@@ -7,7 +7,7 @@
 namespace brine::inspect {
 
 /// `kind` says whether its jobs are a minion's functions or a master's runners.
-void check_schedule(CallChecker& calls, const Value& schedule, NameKind kind);
+void check_schedule(CallChecker& calls, const Value& schedule, NameKind kind, const Dict& named_times = {});
 
 void check_mine_functions(CallChecker& calls, const Value& functions);
 

@@ -12,6 +12,7 @@
 #include "inspect/orchestrations.h"
 #include "inspect/reactors.h"
 #include "inspect/state_calls.h"
+#include "modules/schedule/timetable.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -126,7 +127,8 @@ class Tally {
 };
 
 void add_custom_code(Trees& trees, Tally& tally) {
-  const Strings kinds_that_run = split_words("modules states grains utils renderers pillar runners tops sdb returners");
+  const Strings kinds_that_run =
+      split_words("modules states grains utils renderers pillar runners tops sdb returners beacons");
   for (const std::string& saltenv : trees.state_files->environments()) {
     for (const std::string& path : trees.state_files->list_files(saltenv, "_")) {
       const auto local_path = path.ends_with(".py") ? trees.state_files->fetch(saltenv, path) : std::nullopt;
@@ -161,7 +163,7 @@ void add_master_side(Trees& trees, const Registry& runners, Tally& tally) {
 
 /// `source` is a minion's pillar, or its settings.
 void check_minion_jobs(CallChecker& calls, const Value& source) {
-  check_schedule(calls, source["schedule"], NameKind::function);
+  check_schedule(calls, source["schedule"], NameKind::function, modules::named_times(source, source["grains"]));
   check_mine_functions(calls, source["mine_functions"]);
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "os/clock.h"
 
 namespace brine::master {
 namespace {
@@ -13,8 +12,6 @@ constexpr std::size_t max_mailbox_bytes = std::size_t{32} << 20;
 constexpr std::size_t max_mailbox_events = 200'000;
 
 }  // namespace
-
-std::string event_stamp() { return os::format_time(os::unix_time(), "%Y-%m-%dT%H:%M:%S.%f+00:00", os::Zone::utc); }
 
 SharedEvent PackedEvent::make(Event event) {
   event.data.edit_dict().set("_stamp", event_stamp());

@@ -9,6 +9,7 @@
 #include "base/value.h"
 #include "master/recorder.h"
 #include "messages/event.h"
+#include "modules/event/frames.h"
 #include "os/events.h"
 
 namespace brine::master {
@@ -39,8 +40,7 @@ class Mailbox {
   os::Wakeup wakeup_;
 };
 
-/// The present time, as events have it under `_stamp`.
-std::string event_stamp();
+using modules::event_stamp;
 
 /// Hands events to those who listen, on this master and on the others. It never waits for a listener.
 class EventBus {

@@ -3,11 +3,13 @@
 #include "base/log.h"
 #include "master/access.h"
 #include "master/control/control_server.h"
+#include "master/event_returners.h"
 #include "master/jobs/reactor.h"
 #include "master/jobs/runner_schedule.h"
 #include "master/metrics_endpoint.h"
 #include "master/ports/request_server.h"
 #include "master/relay.h"
+#include "modules/event/sockets.h"
 #include "os/clock.h"
 #include "os/daemon.h"
 #include "os/path.h"
@@ -51,6 +53,44 @@ std::unique_ptr<Relay> read_store(Core& core) {
   core.roster.refresh_all();
   return relay;
 }
+
+/// Joins the bus to Salt's event sockets. It listens to the bus only while somebody reads those.
+class SocketBridge {
+ public:
+  explicit SocketBridge(Core& core)
+      : events_(core.events),
+        sockets_(modules::BusPaths::of_master(core.config.text("sock_dir")), 0660, [this](Event event) {
+          follow_readers();
+          events_.fire(std::move(event));
+        }) {}
+  ~SocketBridge() { events_.forget(mailbox_); }
+
+  int socket_descriptor() const { return sockets_.descriptor(); }
+  int mailbox_descriptor() const { return mailbox_.descriptor(); }
+
+  void advance() {
+    constexpr int most_in_one_turn = 1000;
+    sockets_.advance();
+    for (int count = 0; count < most_in_one_turn; ++count) {
+      const SharedEvent event = mailbox_.take();
+      if (!event) break;
+      sockets_.publish(event->tag, event->packed);
+    }
+    follow_readers();
+  }
+
+ private:
+  void follow_readers() {
+    if (is_listening_ == sockets_.has_readers()) return;
+    is_listening_ = !is_listening_;
+    is_listening_ ? events_.listen(mailbox_, "*", EventBus::Scope::all_masters) : events_.forget(mailbox_);
+  }
+
+  EventBus& events_;
+  Mailbox mailbox_;
+  bool is_listening_ = false;
+  modules::EventSockets sockets_;
+};
 
 }  // namespace
 
@@ -117,6 +157,8 @@ struct Master::Parts {
   os::FolderWatch key_watch;
   Core core;
   std::unique_ptr<Relay> relay = read_store(core);
+  EventReturners returners{core.config, core.events};
+  SocketBridge bridge{core};
   Reactor reactor{core};
   RunnerSchedule schedule{core};
   ControlServer control{core};
@@ -133,16 +175,19 @@ Master::~Master() { wind_down(); }
 void Master::wind_down() {
   parts_->core.runners.stop();
   parts_->core.recorder.flush();
+  parts_->returners.wind_down();
 }
 
 void Master::run(int stop) {
   Parts& parts = *parts_;
   for (double next_tick = 0;;) {
-    const std::vector<bool> ready = os::wait_readable({stop, parts.key_watch.descriptor(), parts.control.descriptor(),
-                                                       parts.reactor.descriptor(), parts.expiry_wakeup.descriptor()},
-                                                      next_tick - os::monotonic_time());
+    const std::vector<bool> ready = os::wait_readable(
+        {stop, parts.key_watch.descriptor(), parts.control.descriptor(), parts.reactor.descriptor(),
+         parts.expiry_wakeup.descriptor(), parts.bridge.socket_descriptor(), parts.bridge.mailbox_descriptor()},
+        next_tick - os::monotonic_time());
     if (ready[0]) break;
     try {
+      if (ready[5] || ready[6]) parts.bridge.advance();
       if (ready[1]) parts.refresh_keys();
       if (ready[2]) parts.control.accept();
       if (ready[3]) parts.reactor.take_events();

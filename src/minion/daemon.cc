@@ -6,8 +6,12 @@
 #include "base/chance.h"
 #include "base/data.h"
 #include "base/log.h"
+#include "base/log_file.h"
+#include "formats/msgpack.h"
 #include "match/target.h"
+#include "minion/beacon_set.h"
 #include "minion/daemon_client.h"
+#include "minion/event_queue.h"
 #include "minion/job_history.h"
 #include "minion/job_processes.h"
 #include "minion/job_runner.h"
@@ -17,7 +21,9 @@
 #include "minion/returns.h"
 #include "minion/session.h"
 #include "modules/catalog.h"
+#include "modules/event/sockets.h"
 #include "modules/grains/load.h"
+#include "modules/returners/backlog.h"
 #include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/daemon.h"
@@ -97,11 +103,17 @@ class Daemon : public DaemonJobs {
     if (command == "grains") return grains_;
     if (command == "cancel") return cancel(fields.get("jid").str());
     if (command == "schedule") {
-      return Dict{{"own", own_schedule_}, {"pillar", pillar_["schedule"]}, {"next", scheduler_.next_times()}};
+      return Dict{{"own", own_schedule_},
+                  {"pillar", pillar_["schedule"]},
+                  {"next", scheduler_.next_times()},
+                  {"histories", scheduler_.histories()}};
     }
+    if (command == "data") return Dict{{"grains", grains_}, {"pillar", pillar_}};
+    if (command == "beacons") return Dict{{"own", own_beacons_}, {"pillar", pillar_["beacons"]}};
     if (command == "running") return running();
     if (command == "set_grains") {
       grains_ = fields.get("grains");
+      follow_data();
     } else if (command == "set_pillar") {
       set_pillar(fields.get("pillar"));
     } else if (command == "set_environment") {
@@ -110,6 +122,15 @@ class Daemon : public DaemonJobs {
     } else if (command == "set_schedule") {
       own_schedule_ = fields.get("schedule").as_dict();
       load_schedule();
+    } else if (command == "set_beacons") {
+      own_beacons_ = fields.get("beacons").as_dict();
+      follow_data();
+    } else if (command == "refresh_beacons") {
+      follow_data();
+    } else if (command == "beacon_events") {
+      pass_on(fields.get("events").as_list());
+    } else if (command == "wake_returners") {
+      wake_returners(to_strings(fields.get("names")));
     } else if (command == "run_scheduled") {
       const auto job = scheduler_.job_of(fields.get("name").str());
       if (!job) return false;
@@ -154,8 +175,14 @@ class Daemon : public DaemonJobs {
 
   void turn() {
     std::vector<wire::Socket*> sockets;
-    std::vector<int> descriptors{signals_.descriptor(), outbox_.descriptor()};
+    std::vector<int> descriptors{signals_.descriptor(), outbox_.descriptor(), bus_.descriptor()};
+    beacons_.advance();
+    couriers_.advance();
     for (Uplink& uplink : uplinks_) uplink.advance();
+    if (Uplink* uplink = events_.is_empty() ? nullptr : &choose_uplink("")) {
+      events_.send_through(*uplink);
+      uplink->advance();
+    }
     for (Uplink& uplink : uplinks_) {
       for (wire::Socket* socket : uplink.sockets()) sockets.push_back(socket);
       descriptors.push_back(uplink.descriptor());
@@ -164,6 +191,7 @@ class Daemon : public DaemonJobs {
     const std::vector<bool> ready = wire::Socket::wait(sockets, std::move(descriptors), seconds_to_wait());
     if (ready[0]) take_signals();
     if (ready[1]) outbox_.notice_changes();
+    if (ready[2]) bus_.advance();
     local_requests_.advance();
     if (processes_.has_orphans()) processes_.reap();
     if (!is_working_ || !scheduler_.next_time()) return;
@@ -176,6 +204,9 @@ class Daemon : public DaemonJobs {
     for (const Uplink& uplink : uplinks_) {
       if (const auto time = uplink.wake_time()) at_most(*time - os::monotonic_time());
     }
+    for (const auto time : {beacons_.wake_time(), couriers_.wake_time()}) {
+      if (time) at_most(*time - os::monotonic_time());
+    }
     if (const auto time = scheduler_.next_time(); time && is_working_)
       at_most(std::min(*time - os::unix_time(), longest_sleep_seconds));
     if (processes_.has_orphans()) at_most(orphan_check_seconds);
@@ -184,7 +215,15 @@ class Daemon : public DaemonJobs {
 
   void take_signals() {
     while (const int number = signals_.take().value_or(0)) {
-      if (number == SIGCHLD) processes_.reap();
+      if (number == SIGCHLD) {
+        processes_.reap();
+        beacons_.reap();
+        couriers_.reap();
+      }
+      if (number == SIGHUP) {
+        log::reopen_file();
+        beacons_.refresh();
+      }
       if (number == SIGTERM || number == SIGINT) stopping_ = true;
     }
   }
@@ -232,14 +271,51 @@ class Daemon : public DaemonJobs {
   void begin_work() {
     if (std::exchange(is_working_, true)) return;
     log::info("The minion '{}' is ready", config_.text("id"));
-    load_schedule();
+    follow_data();
+    wake_returners(returners::Backlog::waiting(config_));
     if (startup_job_) start_own_job(*startup_job_);
   }
 
   void set_pillar(Value pillar) {
     pillar_ = std::move(pillar);
     for (const std::string& error : to_strings(pillar_["_errors"])) log::error("Pillar: {}", error);
-    if (is_working_) load_schedule();
+    follow_data();
+  }
+
+  /// After a change to the grains, the pillar or the beacons.
+  void follow_data() {
+    if (!is_working_) return;
+    load_schedule();
+    beacons_.load(beacons::all_beacons(own_beacons_, pillar_["beacons"]));
+  }
+
+  void publish(const std::string& tag, Value data) {
+    if (!bus_.has_readers()) return;
+    data.edit_dict().set("_stamp", modules::event_stamp());
+    bus_.publish(tag, formats::write_msgpack(data, formats::MsgpackDialect::typed));
+  }
+
+  /// To the minion's own bus, and to a master.
+  void pass_on(const List& beacon_events) {
+    publish("__beacons_return", Dict{{"beacons", beacon_events}});
+    for (const Value& event : uses_master() ? beacon_events : List()) events_.add(event);
+  }
+
+  /// Programs on this machine ask things of a minion with these two tags.
+  void take_local_event(const Event& event) {
+    publish(event.tag, event.data);
+    if (event.tag == "pillar_refresh" && is_working_)
+      start_own_job({.function = "saltutil.refresh_pillar", .wants_return = false});
+    if (event.tag != "fire_master" || !uses_master() || !event.data["tag"].is_string()) return;
+    if (Uplink& uplink = choose_uplink(""); uplink.is_connected()) {
+      send_event(uplink, {{"tag", event.data["tag"]}, {"data", event.data["data"]}});
+    } else {
+      log::warning("The event '{}' is not sent, since no master is connected", event.data["tag"]);
+    }
+  }
+
+  void wake_returners(const Strings& names) {
+    for (const std::string& name : is_working_ ? names : Strings()) couriers_.start(name);
   }
 
   void load_schedule() {
@@ -250,7 +326,7 @@ class Daemon : public DaemonJobs {
       schedule.set("__mine_interval",
                    Dict{{"function", "mine.update"}, {"minutes", config_.get("mine_interval")}, {"return_job", false}});
     }
-    scheduler_.load(schedule, os::unix_time());
+    scheduler_.load(schedule, os::unix_time(), modules::named_times(pillar_, grains_));
   }
 
   bool is_targeted(const Job& job) const {
@@ -263,7 +339,7 @@ class Daemon : public DaemonJobs {
     if (!is_targeted(job)) return;
     const std::string jid = job.jid;
     if (!wire::is_valid_jid(jid) || job.function.is_none()) throw Error("A job is malformed");
-    const bool trivial = is_trivial(config_, job);
+    const bool trivial = is_trivial(config_, job, replacements_);
     if (!history_.add(jid, !trivial)) return;
     log::info("Job {} of '{}' runs {}", jid, job.user, job.function);
     if (job.start_event) {
@@ -273,6 +349,7 @@ class Daemon : public DaemonJobs {
     const std::string master = uplink.credentials()->endpoint.str();
     if (trivial) {
       JobReturn returned = run_in_daemon({config_, grains_, pillar_, uplink.credentials()}, job, *this);
+      wake_returners(keep_for_returners(config_, job, returned));
       outbox_.notice_changes();  // a job that it has just called finished must be returned first
       return outbox_.add({std::move(returned), master});
     }
@@ -290,17 +367,19 @@ class Daemon : public DaemonJobs {
     processes_.start(std::move(job));
   }
 
-  void run_job_process(const Job& job) {
+  /// The first thing that a forked process does. `master` is the one that it should talk to, if it has a choice.
+  JobSetting leave_daemon(const std::string& master = "") {
     signals_.restore();
     lock_.close();
-    const wire::Credentials* credentials = uses_master() ? choose_uplink(job.master).credentials() : nullptr;
-    run_in_process({config_, grains_, pillar_, credentials}, job, outbox_.spool());
+    return {config_, grains_, pillar_, uses_master() ? choose_uplink(master).credentials() : nullptr};
   }
 
   void report_loss(const Job& job, std::string cause) {
     log::warning("Job {} ({}): {}", job.jid, job.function, cause);
-    if (!uses_master() || !job.wants_return || outbox_.spool().holds(job.jid)) return;
-    outbox_.add({make_failure(job, std::move(cause)), job.master});
+    if (outbox_.spool().holds(job.jid)) return;
+    const JobReturn failure = make_failure(job, std::move(cause));
+    wake_returners(keep_for_returners(config_, job, failure));
+    if (uses_master() && job.wants_return) outbox_.add({failure, job.master});
   }
 
   const config::Config config_;
@@ -312,15 +391,25 @@ class Daemon : public DaemonJobs {
   Value grains_ = modules::load_grains(config_);
   Value pillar_ = Dict();
   Value own_schedule_ = config_.get("schedule");
+  Value own_beacons_ = beacons::all_beacons(config_.get("beacons"), {});
   modules::Scheduler scheduler_;
+  python::Replacements replacements_;
+  modules::EventSockets bus_{modules::BusPaths::of_minion(config_.text("sock_dir"), config_), 0600,
+                             [this](const Event& event) { take_local_event(event); }};
+  EventQueue events_{config_};
+  BeaconSet beacons_{[this] { return leave_daemon(); }};
+  /// Each hands one returner its backlog.
+  Workers couriers_{[this](const std::string& returner) { return deliver_backlog(leave_daemon(), returner); }};
   bool is_working_ = false;
   bool stopping_ = false;
 
   std::list<Uplink> uplinks_;
   Outbox outbox_{config_, [this](const std::string& master) -> Uplink& { return choose_uplink(master); }};
   JobHistory history_{config_};
-  JobProcesses processes_{config_, [this](const Job& job) { run_job_process(job); },
-                          [this](const Job& job, std::string cause) { report_loss(job, std::move(cause)); }};
+  JobProcesses processes_{
+      config_,
+      [this](const Job& job, StateNote& note) { run_in_process(leave_daemon(job.master), job, outbox_.spool(), note); },
+      [this](const Job& job, std::string cause) { report_loss(job, std::move(cause)); }};
 };
 
 }  // namespace

@@ -71,6 +71,24 @@ std::optional<Value> DaemonClient::refresh_grains(bool then_pillar) {
 
 void DaemonClient::set_environment(const Dict& variables) { ask("set_environment", {{"variables", variables}}); }
 
+std::optional<DaemonData::Beacons> DaemonClient::beacons() {
+  const Value tables = ask("beacons");
+  if (tables.is_none()) return std::nullopt;
+  return Beacons{tables["own"].as_dict(), tables["pillar"].is_dict() ? tables["pillar"].as_dict() : Dict()};
+}
+
+void DaemonClient::replace_own_beacons(const Dict& entries) { ask("set_beacons", {{"beacons", entries}}); }
+void DaemonClient::refresh_beacons() { ask("refresh_beacons"); }
+void DaemonClient::report_beacon_events(List events) const { ask("beacon_events", {{"events", std::move(events)}}); }
+void DaemonClient::wake_returners(const Strings& names) const { ask("wake_returners", {{"names", names}}); }
+
+void DaemonClient::share_data(Context& context) const {
+  const Value data = ask("data");
+  if (data.is_none()) return;
+  context.set_grains(data["grains"]);
+  context.set_pillar(data["pillar"]);
+}
+
 List DaemonClient::running() { return to_list(ask("running")); }
 
 bool DaemonClient::cancel(const std::string& jid) { return ask("cancel", {{"jid", jid}}).truthy(); }
@@ -79,7 +97,7 @@ std::optional<DaemonSchedule::Tables> DaemonClient::schedule() {
   const Value tables = ask("schedule");
   if (tables.is_none()) return std::nullopt;
   return Tables{tables["own"].as_dict(), tables["pillar"].is_dict() ? tables["pillar"].as_dict() : Dict(),
-                tables["next"].as_dict()};
+                tables["next"].as_dict(), tables["histories"].is_dict() ? tables["histories"].as_dict() : Dict()};
 }
 
 void DaemonClient::replace_own_schedule(const Dict& entries) { ask("set_schedule", {{"schedule", entries}}); }

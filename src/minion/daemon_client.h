@@ -23,11 +23,20 @@ class DaemonClient : public DaemonData, public DaemonJobs, public DaemonSchedule
   std::optional<Value> refresh_pillar(bool bypass_cache) override;
   std::optional<Value> refresh_grains(bool then_pillar) override;
   void set_environment(const Dict& variables) override;
+  std::optional<Beacons> beacons() override;
+  void replace_own_beacons(const Dict& entries) override;
+  void refresh_beacons() override;
   List running() override;
   bool cancel(const std::string& jid) override;
   std::optional<Tables> schedule() override;
   void replace_own_schedule(const Dict& entries) override;
   bool run_scheduled(const std::string& name) override;
+
+  /// Gives the Context the grains and pillar that the daemon has now.
+  void share_data(Context& context) const;
+  void report_beacon_events(List events) const;
+  /// Something has been added to the backlogs of these.
+  void wake_returners(const Strings& names) const;
 
  private:
   /// None when no daemon is running.

@@ -1,10 +1,14 @@
 #include "minion/job_processes.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "formats/msgpack.h"
+#include "messages/fields.h"
 #include "minion/spool.h"
 #include "os/daemon.h"
 #include "os/files.h"
@@ -27,6 +31,35 @@ void try_recording(const std::function<void()>& record) {
 }
 
 }  // namespace
+
+struct StateNote::Page {
+  char id[256];
+  char function[128];
+  std::size_t number;
+  std::size_t total;
+};
+
+StateNote::StateNote() {
+  void* memory = ::mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) os::throw_errno("share", "memory");
+  page_ = {static_cast<Page*>(memory), [](Page* page) { ::munmap(page, sizeof(Page)); }};
+}
+
+void StateNote::write(std::string_view id, std::string_view function, std::size_t number, std::size_t total) {
+  Page fresh{.id = {}, .function = {}, .number = number, .total = total};
+  id.copy(fresh.id, sizeof fresh.id - 1);
+  function.copy(fresh.function, sizeof fresh.function - 1);
+  *page_ = fresh;
+}
+
+Value StateNote::read() const {
+  const Page seen = *page_;  // the last byte of each text is always 0
+  if (seen.number == 0) return {};
+  return Dict{{"id", to_valid_utf8(seen.id)},
+              {"function", to_valid_utf8(seen.function)},
+              {"number", seen.number},
+              {"total", seen.total}};
+}
 
 JobProcesses::JobProcesses(const config::Config& config, Work work, LossHandler on_lost)
     : folder_(private_cache_folder(config, "running")),
@@ -60,13 +93,14 @@ void JobProcesses::launch(Job job) {
   std::optional<os::Descriptor> record;
   try_recording([&] { record = os::lock_file(path, false); });
   try {
+    StateNote note;
     const int pid = os::fork_session([&] {
-      work_(job);
+      work_(job, note);
       os::remove_file(path);
       return 0;
     });
     job.pid = pid;
-    children_.emplace(pid, job);
+    children_.emplace(pid, Child{job, note});
   } catch (const Error& error) {
     return conclude(job, "The job did not run: " + error.message());
   }
@@ -79,7 +113,8 @@ void JobProcesses::conclude(const Job& job, std::string cause) {
 }
 
 void JobProcesses::reap() {
-  for (const auto& [pid, job] : std::map(children_)) {
+  for (const auto& [pid, child] : std::map(children_)) {
+    const Job& job = child.job;
     const auto status = os::reap_child(pid, false);
     if (!status) continue;
     children_.erase(pid);
@@ -100,7 +135,8 @@ void JobProcesses::reap() {
 
 std::vector<Job> JobProcesses::list() const {
   std::vector<Job> jobs = orphans_;
-  for (const auto& [pid, job] : children_) jobs.push_back(job);
+  for (const auto& [pid, child] : children_)
+    set_given(jobs.emplace_back(child.job).other, {{"state", child.note.read()}});
   jobs.insert(jobs.end(), waiting_.begin(), waiting_.end());
   return jobs;
 }

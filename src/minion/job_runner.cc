@@ -1,20 +1,23 @@
 #include "minion/job_runner.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/data.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "function/extensions.h"
 #include "function/peer.h"
-#include "minion/daemon_client.h"
+#include "messages/fields.h"
 #include "minion/returns.h"
 #include "minion/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
 #include "modules/local_trees.h"
+#include "modules/returners/backlog.h"
+#include "modules/returners/returners.h"
 #include "os/clock.h"
-#include "python/attachment.h"
+#include "state/call.h"
 
 namespace brine::minion {
 namespace {
@@ -97,19 +100,6 @@ Context context_of(const JobSetting& setting, const Job& job, const Services& se
   return context;
 }
 
-/// A returner that fails costs the job nothing: the master still gets the return.
-void hand_to_returners(Context& context, const Job& job, const JobReturn& returned) {
-  for (const std::string& returner : job.returner.empty() ? Strings() : comma_list(job.returner)) {
-    try {
-      Dict load = returned.to_load();
-      load.set("id", context.minion_id());
-      context.services().extensions->call(context, "returners", returner + ".returner", {{load}});
-    } catch (const Error& error) {
-      log::error("The returner '{}' failed for job {}: {}", returner, job.jid, error.report());
-    }
-  }
-}
-
 /// With a full disk the return stays in this process until the master or the disk takes it.
 void deliver(const Spool& spool, const Spool::Entry& entry, MasterLink* master) {
   while (true) {
@@ -129,13 +119,30 @@ void deliver(const Spool& spool, const Spool::Entry& entry, MasterLink* master) 
 
 }  // namespace
 
-bool is_trivial(const config::Config& config, const Job& job) {
-  if (!job.returner.empty()) return false;
+bool is_trivial(const config::Config& config, const Job& job, python::Replacements& replacements) {
   const Strings names = to_strings(job.function);
   return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
     const Function* function = modules::catalog().find_function(name);
-    return function != nullptr && function->signature.trivial && !python::may_replace(config, name);
+    return function != nullptr && function->signature.trivial && !replacements.may_replace(config, name);
   });
+}
+
+Strings keep_for_returners(const config::Config& config, const Job& job, const JobReturn& returned) {
+  const Value& for_all = job.schedule.empty() ? config.get("return") : config.get("schedule_returner");
+  Strings kept;
+  for (const std::string& name : returners::names_in({job.returner, for_all})) {
+    try {
+      Dict load = returned.to_load();
+      load.erase("unpublished");
+      load.set("id", config.get("id"));
+      set_given(load, {{"ret_config", job.other.get("ret_config")}, {"ret_kwargs", job.other.get("ret_kwargs")}});
+      returners::Backlog(config, name).add({{"returner", {load}}});
+      kept.push_back(name);
+    } catch (const Error& error) {
+      log::error("The returner '{}' does not get job {}: {}", name, job.jid, error.message());
+    }
+  }
+  return kept;
 }
 
 JobReturn run_in_daemon(const JobSetting& setting, const Job& job, DaemonJobs& daemon) {
@@ -146,7 +153,7 @@ JobReturn run_in_daemon(const JobSetting& setting, const Job& job, DaemonJobs& d
   return run_functions(setting, job, context);
 }
 
-void run_in_process(const JobSetting& setting, const Job& job, const Spool& spool) {
+void run_in_process(const JobSetting& setting, const Job& job, const Spool& spool, StateNote& note) {
   Spool::Entry entry{{}, setting.credentials != nullptr ? setting.credentials->endpoint.str() : ""};
   std::optional<Sources> sources;
   try {
@@ -154,14 +161,40 @@ void run_in_process(const JobSetting& setting, const Job& job, const Spool& spoo
     DaemonClient daemon(setting.config, *services.pillar);
     Context context = context_of(setting, job, daemon.added_to(services));
     const python::Attachment own_code(context);
+    context.cache<state::CurrentRun>().on_start = std::bind_front(&StateNote::write, &note);
     entry.returned = run_functions(setting, job, context);
-    hand_to_returners(context, job, entry.returned);
   } catch (const std::exception& error) {
     entry.returned = make_failure(job, "ERROR: " + describe(error));
   }
-  if (job.wants_return) return deliver(spool, entry, sources ? sources->master() : nullptr);
-  if (entry.returned.retcode.is_int() && entry.returned.retcode != 0)
+  const Strings returners = keep_for_returners(setting.config, job, entry.returned);
+  if (job.wants_return) {
+    deliver(spool, entry, sources ? sources->master() : nullptr);
+  } else if (entry.returned.retcode.is_int() && entry.returned.retcode != 0) {
     log::error("The job {} ({}) failed", job.jid, job.function);
+  }
+  try {
+    if (!returners.empty() && sources)
+      DaemonClient(setting.config, *sources->services().pillar).wake_returners(returners);
+  } catch (const Error& error) {
+    log::warning("{}", error.message());  // the next daemon finds the backlog
+  }
+}
+
+bool work_with_context(const JobSetting& setting, const std::function<bool(Context&, DaemonClient&)>& work) {
+  Sources sources(setting);
+  const Services services = sources.services();
+  DaemonClient daemon(setting.config, *services.pillar);
+  Context context = context_of(setting, {}, daemon.added_to(services));
+  const python::Attachment own_code(context);
+  return work(context, daemon);
+}
+
+bool deliver_backlog(const JobSetting& setting, const std::string& returner) {
+  // A call that hangs ends this process, and is tried again by the next.
+  constexpr unsigned patience_seconds = 300;
+  return work_with_context(setting, [&](Context& context, DaemonClient& /*daemon*/) {
+    return returners::Backlog(setting.config, returner).deliver(context, [] { ::alarm(patience_seconds); });
+  });
 }
 
 }  // namespace brine::minion

@@ -90,8 +90,8 @@ void write_keys(Page& page, const Value& data) {
 }  // namespace
 
 Strings outputter_names() {
-  return {"nested", "highstate",           "json", "yaml",      "txt",  "raw",
-          "pprint", "newline_values_only", "key",  "no_return", "quiet"};
+  return {"nested", "highstate",           "json", "yaml",      "txt",   "raw",
+          "pprint", "newline_values_only", "key",  "no_return", "quiet", "table"};
 }
 
 std::string format(const Value& data, const Options& options, std::string_view preferred, bool failed) {
@@ -107,6 +107,8 @@ std::string format(const Value& data, const Options& options, std::string_view p
     write_text(page, data);
   } else if (name == "newline_values_only") {
     write_values(page, data);
+  } else if (name == "table") {
+    write_tables(page, data, options.table);
   } else if (name == "key") {
     write_keys(page, data);
   } else if (name != "quiet") {

@@ -15,6 +15,7 @@ struct Options {
   bool color = false;
   std::string state_output = "full";
   bool state_verbose = true;
+  Dict table{};  // the settings `out.table.NAME`, by NAME
 };
 
 /// The names that --out takes.

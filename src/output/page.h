@@ -28,6 +28,8 @@ class Page {
 
 /// Salt's default form: keys sorted, four spaces a level.
 void write_nested(Page& page, const Value& data, int indent, bool failed);
+/// Each list in `data` as a table.
+void write_tables(Page& page, const Value& data, const Dict& settings);
 /// A dict from minion id to the return of a state run.
 void write_highstate(Page& page, const Value& data, const Options& options);
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "function/registry.h"
@@ -56,7 +57,15 @@ class Attachment {
   std::shared_ptr<TreeCode> code_;
 };
 
-/// Whether the tree may have put its own in the place of a built-in function.
-bool may_replace(const config::Config& config, std::string_view function);
+/// Says whether the tree may have put its own in the place of a built-in function. It reads the modules again only
+/// when one of their files has changed.
+class Replacements {
+ public:
+  bool may_replace(const config::Config& config, std::string_view function);
+
+ private:
+  std::optional<std::string> versions_;
+  std::map<std::string, bool> by_module_;
+};
 
 }  // namespace brine::python

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "function/sources.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -21,6 +22,10 @@ std::string folders_setting(std::string_view kind) {
 }
 
 bool is_code(const std::string& path) { return path.ends_with(".py") || path.ends_with(".so"); }
+
+std::string module_path(const std::string& folder, const std::string& name) {
+  return os::join_path(folder, is_code(name) ? name : name + "/__init__.py");
+}
 
 /// A list names modules of any kind, and a dict has a list for each kind. Nothing when it says nothing of this one.
 std::optional<Strings> names_in(const Value& list, std::string_view kind) {
@@ -144,7 +149,7 @@ Dict module_texts(const Strings& folders) {
   for (const std::string& folder : folders) {
     for (const std::string& name : os::list_directory(folder)) {
       const std::string module = name.substr(0, name.find('.'));
-      const std::string path = os::join_path(folder, is_code(name) ? name : name + "/__init__.py");
+      const std::string path = module_path(folder, name);
       if (!module.empty() && !texts.contains(module) && os::is_file(path))
         texts.set(module, Value::bytes(os::read_file(path)));
     }
@@ -163,6 +168,26 @@ bool may_supply(const Dict& texts, std::string_view module) {
     }
     return false;
   });
+}
+
+bool tree_may_supply(const config::Config& config, std::string_view kind, std::string_view module) {
+  return may_supply(module_texts(code_folders(config, kind, reads_roots(config))), module);
+}
+
+std::optional<std::string> file_versions(const Strings& folders) {
+  constexpr double coarsest_tick_seconds = 2;
+  const double settled_ns = (os::unix_time() - coarsest_tick_seconds) * 1e9;
+  std::string versions;
+  for (const std::string& folder : folders) {
+    for (const std::string& name : os::list_directory(folder)) {
+      const std::string path = module_path(folder, name);
+      const auto status = os::is_file(path) ? os::status(path) : std::nullopt;
+      if (!status) continue;
+      if (static_cast<double>(status->changed_ns) > settled_ns) return std::nullopt;
+      versions += fmt::format("{} {} {}\n", path, status->inode, status->changed_ns);
+    }
+  }
+  return versions;
 }
 
 Synced sync_kind(Context& context, std::string_view kind, const SyncChoice& choice) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,11 @@ bool reads_roots(const config::Config& config);
 Dict module_texts(const Strings& folders);
 /// Whether one of those may be, or call itself, `module`. It decides whether Python is asked about a built-in name.
 bool may_supply(const Dict& texts, std::string_view module);
+/// The same for all the folders of a kind.
+bool tree_may_supply(const config::Config& config, std::string_view kind, std::string_view module);
+/// A text that differs whenever module_texts() would, without reading them. Nothing while a file is so new that it
+/// could change again and look the same.
+std::optional<std::string> file_versions(const Strings& folders);
 
 struct SyncChoice {
   Strings environments;

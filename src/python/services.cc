@@ -138,6 +138,7 @@ Value serve(Context& context, const Registry& built_in, const std::string& quest
   if (question == "merge")
     return merge_by_strategy(details.at(0), details.at(1), details.at(2).str(), details.at(3).truthy());
   if (question == "low_states") return context.cache<state::CurrentRun>().low_states();
+  if (question == "results") return context.cache<state::CurrentRun>().results();
   if (question == "jid") return context.jid;
   if (question == "environment") return environment();
   if (question == "salt_version") return Value::tuple({salt_major_version, salt_minor_version});

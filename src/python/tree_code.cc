@@ -19,7 +19,7 @@ std::string module_of(std::string_view name) { return std::string(name.substr(0,
 
 /// Those that come with the host program.
 bool is_own_renderer(std::string_view kind, std::string_view name) {
-  return kind == "renderers" && contains(Strings{"py", "pyobjects", "mako", "stateconf"}, module_of(name));
+  return kind == "renderers" && contains(Strings{"py", "pydsl", "pyobjects", "mako", "stateconf"}, module_of(name));
 }
 
 /// A job, its grains and its masterless pillar each have a TreeCode, and are served by one Python.
@@ -358,8 +358,14 @@ const Function* Attachment::find_runner(std::string_view name) {
 
 bool Attachment::has_declined(std::string_view kind, std::string_view name) { return code_->has_declined(kind, name); }
 
-bool may_replace(const config::Config& config, std::string_view function) {
-  return may_supply(module_texts(code_folders(config, "modules", reads_roots(config))), module_of(function));
+bool Replacements::may_replace(const config::Config& config, std::string_view function) {
+  const Strings folders = code_folders(config, "modules", reads_roots(config));
+  std::optional<std::string> versions = file_versions(folders);
+  if (!versions || versions != versions_) by_module_.clear();
+  versions_ = std::move(versions);
+  const std::string module = module_of(function);
+  if (const auto known = by_module_.find(module); known != by_module_.end()) return known->second;
+  return by_module_[module] = may_supply(module_texts(folders), module);
 }
 
 }  // namespace brine::python

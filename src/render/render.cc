@@ -67,7 +67,7 @@ class Pipeline {
     Extensions* extensions = context_.services().extensions;
     if (const std::string reason = extensions ? extensions->why_missing("renderers", name) : ""; !reason.empty())
       return Error(line_position(), "the renderer '{}' is not available; {}", name, reason);
-    const Strings known = split_words("jinja yaml json gpg py pyobjects mako stateconf");
+    const Strings known = split_words("jinja yaml json gpg py pydsl pyobjects mako stateconf");
     return Error(line_position(), "the renderer '{}' is not supported; Brine has {}, and those of _renderers", name,
                  join(known, ", "))
         .suggest(name, known);

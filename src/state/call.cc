@@ -176,16 +176,25 @@ Result not_found(const Context& context, const std::string& function, const LowS
 
 }  // namespace
 
-const std::vector<LowState>* CurrentRun::set_states(const std::vector<LowState>* states) {
+CurrentRun::View CurrentRun::set_view(View view) {
   low_states_ = {};
-  return std::exchange(states_, states);
+  return std::exchange(view_, view);
+}
+
+Dict CurrentRun::results() const {
+  Dict ended;
+  if (view_.report == nullptr) return ended;
+  for (const auto& [tag, result] : *view_.report) {
+    if (result.is_dict()) ended.set(tag, result);
+  }
+  return ended;
 }
 
 const Value& CurrentRun::low_states() {
   if (low_states_.is_none()) {
     low_states_ = List();
-    if (states_ == nullptr) return low_states_;
-    for (const LowState& state : *states_) low_states_.edit_list().push_back(state.to_value());
+    if (view_.states == nullptr) return low_states_;
+    for (const LowState& state : *view_.states) low_states_.edit_list().push_back(state.to_value());
   }
   return low_states_;
 }

@@ -25,15 +25,25 @@ struct Result {
   bool triggers() const { return changed() && !failed() && !skips_requisites; }
 };
 
-/// Every state of the run at hand, for a state that must know what the others manage. It is a cache of the Context.
+/// The run at hand, for a state that must know of the others. It is a cache of the Context.
 class CurrentRun {
  public:
+  struct View {
+    const std::vector<LowState>* states = nullptr;
+    const Dict* report = nullptr;  // so far, by each state's tag
+  };
+
   /// Returns what it replaces.
-  const std::vector<LowState>* set_states(const std::vector<LowState>* states);
+  View set_view(View view);
   const Value& low_states();
+  /// Of the states that have ended.
+  Dict results() const;
+
+  /// If set, it is told of each state that starts: its id, its function, its number from 1, and how many there are.
+  std::function<void(std::string_view id, std::string_view function, std::size_t number, std::size_t total)> on_start;
 
  private:
-  const std::vector<LowState>* states_ = nullptr;
+  View view_;
   Value low_states_;
 };
 

@@ -45,10 +45,10 @@ class Runner {
         graph_(graph),
         options_(options),
         results_(graph.nodes.size()),
-        outer_states_(context.cache<CurrentRun>().set_states(&graph.states)) {}
+        outer_run_(context.cache<CurrentRun>().set_view({&graph.states, &report_})) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
-  ~Runner() { context_.cache<CurrentRun>().set_states(outer_states_); }
+  ~Runner() { context_.cache<CurrentRun>().set_view(outer_run_); }
 
   Value run() {
     for (const std::size_t node : graph_.run_order) {
@@ -89,7 +89,16 @@ class Runner {
     if (!stopped_) start(node);
   }
 
+  void tell_of_start(const LowState& state) {
+    const auto& tell = context_.cache<CurrentRun>().on_start;
+    if (!tell) return;
+    const std::size_t total = graph_.states.size();
+    tell((state.arguments.get("no_log").truthy() ? masked(state.id) : state.id).str(), state.full_function(),
+         std::min(report_.size() + 1, total), total);
+  }
+
   void start(std::size_t node) {
+    tell_of_start(graph_.state_of(node));
     Verdict verdict = judge_requisites(graph_, node, results_);
     if (verdict.skipped) {
       if (const Result* cause = failed_dry_run(node)) verdict.skipped->fail(cause->outcome.comment);
@@ -244,7 +253,7 @@ class Runner {
   const Graph& graph_;
   const RunOptions& options_;
   std::vector<std::optional<Result>> results_;
-  const std::vector<LowState>* outer_states_;  // of a run that started this one
+  CurrentRun::View outer_run_;  // one that started this one
   std::list<Task> tasks_;
   std::list<std::size_t> deferred_;
   Dict report_;

@@ -55,11 +55,11 @@ TEST(Config, RefusesARestrictionThatItWouldNotEnforce) {
 }
 
 TEST(Config, WarnsOnceOfEachSettingWithoutEffect) {
-  const Config config = load_minion("beacons: {a: 1}\nmastr: salt\ndatacentre: ams");
+  const Config config = load_minion("engines: {a: 1}\nmastr: salt\ndatacentre: ams");
   testing::internal::CaptureStderr();
   config.warn_about_unsupported(false);
   const std::string warnings = testing::internal::GetCapturedStderr();
-  EXPECT_TRUE(mentions(warnings, "does not support the setting 'beacons'"));
+  EXPECT_TRUE(mentions(warnings, "does not support the setting 'engines'"));
   EXPECT_TRUE(mentions(warnings, "did you mean 'master'"));
   EXPECT_FALSE(mentions(warnings, "datacentre"));
 }

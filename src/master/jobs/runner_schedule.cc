@@ -22,6 +22,8 @@ void RunnerSchedule::start(const Job& entry) {
   Job job = runner_job(entry.function.str(), entry.arguments);
   job.metadata = entry.metadata;
   job.schedule = entry.schedule;
+  job.returner = entry.returner;
+  job.other = entry.other;
   job.user = "Schedule";
   try {
     core_.runners.submit({std::move(job)});

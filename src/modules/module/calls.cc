@@ -38,6 +38,7 @@ Args arguments_beside(const Dict& given, const Signature& signature, std::vector
   List rest;
   for (const auto& [key, value] : given) {
     const std::string written = key.str();
+    if (written == "returner") continue;  // the state's own
     const std::string name = written.starts_with("m_") && !signature.find(written) ? written.substr(2) : written;
     if (name == "kwargs" && value.is_dict()) {
       call.keywords.update(value.as_dict());
@@ -64,9 +65,6 @@ Args arguments_beside(const Dict& given, const Signature& signature, std::vector
 std::string ModuleCalls::Call::function() const { return split(label.str(), ":", 1).front(); }
 
 ModuleCalls::ModuleCalls(const Registry& registry, const Value& name, const Dict& given) {
-  if (const Value& returner = given.get("returner"); returner.truthy()) {
-    throw Error(returner.pos(), "Brine does not support the argument 'returner' of module.run");
-  }
   for (const auto& [key, value] : given) {
     if (contains(key.str(), ".")) calls.push_back({key, listed_arguments(value)});
   }
@@ -77,7 +75,7 @@ ModuleCalls::ModuleCalls(const Registry& registry, const Value& name, const Dict
     return;
   }
   for (const auto& [key, value] : given) {
-    if (contains(key.str(), ".") || key == Value("sfun")) continue;
+    if (contains(key.str(), ".") || key == Value("sfun") || key == Value("returner")) continue;
     passed_over.push_back(Error(key.pos(), "'{}' is ignored; indent it under '{}' if it is an argument of that", key,
                                 calls.front().label));
   }

@@ -6,6 +6,8 @@
 #include "function/registry.h"
 #include "function/salt_names.h"
 #include "modules/module/calls.h"
+#include "modules/returners/returners.h"
+#include "os/clock.h"
 
 namespace brine::modules {
 namespace {
@@ -28,11 +30,24 @@ bool holds_failure(const Value& result) {
 
 bool means_failure(const Value& result) { return result.is_bool() ? !result.truthy() : holds_failure(result); }
 
-Plan plan_named_call(Context& context, const Call& call) {
+/// The state's `returner` gets the result too.
+Value make_call(Context& context, const Call& call, const Value& returner) {
+  Value result = context.call(call.function(), call.args);
+  if (!returner.truthy()) return result;
+  const std::string jid = os::format_time(os::unix_time(), "%Y%m%d%H%M%S%f", os::Zone::utc);
+  // Salt has it under `ret` here, where the returners themselves look for `return`.
+  returners::hand_over(
+      context, returners::names_in({returner}),
+      Dict{{"id", context.minion_id()}, {"ret", result}, {"return", result}, {"fun", call.function()}, {"jid", jid}});
+  return result;
+}
+
+Plan plan_named_call(Context& context, const Call& call, const Value& returner) {
   return Plan::of(fmt::format("Module function {} is set to execute", call.label),
-                  fmt::format("Module function {} executed", call.label), {.apply = [&context, call](Outcome& outcome) {
+                  fmt::format("Module function {} executed", call.label),
+                  {.apply = [&context, call, returner](Outcome& outcome) {
                     try {
-                      const Value result = context.call(call.function(), call.args);
+                      const Value result = make_call(context, call, returner);
                       outcome.changes.set("ret", result);
                       if (means_failure(result)) outcome.result = false;
                     } catch (const Error& error) {
@@ -41,12 +56,12 @@ Plan plan_named_call(Context& context, const Call& call) {
                   }});
 }
 
-void make_calls(Context& context, const std::vector<Call>& calls, Outcome& outcome) {
+void make_calls(Context& context, const std::vector<Call>& calls, const Value& returner, Outcome& outcome) {
   Strings successes;
   Strings failures;
   for (const Call& call : calls) {
     try {
-      const Value result = context.call(call.function(), call.args);
+      const Value result = make_call(context, call, returner);
       const Value& said = result["comment"].truthy() ? result["comment"] : result;
       if (means_failure(result)) {
         failures.push_back(fmt::format("'{}': {}", call.label, said));
@@ -63,11 +78,12 @@ void make_calls(Context& context, const std::vector<Call>& calls, Outcome& outco
   if (!failures.empty()) outcome.fail(join(failures, ", "));
 }
 
-Plan plan_listed_calls(Context& context, const std::vector<Call>& calls) {
+Plan plan_listed_calls(Context& context, const std::vector<Call>& calls, const Value& returner) {
   Strings labels;
   for (const Call& call : calls) labels.push_back(call.label.str());
-  return Plan::of(fmt::format("Function{} {} to be executed.", labels.size() > 1 ? "s" : "", join(labels, ", ")), "",
-                  {.apply = [&context, calls](Outcome& outcome) { make_calls(context, calls, outcome); }});
+  return Plan::of(
+      fmt::format("Function{} {} to be executed.", labels.size() > 1 ? "s" : "", join(labels, ", ")), "",
+      {.apply = [&context, calls, returner](Outcome& outcome) { make_calls(context, calls, returner, outcome); }});
 }
 
 Plan run(Context& context, const ModuleArgs& args) {
@@ -83,8 +99,9 @@ Plan run(Context& context, const ModuleArgs& args) {
     }
     const BoundArguments checked(function->signature, call.args);
   }
-  Plan plan =
-      wanted.is_older_form ? plan_named_call(context, wanted.calls.front()) : plan_listed_calls(context, wanted.calls);
+  const Value& returner = args.given.get("returner");
+  Plan plan = wanted.is_older_form ? plan_named_call(context, wanted.calls.front(), returner)
+                                   : plan_listed_calls(context, wanted.calls, returner);
   for (const Error& slip : wanted.passed_over) plan.warnings.push_back(as_warning(slip));
   return plan;
 }

@@ -165,6 +165,7 @@ void sync_before_run(Context& context, const Strings& kinds, const std::string& 
   const Dict changed =
       copy_code(context, contains(kinds, "all") ? all_kinds(context) : kinds, {.environments = saltenv});
   if (changed.contains("grains") && !is_master(context)) context.call("saltutil.refresh_grains");
+  if (changed.contains("beacons") && !is_master(context)) context.call("saltutil.refresh_beacons");
 }
 
 Value sync_on_master(Context& context, const std::string& kind, const Dict& choices) {

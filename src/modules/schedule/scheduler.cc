@@ -8,31 +8,75 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "function/job.h"
+#include "messages/fields.h"
+#include "os/clock.h"
 
 namespace brine::modules {
+namespace {
+
+/// An entry keeps its pace when only these differ.
+Value without_single_runs(Value definition) {
+  for (const char* key : {"run_explicit", "skip_explicit"}) definition.edit_dict().erase(key);
+  return definition;
+}
+
+/// Salt notes in it when the job ran.
+Value stamped(Value metadata) {
+  if (!metadata.is_dict()) return metadata;
+  const double now = os::unix_time();
+  metadata.edit_dict().update({{"_TOS", os::format_time(now, "%z")},
+                               {"_TS", os::format_time(now, "%a %b %e %T %Y")},
+                               {"_TT", os::format_time(now, "%Y %B %d %a %H %m", os::Zone::utc)}});
+  return metadata;
+}
+
+}  // namespace
 
 void Scheduler::Entry::plan(std::optional<double> time) {
   planned = time;
   delay = timetable.splay(random_share());
 }
 
-void Scheduler::load(const Dict& schedule, double now) {
+std::optional<double> Scheduler::Entry::next_time() const {
+  if (!planned) return extra;
+  return std::min(*planned + delay, extra.value_or(*planned + delay));
+}
+
+std::string_view Scheduler::Entry::pass(double now) {
+  const double due = next_time().value();
+  const bool is_regular = planned && *planned + delay <= now;
+  const bool is_struck = timetable.skips_run_at(due) || (is_regular && timetable.skips_run_at(*planned));
+  if (is_regular) plan(timetable.run_after(now));
+  if (extra && *extra <= now) extra = timetable.extra_run_after(now);
+  if (const auto makeup = timetable.makeup_for(now)) extra = std::min(*makeup, extra.value_or(*makeup));
+  return is_struck ? "skip_explicit" : timetable.reason_to_skip(now);
+}
+
+void Scheduler::load(const Dict& schedule, double now, const Dict& named_times) {
   std::map<std::string, Entry> old = std::exchange(entries_, {});
   enabled_ = schedule.get("enabled") != false;
+  skip_function_ = schedule.get("skip_function");
   for (const auto& [key, written] : schedule) {
     const std::string name = key.str();
     if (is_schedule_option(name)) continue;
     try {
-      Dict definition = written.as_dict();
+      Dict definition = spelled_out(written.as_dict(), named_times);
       for (const char* shared : {"splay", "skip_during_range"}) {
         if (!definition.contains(shared) && schedule.contains(shared)) definition.set(shared, schedule.get(shared));
       }
-      if (const auto known = old.find(name); known != old.end() && known->second.definition == definition) {
+      const auto known = old.find(name);
+      if (known != old.end() && known->second.definition == definition) {
         entries_.insert(old.extract(known));
         continue;
       }
       Entry entry{definition, Timetable(definition)};
       entry.plan(entry.timetable.first_run(now));
+      entry.extra = entry.timetable.extra_run_after(now);
+      if (known != old.end()) entry.history = known->second.history;
+      if (known != old.end() && without_single_runs(known->second.definition) == without_single_runs(definition)) {
+        entry.planned = known->second.planned;
+        entry.delay = known->second.delay;
+      }
       entries_.emplace(name, std::move(entry));
     } catch (const Error& error) {
       log::error("The scheduled job '{}' is left out: {}", name, error.message());
@@ -43,17 +87,27 @@ void Scheduler::load(const Dict& schedule, double now) {
 std::vector<Job> Scheduler::take_due(double now, const std::vector<Job>& running) {
   std::vector<Job> due;
   for (auto& [name, entry] : entries_) {
-    if (!entry.planned || *entry.planned + entry.delay > now) continue;
-    entry.plan(entry.timetable.run_after(now));
-    if (!enabled_ || entry.definition["enabled"] == false || !entry.timetable.allows(now)) continue;
-    const Value& limit = entry.definition["maxrunning"];
-    const auto copies =
-        std::count_if(running.begin(), running.end(), [&name = name](const Job& job) { return job.schedule == name; });
-    if (copies < (limit.is_int() ? limit.as_int() : 1)) {
-      due.push_back(job_of(name).value());
-    } else {
-      log::info("The scheduled job '{}' is skipped, because it is still running", name);
+    if (const auto time = entry.next_time(); !time || *time > now) continue;
+    std::string_view reason = entry.pass(now);
+    Job job = job_of(name).value();
+    if (skip_function_.truthy() && (reason.ends_with("_range") || reason == "skip_explicit")) {
+      job.function = skip_function_;
+      reason = "";
     }
+    if (!enabled_ || entry.definition["enabled"] == false) reason = "disabled";
+    const Value& limit = entry.definition["maxrunning"];
+    const auto copies = std::count_if(running.begin(), running.end(),
+                                      [&name = name](const Job& other) { return other.schedule == name; });
+    if (reason.empty() && copies >= (limit.is_int() ? limit.as_int() : 1)) {
+      log::info("The scheduled job '{}' is skipped, because it is still running", name);
+      reason = "maxrunning";
+    }
+    if (!reason.empty()) {
+      entry.history.update({{"_skipped", true}, {"_skipped_time", now}, {"_skip_reason", reason}});
+      continue;
+    }
+    entry.history = {{"_last_run", now}};
+    if (!entry.definition["dry_run"].truthy()) due.push_back(std::move(job));
   }
   return due;
 }
@@ -68,9 +122,15 @@ std::optional<double> Scheduler::next_time() const {
 Dict Scheduler::next_times() const {
   Dict times;
   for (const auto& [name, entry] : entries_) {
-    if (entry.planned) times.set(name, *entry.planned + entry.delay);
+    if (const auto time = entry.next_time()) times.set(name, *time);
   }
   return times;
+}
+
+Dict Scheduler::histories() const {
+  Dict all;
+  for (const auto& [name, entry] : entries_) all.set(name, entry.history);
+  return all;
 }
 
 std::optional<Job> Scheduler::job_of(const std::string& name) const {
@@ -78,12 +138,15 @@ std::optional<Job> Scheduler::job_of(const std::string& name) const {
   if (entry == entries_.end()) return std::nullopt;
   const Value& definition = entry->second.definition;
   const Dict keywords = definition["kwargs"].truthy() ? definition["kwargs"].as_dict() : Dict();
+  Dict for_returners;
+  set_given(for_returners, {{"ret_config", definition["return_config"]}, {"ret_kwargs", definition["return_kwargs"]}});
   return Job{.function = definition["function"],
              .arguments = to_job_arguments({to_list(definition["args"]), keywords}),
-             .metadata = definition["metadata"],
+             .metadata = stamped(definition["metadata"]),
              .returner = join(to_strings(definition["returner"]), ","),
              .schedule = name,
-             .wants_return = definition["return_job"] != false};
+             .wants_return = definition["return_job"] != false,
+             .other = std::move(for_returners)};
 }
 
 }  // namespace brine::modules

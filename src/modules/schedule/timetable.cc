@@ -21,7 +21,7 @@ constexpr std::string_view month_names = "- jan feb mar apr may jun jul aug sep 
 constexpr std::string_view entry_keys =
     "function args kwargs name enabled seconds minutes hours days when cron once once_fmt splay range "
     "skip_during_range after until maxrunning return_job run_on_start jid_include metadata saved "
-    "returner return_config return_kwargs";
+    "returner return_config return_kwargs run_after_skip_range run_explicit skip_explicit dry_run";
 
 std::tm local_fields(double time) {
   const auto whole = static_cast<std::time_t>(time);
@@ -100,14 +100,61 @@ double interval_of(const Dict& entry) {
   return seconds;
 }
 
+std::optional<TimeRange> range_of(const Value& written) {
+  return written.is_none() ? std::nullopt : std::optional(TimeRange{written["start"], written["end"]});
+}
+
+/// Of `run_explicit` or `skip_explicit`.
+std::vector<double> listed_times(const Value& items) {
+  std::vector<double> times;
+  for (const Value& item : to_list(items)) {
+    const Value& text = item.is_dict() ? item["time"] : item;
+    const auto time =
+        item["time_fmt"].truthy() ? parse_local_time(text.str(), item["time_fmt"].str()) : parse_date(text.str());
+    if (!time) throw_bad_time(text);
+    times.push_back(*time);
+  }
+  std::ranges::sort(times);
+  return times;
+}
+
 }  // namespace
 
+std::optional<double> parse_local_time(const std::string& text, const std::string& format) {
+  return parse_with(text, format.c_str());
+}
+
+Dict named_times(const Value& pillar, const Value& grains) {
+  Dict names;
+  for (const Value* data : {&grains, &pillar}) {
+    if ((*data)["whens"].is_dict()) names.update((*data)["whens"].as_dict());
+  }
+  return names;
+}
+
+Dict spelled_out(Dict entry, const Dict& named_times) {
+  for (const char* alias : {"func", "fun"}) {
+    if (!entry.contains("function") && entry.contains(alias)) entry.set("function", entry.get(alias));
+    entry.erase(alias);
+  }
+  if (!entry.contains("when")) return entry;
+  List times = to_list(entry.get("when"));
+  for (Value& time : times) {
+    if (const Value* named = named_times.find(time.str())) time = *named;
+  }
+  entry.set("when", std::move(times));
+  return entry;
+}
+
 bool is_schedule_option(std::string_view name) {
-  return name == "enabled" || name == "splay" || name == "skip_during_range";
+  return name == "enabled" || name == "splay" || name == "skip_during_range" || name == "skip_function";
 }
 
 Recurrence Recurrence::parse_cron(std::string_view line) {
-  const Strings fields = split_words(line);
+  const Dict shorthands{{"@hourly", "0 * * * *"},  {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
+                        {"@weekly", "0 0 * * 0"},  {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
+                        {"@annually", "0 0 1 1 *"}};
+  const Strings fields = split_words(shorthands.contains(line) ? shorthands.get(line).as_string() : line);
   if (fields.size() != 5) throw Error("'{}' is not a cron line of five fields", line);
   Recurrence recurrence;
   recurrence.minutes_ = parse_cron_field(fields[0], 0, 59);
@@ -162,7 +209,15 @@ std::optional<double> Recurrence::next_after(double time) const {
 }
 
 Timetable::Timetable(const Dict& entry)
-    : interval_(interval_of(entry)), after_(entry.get("after")), until_(entry.get("until")) {
+    : interval_(interval_of(entry)),
+      range_(range_of(entry.get("range"))),
+      inverts_range_(entry.get("range")["invert"].truthy()),
+      skipped_range_(range_of(entry.get("skip_during_range"))),
+      makes_up_(entry.get("run_after_skip_range").truthy()),
+      skipped_runs_(listed_times(entry.get("skip_explicit"))),
+      extra_runs_(listed_times(entry.get("run_explicit"))),
+      after_(entry.get("after")),
+      until_(entry.get("until")) {
   const Strings known = split_words(entry_keys);
   for (const auto& [key, value] : entry) {
     if (!contains(known, key.str()) && value.truthy())
@@ -193,13 +248,7 @@ Timetable::Timetable(const Dict& entry)
     splay_start_ = splay.is_dict() ? splay["start"].as_float() : 0;
     splay_end_ = (splay.is_dict() ? splay["end"] : splay).as_float();
   }
-  add_range(entry.get("range"), entry.get("range")["invert"].truthy());
-  add_range(entry.get("skip_during_range"), true);
   allows(0);  // so that a bad time is reported now
-}
-
-void Timetable::add_range(const Value& range, bool invert) {
-  if (!range.is_none()) ranges_.push_back({range["start"], range["end"], invert});
 }
 
 std::optional<double> Timetable::first_run(double now) const { return runs_on_start_ ? now : run_after(now); }
@@ -215,19 +264,39 @@ std::optional<double> Timetable::run_after(double time) const {
   return next;
 }
 
-bool Timetable::Range::allows(double time) const {
+bool TimeRange::holds(double time) const {
   const double from = moment_of(start, time);
   const double to = moment_of(end, time);
-  const bool inside = from <= to ? time >= from && time <= to : time >= from || time <= to;  // it may span midnight
-  return inside != invert;
+  return from <= to ? time >= from && time <= to : time >= from || time <= to;
 }
 
-bool Timetable::allows(double time) const {
-  const bool has_begun = after_.is_none() || time > moment_of(after_, time);
-  const bool has_ended = !until_.is_none() && time >= moment_of(until_, time);
-  const auto closed =
-      std::count_if(ranges_.begin(), ranges_.end(), [&](const Range& range) { return !range.allows(time); });
-  return has_begun && !has_ended && closed == 0;
+double TimeRange::end_after(double time) const {
+  const double today = moment_of(end, time);
+  return (today >= time ? today : moment_of(end, time + day)) + 1;
+}
+
+std::string_view Timetable::reason_to_skip(double time) const {
+  // Every time is read, whichever decides, so that a bad one shows at once.
+  std::string_view reason;
+  if (range_ && range_->holds(time) == inverts_range_) reason = inverts_range_ ? "in_skip_range" : "not_in_range";
+  if (skipped_range_ && skipped_range_->holds(time)) reason = "in_skip_range";
+  if (!until_.is_none() && time >= moment_of(until_, time)) reason = "until_passed";
+  if (!after_.is_none() && time <= moment_of(after_, time)) reason = "after_not_passed";
+  return reason;
+}
+
+bool Timetable::skips_run_at(double time) const {
+  return std::ranges::find(skipped_runs_, std::floor(time)) != skipped_runs_.end();
+}
+
+std::optional<double> Timetable::extra_run_after(double time) const {
+  const auto next = std::ranges::upper_bound(extra_runs_, time);
+  return next == extra_runs_.end() ? std::nullopt : std::optional(*next);
+}
+
+std::optional<double> Timetable::makeup_for(double time) const {
+  if (!makes_up_ || !skipped_range_ || !skipped_range_->holds(time)) return std::nullopt;
+  return skipped_range_->end_after(time);
 }
 
 }  // namespace brine::modules

@@ -12,6 +12,25 @@ namespace brine::modules {
 /// Whether a key of the `schedule` setting is an option for all entries, rather than an entry.
 bool is_schedule_option(std::string_view name);
 
+/// The `whens` of the pillar over those of the grains: names that `when` may use for times.
+Dict named_times(const Value& pillar, const Value& grains);
+/// An entry with those names replaced, and with `function` where it has Salt's `func` or `fun`.
+Dict spelled_out(Dict entry, const Dict& named_times);
+/// `format` is strptime()'s.
+std::optional<double> parse_local_time(const std::string& text, const std::string& format);
+inline constexpr const char* usual_time_format = "%Y-%m-%dT%H:%M:%S";
+
+/// From one date or time of day to another. It may span midnight.
+struct TimeRange {
+  Value start;
+  Value end;
+
+  /// Throws for a time that cannot be read.
+  bool holds(double time) const;
+  /// The first moment after a `time` that it holds.
+  double end_after(double time) const;
+};
+
 /// A time of day on some days, in local time: a cron line, "5:00pm" or "Monday 17:00".
 class Recurrence {
  public:
@@ -44,26 +63,29 @@ class Timetable {
   std::optional<double> first_run(double now) const;
   std::optional<double> run_after(double time) const;
   /// By `range`, `skip_during_range`, `after` and `until`.
-  bool allows(double time) const;
+  bool allows(double time) const { return reason_to_skip(time).empty(); }
+  /// In Salt's words; empty when there is none.
+  std::string_view reason_to_skip(double time) const;
+  /// By `skip_explicit`.
+  bool skips_run_at(double time) const;
+  /// The first of `run_explicit` after `time`.
+  std::optional<double> extra_run_after(double time) const;
+  /// Under `run_after_skip_range`, when to make up for a run that is skipped at `time`.
+  std::optional<double> makeup_for(double time) const;
   /// The delay of one run, for a `share` from 0 to 1.
   double splay(double share) const { return splay_start_ + share * (splay_end_ - splay_start_); }
 
  private:
-  struct Range {
-    Value start;
-    Value end;
-    bool invert;
-
-    bool allows(double time) const;
-  };
-
-  void add_range(const Value& range, bool invert);
-
   double interval_ = 0;
   bool runs_on_start_ = false;
   std::vector<Recurrence> recurrences_;
   std::vector<double> moments_;
-  std::vector<Range> ranges_;
+  std::optional<TimeRange> range_;
+  bool inverts_range_ = false;
+  std::optional<TimeRange> skipped_range_;
+  bool makes_up_ = false;
+  std::vector<double> skipped_runs_;
+  std::vector<double> extra_runs_;
   Value after_;
   Value until_;
   double splay_start_ = 0;

@@ -6,6 +6,7 @@
 #include "function/sources.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/journal.h"
 #include "os/path.h"
 #include "os/process.h"
 #include "os/write.h"
@@ -20,7 +21,9 @@ struct HeldLock {
 };
 
 std::string lock_path(const config::Config& config) { return os::join_path(config.text("cachedir"), "state.lock"); }
-std::string holder_path(const config::Config& config) { return lock_path(config) + ".holder"; }
+std::string holder_path(const config::Config& config) {
+  return os::join_path(config.text("cachedir"), run_description_name);
+}
 
 std::string describe_holder(const config::Config& config) {
   const auto holder = os::read_file_if_exists(holder_path(config));
@@ -125,8 +128,7 @@ RunLock::~RunLock() {
 }
 
 std::optional<std::string> running_state_run(const config::Config& config) {
-  const os::WriteAccess own_files(os::WriteAccess::allowed);
-  if (!os::exists(lock_path(config)) || os::lock_file(lock_path(config), false)) return std::nullopt;
+  if (!os::is_locked(lock_path(config))) return std::nullopt;
   return describe_holder(config);
 }
 

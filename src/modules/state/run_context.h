@@ -45,6 +45,9 @@ class RunLock {
   std::string conflict_;
 };
 
+/// The file in the `cachedir` that each run writes anew, once it has the lock.
+inline constexpr std::string_view run_description_name = "state.lock.holder";
+
 /// Describes the state run that is under way on this machine, if one is.
 std::optional<std::string> running_state_run(const config::Config& config);
 

@@ -88,7 +88,8 @@ class InstalledSalt:
     def call(self, kind: str, name: str, args: List[Any], kwargs: Dict[str, Any], dunders: Dict[str, Any]) -> Any:
         functions = self.loader(kind)
         if kind == "states":
-            functions.inject_globals = dict(dunders, __running__={}, __lowstate__=[], __instance_id__="brine")
+            functions.inject_globals = dict(dunders, __running__=bridge.ask("results"), __lowstate__=[],
+                                            __instance_id__="brine")
         if kind == "renderers":
             return tree.render(functions[name], args, kwargs), None, {}
         self.context.pop("retcode", None)

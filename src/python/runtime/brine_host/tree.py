@@ -14,6 +14,7 @@ TAKES_REST = 0x04
 TAKES_KEYWORDS = 0x08
 
 initialised_states: Set[str] = set()
+used_names: Dict[Tuple[Any, bytes], bool] = {}
 machine_has_changed = False
 
 
@@ -74,13 +75,17 @@ def prepare_state(name: str, dunders: Dict[str, Any]) -> None:
         vars(other).update(dunders)
     if "__lowstate__" not in vars(source) and uses_name(source, b"__lowstate__"):
         vars(source)["__lowstate__"] = bridge.ask("low_states")
+    if uses_name(source, b"__running__"):
+        vars(source)["__running__"] = bridge.ask("results")
     if hasattr(source, "mod_init") and module not in initialised_states and source.mod_init(dunders.get("__low__", {})):
         initialised_states.add(module)
 
 
 def uses_name(source: Any, name: bytes) -> bool:
-    with open(source.__file__, "rb") as file:
-        return name in file.read()
+    if (source, name) not in used_names:
+        with open(source.__file__, "rb") as file:
+            used_names[source, name] = name in file.read()
+    return used_names[source, name]
 
 
 def render(function: Function, args: List[Any], kwargs: Dict[str, Any]) -> Any:
