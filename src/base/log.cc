@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <cstring>
 #include <ctime>
 #include <utility>
@@ -17,6 +18,11 @@ namespace {
 std::atomic<Level> console_level = Level::warning;
 std::atomic<Level> file_level = Level::quiet;
 int file_descriptor = -1;
+
+std::string absolute(const std::string& path) {
+  char folder[PATH_MAX];
+  return path.starts_with('/') || getcwd(folder, sizeof folder) == nullptr ? path : fmt::format("{}/{}", folder, path);
+}
 
 std::string& file_path() {
   static std::string path;
@@ -79,7 +85,7 @@ void set_file(const std::string& path, Level level) {
     close(opened);
   }
   file_level = level;
-  file_path() = path;
+  file_path() = absolute(path);  // a daemon leaves the folder that it was started in
 }
 
 void reopen_file() {

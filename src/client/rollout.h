@@ -36,6 +36,7 @@ struct RolloutProgress {
   std::size_t failed = 0;
   std::size_t running = 0;
   std::size_t waiting = 0;
+  Dict states{};  // as JobFollower::states() has them
 };
 
 /// What a rollout tells as it goes. Any may be left out.

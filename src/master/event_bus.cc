@@ -44,6 +44,12 @@ void EventBus::listen(Mailbox& mailbox, std::string tag_pattern, Scope scope) {
   listeners_.push_back({&mailbox, std::move(tag_pattern), scope});
 }
 
+void EventBus::listen_only(Mailbox& mailbox, const Strings& tag_patterns, Scope scope) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(listeners_, [&](const Listener& listener) { return listener.mailbox == &mailbox; });
+  for (const std::string& pattern : tag_patterns) listeners_.push_back({&mailbox, pattern, scope});
+}
+
 void EventBus::follow(Mailbox& mailbox, const std::string& jid) {
   const std::lock_guard lock(mutex_);
   followers_.emplace(jid, &mailbox);

@@ -51,6 +51,8 @@ class EventBus {
   explicit EventBus(Recorder& recorder) : recorder_(recorder) {}
 
   void listen(Mailbox& mailbox, std::string tag_pattern, Scope scope);
+  /// In place of all that the mailbox listened for, with no moment between.
+  void listen_only(Mailbox& mailbox, const Strings& tag_patterns, Scope scope);
   /// The mailbox gets each return of the job as it arrives, before it is durable, and perhaps more than once.
   void follow(Mailbox& mailbox, const std::string& jid);
   void unfollow(Mailbox& mailbox, const std::string& jid);

@@ -57,7 +57,7 @@ class EventReturners::Feed {
     if (takes_events && patterns.empty()) patterns = {"*"};
     if (takes_jobs) patterns.insert(patterns.end(), {"salt/job/*", "salt/run/*"});
     // Each of several masters gives its own events, so that none is there twice.
-    for (const std::string& pattern : patterns) events.listen(mailbox_, pattern, EventBus::Scope::this_master);
+    events.listen_only(mailbox_, patterns, EventBus::Scope::this_master);
     thread_ = std::async(std::launch::async, [this] { run(); });
   }
 

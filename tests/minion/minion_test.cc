@@ -2,12 +2,14 @@
 
 #include "base/aliasing.h"
 #include "base/digest.h"
+#include "formats/msgpack.h"
 #include "formats/yaml.h"
 #include "minion/enrolment.h"
 #include "minion/job_history.h"
 #include "minion/remote_files.h"
 #include "minion/returns.h"
 #include "minion/spool.h"
+#include "modules/event/frames.h"
 #include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -189,6 +191,59 @@ TEST(Scheduler, KeepsItsPaceAndSkipsWhatStillRuns) {
   EXPECT_TRUE(scheduler.take_due(105, {}).empty());
   EXPECT_TRUE(scheduler.take_due(110, first).empty());
   EXPECT_EQ(scheduler.take_due(120, {}).size(), 1U);
+}
+
+TEST(Scheduler, MakesUpOnceForTheRunsThatARangeSkips) {
+  const Dict schedule = formats::parse_yaml(
+                            "job: {function: f, cron: '0,20 12 * * *', run_after_skip_range: true, "
+                            "skip_during_range: {start: '11:30', end: '12:30'}}")
+                            .as_dict();
+  modules::Scheduler scheduler;
+  scheduler.load(schedule, thursday_noon() - 1);
+  Strings runs;
+  for (int turn = 0; turn < 4; ++turn) {
+    const double time = scheduler.next_time().value();
+    if (!scheduler.take_due(time, {}).empty()) runs.push_back(os::format_time(time, "%a %T"));
+  }
+  EXPECT_EQ(runs, Strings{"Thu 12:30:01"});
+}
+
+TEST(Scheduler, KeepsItsPaceWhenOneRunIsStruck) {
+  Value schedule = formats::parse_yaml("beat: {function: f, minutes: 1}");
+  modules::Scheduler scheduler;
+  scheduler.load(schedule.as_dict(), thursday_noon());
+  EXPECT_EQ(scheduler.take_due(thursday_noon(), {}).size(), 1U);
+  schedule.edit_dict().at("beat").edit_dict().set("skip_explicit", List{"2030-01-31T12:01:00"});
+  scheduler.load(schedule.as_dict(), thursday_noon() + 5);
+  EXPECT_EQ(scheduler.next_time(), thursday_noon() + 60);
+  EXPECT_TRUE(scheduler.take_due(thursday_noon() + 60, {}).empty());
+  EXPECT_EQ(scheduler.take_due(thursday_noon() + 120, {}).size(), 1U);
+}
+
+TEST(EventFrames, AreReadByteByByteWithOrWithoutALength) {
+  const std::string frame = modules::event_frame("a/b", formats::write_msgpack(Dict{{"text", "x\n\ny"}}));
+  modules::EventFrames frames(100);
+  Strings seen;
+  for (const char byte : frame + std::string(3, '\0') + static_cast<char>(frame.size()) + frame + frame) {
+    frames.feed({&byte, 1});
+    if (const auto event = frames.next()) seen.push_back(event->tag + " " + event->data["text"].str());
+  }
+  EXPECT_EQ(seen, Strings(3, "a/b x\n\ny"));
+}
+
+TEST(EventFrames, AreRefusedWhenMalformedOrTooLarge) {
+  const std::pair<std::string, const char*> cases[] = {
+      {modules::event_frame("", "\x80"), "no tag"},
+      {modules::event_frame("tag", "\x01"), "not a dictionary"},
+      {modules::event_frame("tag", std::string(500, 'x')).substr(0, 200), "more than 100 bytes"},
+      {"\x7f\xff\xff\xff", "more than 100 bytes"},
+      {"\x82\xc1\xc1\xc1", "not msgpack"},
+  };
+  for (const auto& [bytes, complaint] : cases) {
+    modules::EventFrames frames(100);
+    frames.feed(bytes);
+    EXPECT_TRUE(mentions(error_of([&] { frames.next(); }), complaint));
+  }
 }
 
 }  // namespace

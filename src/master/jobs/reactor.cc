@@ -33,16 +33,27 @@ Strings local_paths(Context& context, const std::string& file) {
 
 }  // namespace
 
+Reactor::Rules::Rules(config::Config settings) : config(std::move(settings)) {
+  for (const Value& entry : config.get("reactor").as_list()) {
+    if (!entry.is_dict()) throw Error(entry.pos(), "Each entry of 'reactor' must map a tag to a list of files");
+    for (const auto& [pattern, files] : entry.as_dict()) all.push_back({pattern.str(), to_strings(files)});
+  }
+}
+
 Reactor::Reactor(Core& core)
     : core_(core),
       queue_("reactor",
              {static_cast<std::size_t>(std::max<std::int64_t>(core.config.integer("reactor_worker_threads"), 1)),
               max_waiting_bytes}) {
-  for (const Value& entry : core.config.get("reactor").as_list()) {
-    if (!entry.is_dict()) throw Error(entry.pos(), "Each entry of 'reactor' must map a tag to a list of files");
-    for (const auto& [pattern, files] : entry.as_dict()) rules_.push_back({pattern.str(), to_strings(files)});
-  }
-  for (const Rule& rule : rules_) core.events.listen(mailbox_, rule.pattern, EventBus::Scope::this_master);
+  replace_rules(Rules(core.config));
+}
+
+void Reactor::replace_rules(Rules rules) {
+  Strings patterns;
+  for (const Rules::Rule& rule : rules.all) patterns.push_back(rule.pattern);
+  if (rules_) take_events();
+  rules_ = std::make_shared<const Rules>(std::move(rules));
+  core_.events.listen_only(mailbox_, patterns, EventBus::Scope::this_master);
 }
 
 Reactor::~Reactor() { core_.events.forget(mailbox_); }
@@ -50,7 +61,8 @@ Reactor::~Reactor() { core_.events.forget(mailbox_); }
 void Reactor::take_events() {
   const auto limit = static_cast<std::size_t>(std::max<std::int64_t>(core_.config.integer("reactor_worker_hwm"), 1));
   while (const SharedEvent event = mailbox_.take()) {
-    if (queue_.depth() >= limit || !queue_.submit({[this, event] { react(*event); }, event->packed.size()})) {
+    if (queue_.depth() >= limit ||
+        !queue_.submit({[this, rules = rules_, event] { react(*rules, *event); }, event->packed.size()})) {
       ++core_.metrics.dropped_requests;
       warn_sparingly(
           fmt::format("The reactor is too far behind, and drops the event '{}'; see reactor_worker_hwm", event->tag));
@@ -58,13 +70,13 @@ void Reactor::take_events() {
   }
 }
 
-void Reactor::react(const PackedEvent& event) {
+void Reactor::react(const Rules& rules, const PackedEvent& event) {
   if (is_of_own_runner(event)) return;
-  for (const Rule& rule : rules_) {
+  for (const Rules::Rule& rule : rules.all) {
     if (!glob_match(rule.pattern, event.tag)) continue;
     for (const std::string& file : rule.files) {
       try {
-        run_file(file, event);
+        run_file(rules.config, file, event);
       } catch (const std::exception& error) {
         log::error("The reactor {} failed on '{}': {}", file, event.tag, describe(error));
       }
@@ -72,9 +84,9 @@ void Reactor::react(const PackedEvent& event) {
   }
 }
 
-void Reactor::run_file(const std::string& file, const PackedEvent& event) {
-  modules::LocalTrees trees(core_.config);
-  Context context(modules::as_local_minion(core_.config), trees.services());
+void Reactor::run_file(const config::Config& config, const std::string& file, const PackedEvent& event) {
+  modules::LocalTrees trees(config);
+  Context context(modules::as_local_minion(config), trees.services());
   const python::Attachment own_code(context, {.is_isolated = true});
   const Strings paths = local_paths(context, file);
   if (paths.empty()) throw Error("There is no such file");

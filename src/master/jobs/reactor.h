@@ -8,9 +8,25 @@ namespace brine::master {
 /// Renders the `reactor` setting's files for each event that matches, and starts what they ask for.
 class Reactor {
  public:
-  /// Throws when the setting is malformed.
+  /// The `reactor` setting, and the settings with which its files are rendered.
+  struct Rules {
+    struct Rule {
+      std::string pattern;
+      Strings files;
+    };
+
+    /// Throws when the setting is malformed.
+    explicit Rules(config::Config settings);
+
+    config::Config config;
+    std::vector<Rule> all;
+  };
+
   explicit Reactor(Core& core);
   ~Reactor();
+
+  /// For the events that come from now on. Call it on the thread of take_events().
+  void replace_rules(Rules rules);
 
   int descriptor() const { return mailbox_.descriptor(); }
   /// Call it when descriptor() is readable.
@@ -18,18 +34,13 @@ class Reactor {
   const WorkQueue& queue() const { return queue_; }
 
  private:
-  struct Rule {
-    std::string pattern;
-    Strings files;
-  };
-
-  void react(const PackedEvent& event);
-  void run_file(const std::string& file, const PackedEvent& event);
+  void react(const Rules& rules, const PackedEvent& event);
+  void run_file(const config::Config& config, const std::string& file, const PackedEvent& event);
   void start_runner(Job job);
   void run_action(const Value& name, const Value& arguments);
 
   Core& core_;
-  std::vector<Rule> rules_;
+  std::shared_ptr<const Rules> rules_;
   Mailbox mailbox_;
   WorkQueue queue_;
 };
