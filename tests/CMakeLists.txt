@@ -12,6 +12,7 @@ target_precompile_headers(test_headers PRIVATE ${PROJECT_SOURCE_DIR}/cmake/commo
 get_property(layers GLOBAL PROPERTY BRINE_LAYERS)
 add_custom_target(unit_tests)
 set(store_test_definitions BRINE_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+set(api_test_definitions BRINE_DOCS_FOLDER="${PROJECT_SOURCE_DIR}/docs")
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
   if(NOT sources)

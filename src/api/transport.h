@@ -5,7 +5,7 @@
 // The order of these matters.
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/ssl.hpp>
+#include <boost/asio/ssl/context.hpp>
 #include <boost/beast/core/buffers_range.hpp>
 #include <boost/beast/core/role.hpp>
 #include <functional>
@@ -54,27 +54,34 @@ inline asio::ssl::context make_tls_context(const TlsSettings& settings) {
   return context;
 }
 
-/// A TCP connection with or without TLS, as one type of stream. Handlers lose their types here, so that Asio's and
-/// OpenSSL's templates are compiled once, and not for each of Beast's operations.
+/// A TCP connection with or without TLS, as one type of stream. Handlers lose their types here, so that Asio's
+/// templates are compiled once, and not for each of Beast's operations. OpenSSL works on the socket itself, because
+/// Asio's own TLS stream keeps 68 kB of buffers for each connection, even an idle one.
 class Transport {
  public:
   using executor_type = asio::ip::tcp::socket::executor_type;
 
   /// Null is without TLS.
   Transport(asio::ip::tcp::socket socket, asio::ssl::context* tls) : socket_(std::move(socket)) {
-    if (tls != nullptr) tls_.emplace(socket_, *tls);
+    if (tls == nullptr) return;
+    socket_.non_blocking(true);
+    tls_.reset(SSL_new(tls->native_handle()));
+    if (!tls_ || SSL_set_fd(tls_.get(), socket_.native_handle()) != 1) throw Error("Cannot start TLS");
+    SSL_set_mode(tls_.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE);
   }
 
   executor_type get_executor() { return socket_.get_executor(); }
   asio::ip::tcp::socket& socket() { return socket_; }
 
   void handshake(const std::function<void(Status)>& done) {
-    tls_ ? tls_->async_handshake(asio::ssl::stream_base::server, done) : done({});
+    if (!tls_) return done({});
+    persist([](SSL* tls, std::size_t*) { return SSL_accept(tls); },
+            [done](Status status, std::size_t) { done(status); });
   }
 
   /// Empty unless the client showed a certificate, which has then been verified.
   std::string certificate_name() {
-    const X509* certificate = tls_ ? SSL_get0_peer_certificate(tls_->native_handle()) : nullptr;
+    const X509* certificate = tls_ ? SSL_get0_peer_certificate(tls_.get()) : nullptr;
     if (certificate == nullptr) return "";
     const X509_NAME* subject = X509_get_subject_name(certificate);
     const X509_NAME_ENTRY* entry =
@@ -122,16 +129,36 @@ class Transport {
                Status status, std::size_t size) { (*held)(status, size); };
   }
 
+  /// Repeats a call of OpenSSL whenever the socket is ready for what it wants, until it succeeds or fails.
+  void persist(std::function<int(SSL*, std::size_t*)> call, Done done) {
+    std::size_t size = 0;
+    ERR_clear_error();
+    // OpenSSL still has the number of a socket that is closed, which may be another's by now.
+    const int outcome = socket_.is_open() ? SSL_get_error(tls_.get(), call(tls_.get(), &size)) : SSL_ERROR_SYSCALL;
+    if (outcome != SSL_ERROR_WANT_READ && outcome != SSL_ERROR_WANT_WRITE) {
+      const Status status = outcome == SSL_ERROR_NONE ? Status() : Status(asio::error::connection_aborted);
+      return asio::post(get_executor(), [done = std::move(done), status, size] { done(status, size); });
+    }
+    socket_.async_wait(outcome == SSL_ERROR_WANT_READ ? asio::socket_base::wait_read : asio::socket_base::wait_write,
+                       [this, call = std::move(call), done = std::move(done)](Status status) {
+                         status ? done(status, 0) : persist(call, done);
+                       });
+  }
+
   void read(asio::mutable_buffer buffer, Done done) {
-    tls_ ? tls_->async_read_some(buffer, std::move(done)) : socket_.async_read_some(buffer, std::move(done));
+    if (!tls_ || buffer.size() == 0) return socket_.async_read_some(buffer, std::move(done));
+    persist([buffer](SSL* tls, std::size_t* size) { return SSL_read_ex(tls, buffer.data(), buffer.size(), size); },
+            std::move(done));
   }
 
   void write(asio::const_buffer buffer, Done done) {
-    tls_ ? tls_->async_write_some(buffer, std::move(done)) : socket_.async_write_some(buffer, std::move(done));
+    if (!tls_ || buffer.size() == 0) return socket_.async_write_some(buffer, std::move(done));
+    persist([buffer](SSL* tls, std::size_t* size) { return SSL_write_ex(tls, buffer.data(), buffer.size(), size); },
+            std::move(done));
   }
 
   asio::ip::tcp::socket socket_;
-  std::optional<asio::ssl::stream<asio::ip::tcp::socket&>> tls_;
+  std::unique_ptr<SSL, void (*)(SSL*)> tls_{nullptr, &SSL_free};
 };
 
 // How Beast's WebSocket ends a stream that it does not know.
