@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "modules/config/sdb.h"
 #include "os/accounts.h"
 #include "os/daemon.h"
 #include "os/files.h"
@@ -46,7 +47,7 @@ config::Config DaemonFlags::load_for_api() const {
 config::Config DaemonFlags::load(config::Role role, Dict overrides) const {
   if (!user_.empty()) overrides.set("user", user_);
   if (!pid_file_.empty()) overrides.set("pidfile", os::real_path(pid_file_));
-  config::Config config = config_.load(role, overrides, true);
+  config::Config config = modules::with_sdb_values(config_.load(role, overrides, true));
   if (const auto self = os::find_user(os::current_uid());
       config.flag("user") && (!self || self->name != config.text("user"))) {
     hand_over_folders(config);

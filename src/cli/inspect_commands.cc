@@ -22,6 +22,8 @@ namespace {
 constexpr int diff_trouble_status = 2;
 constexpr int diff_undecided_status = 3;
 
+constexpr const char* revision_help = "With --remote: read that remote at this branch, tag or commit";
+
 constexpr const char* explain_examples = R"(Examples:
   brine explain pillar web1 nginx:port
   brine explain state web1 nginx --graph requisites.svg
@@ -34,15 +36,18 @@ constexpr const char* check_examples = R"(Examples:
   brine check
   brine check --settings
   brine check --fleet fleet.yaml --file-root salt --pillar-root pillar --out=sarif
+  brine check --remote states --revision HEAD --checkout .
 
 Exit status: 0, or 1 when there are errors.)";
 
 constexpr const char* diff_examples =
     R"(OLD and NEW are folders that hold salt/ and pillar/, or git revisions of the current folder.
+With --remote, they are revisions of that git remote of the master's.
 
 Examples:
   brine diff /srv ~/work
   brine diff main HEAD --fleet fleet.yaml --html review.html
+  brine diff --remote states main topic/new-ports
 
 Exit status: 0 when nothing changes, 1 when something does, 2 for trouble, 3 when the trees differ and
 a change may hide in what could not be compared.)";
@@ -55,6 +60,14 @@ config::Config settings_here(InspectFlags& flags) {
     }
   }
   return flags.with_roots(settings, os::current_directory());
+}
+
+/// The git remotes; with --remote, that one at `revision`.
+std::shared_ptr<const git::View> remotes_at(InspectFlags& flags, const config::Config& settings,
+                                            const std::string& revision) {
+  if (flags.remote.empty() != revision.empty()) throw Exit{usage_status, "--remote and --revision go together"};
+  const auto view = flags.load_remotes(settings);
+  return revision.empty() ? view : view->with(flags.proposal(*view, revision));
 }
 
 void draw_graph(const std::string& dot, const std::string& path) {
@@ -71,13 +84,18 @@ void run_or_throw(const Strings& argv, const std::string& failure) {
   if (result.status != 0) throw Error("{}: {}", failure, strip(result.err));
 }
 
-/// One side of a diff: a folder as it is, or a git revision unpacked into a folder of its own.
+/// One side of a diff: a folder as it is, a git revision unpacked into a folder of its own, or a revision of a remote.
 class Version {
  public:
-  Version(const std::string& name, const InspectFlags& flags, const config::Config& settings)
+  Version(const std::string& name, const git::Proposal& proposal, const config::Config& settings,
+          const git::View& remotes)
+      : name_(name), git_tree_(proposal.commit.tree), trees_(settings, remotes.with(proposal)) {}
+
+  Version(const std::string& name, const InspectFlags& flags, const config::Config& settings,
+          std::shared_ptr<const git::View> remotes)
       : name_(name),
         folder_(os::is_directory(name) ? os::real_path(name) : unpack(name)),
-        trees_(flags.with_roots(settings, folder_)) {
+        trees_(flags.with_roots(settings, folder_), std::move(remotes)) {
     for (const Strings* roots : {&flags.file_roots, &flags.pillar_roots}) {
       for (const std::string& root : *roots) {
         if (os::is_absolute(root))
@@ -88,7 +106,7 @@ class Version {
     if (!has_trees_) throw Error("{} has neither {}/ nor {}/", name, flags.file_roots[0], flags.pillar_roots[0]);
   }
 
-  inspect::DiffSide side() { return {name_, folder_, trees_}; }
+  inspect::DiffSide side() { return {name_, folder_, trees_, git_tree_}; }
 
  private:
   std::string unpack(const std::string& revision) {
@@ -105,6 +123,7 @@ class Version {
   std::optional<os::TemporaryDirectory> scratch_;
   std::string name_;
   std::string folder_;
+  std::string git_tree_;
   inspect::Trees trees_;
   bool has_trees_ = false;
 };
@@ -127,11 +146,16 @@ int compare_versions(const Strings& arguments) {
     line.fail(fmt::format("--mask takes all, secrets or none, not '{}'", mask));
   using Level = inspect::Masking::Level;
   masking.level = unmask || mask == "none" ? Level::none : mask == "secrets" ? Level::secrets : Level::all;
-  if (flags.file_roots.empty()) flags.file_roots = {"salt"};
-  if (flags.pillar_roots.empty()) flags.pillar_roots = {"pillar"};
-  const config::Config settings = flags.load_settings();
-  Version before(words[0], flags, settings);
-  Version after(words[1], flags, settings);
+  if (flags.remote.empty() && flags.file_roots.empty()) flags.file_roots = {"salt"};
+  if (flags.remote.empty() && flags.pillar_roots.empty()) flags.pillar_roots = {"pillar"};
+  const config::Config settings = flags.remote.empty() ? flags.load_settings() : settings_here(flags);
+  const auto remotes = flags.load_remotes(settings);
+  const auto version = [&](const std::string& name) {
+    return flags.remote.empty() ? Version(name, flags, settings, remotes)
+                                : Version(name, flags.proposal(*remotes, name), settings, *remotes);
+  };
+  Version before = version(words[0]);
+  Version after = version(words[1]);
   const Value report =
       inspect::diff(before.side(), after.side(), flags.load_fleet(settings), masking, flags.progress());
   flags.print(report, inspect::diff_text);
@@ -142,12 +166,12 @@ int compare_versions(const Strings& arguments) {
   return report["undecided"].truthy() ? diff_undecided_status : static_cast<int>(report["changed"].truthy());
 }
 
-Value check_trees(InspectFlags& flags) {
+Value check_trees(InspectFlags& flags, const std::string& revision) {
   const config::Config settings = settings_here(flags);
   if (settings.role() == config::Role::master) settings.warn_about_unsupported(false);
   inspect::Findings refused;
   for (const Error& error : flags.unenforced) refused.push_back({&inspect::rules::setting, error});
-  inspect::Trees trees(settings);
+  inspect::Trees trees(settings, remotes_at(flags, settings, revision));
   return inspect::check(trees, flags.load_fleet(settings), runners::runner_catalog(), refused, flags.progress());
 }
 
@@ -160,6 +184,8 @@ int run_explain(const Strings& arguments) {
   std::string type = "compound";
   line.option("--graph", "FILE", graph, "With state: draw the requisites as SVG, or write a .dot file");
   line.option("--type", "TYPE", type, "With target: glob, grain, pillar, pcre, list... instead of compound");
+  std::string revision;
+  line.option("--revision", "REV", revision, revision_help);
   InspectFlags flags(line, {"json"});
   Strings words = line.parse(arguments);
   if (words.size() < 2 || words.size() > 3 || !contains(Strings{"pillar", "state", "target"}, words[0])) {
@@ -168,16 +194,21 @@ int run_explain(const Strings& arguments) {
   if (!graph.empty() && words[0] != "state") line.fail("--graph goes with `explain state`");
   words.resize(3);
   const config::Config settings = settings_here(flags);
+  inspect::Trees trees(settings, remotes_at(flags, settings, revision));
   const inspect::Fleet fleet = flags.load_fleet(settings);
-  inspect::Trees trees(settings);
   Value report;
+  const auto name_commits = [&] {
+    if (Dict commits = trees.reading->commits(); !commits.empty()) report.edit_dict().set("git_commits", commits);
+  };
   if (words[0] == "pillar") {
     report = inspect::explain_pillar(trees, inspect::find_minion(fleet, words[1]), words[2]);
+    name_commits();
     flags.print(report, inspect::pillar_text);
   } else if (words[0] == "state") {
     inspect::Compilation compilation(trees, inspect::find_minion(fleet, words[1]), inspect::Trace::Detail::reasons);
     compilation.compile_states();
     report = inspect::explain_state(compilation, words[2]);
+    name_commits();
     flags.print(report, inspect::state_text);
     if (!graph.empty() && report["found"].truthy())
       draw_graph(inspect::requisite_graph(compilation.graph, words[2]), graph);
@@ -196,12 +227,14 @@ int run_check(const Strings& arguments) {
   bool only_settings = false;
   line.flag("--settings", only_settings, "Check the daemons' configuration instead, without starting them");
   line.flag("--strict", strict, "Fail on warnings too");
+  std::string revision;
+  line.option("--revision", "REV", revision, revision_help);
   InspectFlags flags(line, {"json", "sarif"});
   if (const Strings words = line.parse(arguments); !words.empty())
     line.fail(fmt::format("unexpected argument '{}'", words[0]));
   flags.check_format();
-  const Value report =
-      only_settings ? inspect::check_settings(flags.config_folder(), runners::runner_catalog()) : check_trees(flags);
+  const Value report = only_settings ? inspect::check_settings(flags.config_folder(), runners::runner_catalog())
+                                     : check_trees(flags, revision);
   flags.print(flags.format == "sarif" ? inspect::to_sarif(report) : report, inspect::check_text);
   return report["errors"].truthy() || (strict && report["warnings"].truthy()) ? 1 : 0;
 }

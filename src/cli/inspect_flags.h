@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cli/common_flags.h"
 #include "cli/progress_bar.h"
+#include "git/view.h"
 #include "inspect/fleet.h"
 
 namespace brine::cli {
@@ -22,6 +23,10 @@ class InspectFlags {
   std::string config_folder() const { return config_flags_->folder(); }
   /// `settings` with the roots that were given. Relative ones lie in `folder`.
   config::Config with_roots(const config::Config& settings, const std::string& folder) const;
+  /// The master's git remotes: as a running master serves them, or else fetched now. Null when there are none.
+  std::shared_ptr<const git::View> load_remotes(const config::Config& settings);
+  /// `revision` of --remote, in the place of its branch.
+  git::Proposal proposal(const git::View& view, const std::string& revision) const;
   /// From --fleet, else from the master's store.
   inspect::Fleet load_fleet(const config::Config& settings) const;
 
@@ -33,6 +38,7 @@ class InspectFlags {
   std::string format = "text";
   Strings file_roots;
   Strings pillar_roots;
+  std::string remote;
   /// The restrictions that load_settings() met and that would stop a daemon.
   std::vector<Error> unenforced;
 
@@ -40,6 +46,11 @@ class InspectFlags {
   CommandLine& line_;
   Strings formats_;
   std::string fleet_file_;
+  std::string branch_;
+  std::string checkout_;
+  std::string saltenv_;
+  std::string pillarenv_;
+  std::optional<os::TemporaryDirectory> own_cache_;
   bool no_color_ = false;
   bool force_color_ = false;
   std::optional<ConfigFlags> config_flags_;

@@ -8,6 +8,7 @@
 #include "minion/daemon_client.h"
 #include "minion/session.h"
 #include "modules/catalog.h"
+#include "modules/config/sdb.h"
 #include "modules/grains/load.h"
 #include "modules/local_trees.h"
 #include "modules/returners/returners.h"
@@ -140,7 +141,7 @@ int salt_call(const Strings& arguments) {
   if (flags.grains || flags.doc) words.insert(words.begin(), flags.doc ? "sys.doc" : "grains.items");
   if (words.empty()) line.fail("name a function to run, such as test.ping");
 
-  const config::Config config = config_flags.load(config::Role::minion, flags.settings());
+  const config::Config config = modules::with_sdb_values(config_flags.load(config::Role::minion, flags.settings()));
   config_flags.share_log_of_daemon(config);
   printer.configure(config);
   const std::string& function = words.front();

@@ -7,6 +7,7 @@
 #include "formats/json.h"
 #include "logins/logins.h"
 #include "messages/runner_job.h"
+#include "modules/config/sdb.h"
 #include "modules/local_trees.h"
 #include "modules/returners/returners.h"
 #include "os/files.h"
@@ -146,8 +147,8 @@ int salt_run(const Strings& arguments) {
   line.flag("--json-args", json_arguments, "Read the function's arguments from standard input, as a JSON list");
   const Strings words = line.parse(arguments);
 
-  const config::Config config =
-      config_flags.load(config::Role::master, timeout > 0 ? Dict{{"timeout", *timeout}} : Dict());
+  const config::Config config = modules::with_sdb_values(
+      config_flags.load(config::Role::master, timeout > 0 ? Dict{{"timeout", *timeout}} : Dict()));
   printer.configure(config);
   if (wants_documentation || words.empty()) {
     print_documentation(config, printer, words.empty() ? "" : words.front());

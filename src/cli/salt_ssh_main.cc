@@ -9,6 +9,7 @@
 #include "cli/common_flags.h"
 #include "formats/msgpack.h"
 #include "function/job.h"
+#include "modules/config/sdb.h"
 #include "modules/saltutil/over_ssh.h"
 #include "ssh/guest.h"
 #include "ssh/roster.h"
@@ -130,7 +131,7 @@ class SshCommand {
       if (typed == nullptr) os::throw_errno("read", "the password");
       settings_.set("ssh_passwd", typed);
     }
-    config::Config config = config_flags_.load(config::Role::master, settings_);
+    config::Config config = modules::with_sdb_values(config_flags_.load(config::Role::master, settings_));
     if (config.flag("ssh_log_file"))
       config_flags_.start_logging(config.with({{"log_file", config.get("ssh_log_file")}}), true);
     return config;
@@ -161,7 +162,8 @@ class SshCommand {
 int serve_orchestration() {
   constexpr auto dialect = formats::MsgpackDialect::typed;
   const Value job = formats::parse_msgpack(os::read_all(STDIN_FILENO, "standard input"), dialect);
-  const auto config = config::Config::load(config::Role::master, job["config_dir"].str(), job["settings"].as_dict());
+  const auto config = modules::with_sdb_values(
+      config::Config::load(config::Role::master, job["config_dir"].str(), job["settings"].as_dict()));
   const ssh::Roster roster = ssh::load_roster(config);
   Dict entries = ssh::pick(roster, job["target"], job["target_type"].str(), config);
   if (job["lists_hosts"].truthy()) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/common_flags.h"
+#include "modules/config/sdb.h"
 #include "os/files.h"
 #include "os/journal.h"
 #include "os/path.h"
@@ -17,7 +18,7 @@ int run_store(const Strings& arguments) {
   ConfigFlags config_flags(line);
   Printer printer(line);
   if (line.parse(arguments) != Strings{"migrate"}) line.fail("the only action is 'migrate'");
-  const config::Config config = config_flags.load(config::Role::master);
+  const config::Config config = modules::with_sdb_values(config_flags.load(config::Role::master));
   printer.configure(config);
   if (!config.flag("store_postgres")) throw Error("Set store_postgres in {} first", config.text("conf_file"));
   if (os::is_locked(os::join_path(config.text("sock_dir"), "master.lock"))) {

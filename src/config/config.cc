@@ -103,7 +103,11 @@ std::string as_written(const Value& scalar) {
   return rest.starts_with('*') || rest.starts_with('!') ? scalar.str() : rest.substr(0, rest.find_first_of(" \t,}"));
 }
 
+/// It stands for a value of any type, which is checked once it has been looked up.
+bool is_sdb_address(const Value& value) { return value.is_string() && value.as_string().starts_with("sdb://"); }
+
 Value checked(const Setting& setting, const Value& value) {
+  if (is_sdb_address(value) && setting.type != Type::list && setting.type != Type::map) return value;
   const auto number = value.is_string() ? parse_int(value.as_string()) : std::nullopt;
   switch (setting.type) {
     case Type::flag:
@@ -140,7 +144,9 @@ void place_under_root(Dict& values, Role role) {
   if (root == "/") return;
   for (const Setting& setting : own_settings(role)) {
     Value& path = *values.find(setting.name);
-    if (setting.type != Type::path || !path.is_string() || os::is_within(root, path.as_string())) continue;
+    if (setting.type != Type::path || !path.is_string() || is_sdb_address(path) ||
+        os::is_within(root, path.as_string()))
+      continue;
     path = os::join_path(root, lstrip(path.as_string(), "/"));
   }
 }
@@ -268,10 +274,14 @@ std::vector<Error> settings_without_effect(const Config& config, bool thorough) 
     }
   }
   for (const Value& backend : to_list(config.get("fileserver_backend"))) {
-    if (backend == Value("roots")) continue;
+    if (contains({"roots", "git", "gitfs", "minion", "minionfs"}, backend.str())) continue;
     found.push_back(Error(backend.pos(),
-                          "Brine does not support the fileserver_backend '{}'; only file_roots are served", backend));
+                          "Brine does not support the fileserver_backend '{}'; it has roots, gitfs and minionfs",
+                          backend));
   }
+  const Strings backends = to_strings(config.get("fileserver_backend"));
+  if (config.flag("gitfs_remotes") && !contains(backends, "gitfs") && !contains(backends, "git"))
+    found.push_back(Error("gitfs_remotes has no effect, because fileserver_backend does not list gitfs"));
   return found;
 }
 

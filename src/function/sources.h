@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +8,10 @@
 #include "base/value.h"
 
 namespace brine {
+
+namespace git {
+class Reading;
+}
 
 /// Where salt:// files come from: local roots, or a master. Paths are relative to the roots.
 class FileSource {
@@ -28,10 +33,19 @@ class FileSource {
 
   /// Announces that these will probably be fetched, so that a remote source can ask for them together.
   virtual void expect(const std::string& /*saltenv*/, const Strings& /*paths*/) {}
+  /// The same for one path in each of several environments.
+  virtual void expect_in_each(const Strings& /*saltenvs*/, const std::string& /*path*/) {}
   /// Drops what a remote source has been told, so that it asks again.
   virtual void forget() {}
   /// The settings with which a master overrules a minion's when states are compiled (`_master_opts`).
   virtual Dict master_settings() { return {}; }
+  /// What a person calls the file that fetch() gave as `local_path`; empty where that path will do.
+  virtual std::string name_of(const std::string& /*saltenv*/, const std::string& /*path*/,
+                              const std::string& /*local_path*/) {
+    return "";
+  }
+  /// What a job's return says of where its files and its pillar came from.
+  virtual Dict fields_of_return() { return {}; }
 };
 
 /// A salt://path?saltenv=name address.
@@ -50,6 +64,9 @@ struct PillarRequest {
   std::string pillarenv{};  // empty: all environments
   Value overrides{};        // a dict to lay on top, or None
   bool bypass_cache = false;
+  Value external{};  // an item for `ext_pillar` that the minion asks for, or None
+  /// The commits at which to read git remotes; null for the latest.
+  std::shared_ptr<git::Reading> reading{};
 };
 
 /// Where pillar comes from: local roots, or a master.

@@ -230,7 +230,10 @@ Value check(Trees& trees, const Fleet& fleet, const Registry& runners, const Fin
     return !compilation.has_errors();
   });
   Value report = tally.report(fleet.size());
-  if (const Dict origins = trees.python_origins->all(); !origins.empty()) report.edit_dict().set("python", origins);
+  Dict origins;
+  for (const auto& [origin, names] : trees.python_origins->all())
+    origins.set(trees.with_lasting_paths(origin.str()), names);
+  if (!origins.empty()) report.edit_dict().set("python", origins);
   return report;
 }
 

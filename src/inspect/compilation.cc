@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "config/settings.h"
+#include "git/view.h"
 #include "jinja/objects.h"
 #include "modules/catalog.h"
+#include "os/files.h"
+#include "os/path.h"
 #include "pillar/compiler.h"
 #include "render/file_sources.h"
 #include "state/amend.h"
@@ -31,13 +35,39 @@ Value as_on_the_minion(const Value& grains) {
 
 python::Use use_of_python(const Trees& trees) { return {.is_isolated = true, .origins = trees.python_origins.get()}; }
 
+/// Python needs its modules side by side in real folders, which a commit is not.
+void copy_code(FileSource& files, const std::string& saltenv, const std::string& folder) {
+  for (const std::string& path : files.list_files(saltenv, "_")) {
+    const std::string copy = os::join_path(folder, path);
+    if (!path.ends_with(".py") || !contains(path, "/") || os::exists(copy)) continue;
+    os::make_directories(os::dir_name(copy));
+    os::copy_file(files.fetch(saltenv, path).value(), copy);
+  }
+}
+
 }  // namespace
 
-Trees::Trees(const config::Config& settings)
-    : pillar_settings(settings),
+Trees::Trees(const config::Config& settings, std::shared_ptr<const git::View> view)
+    : reading(view ? std::make_shared<git::Reading>(view)
+                   : std::make_shared<git::Reading>(settings.with({{"__role", "master"}}))),
+      pillar_settings(settings),
       state_settings(settings_of_minions(settings)),
       pillar_files(render::open_tree(settings, render::Tree::pillar)),
-      state_files(render::open_tree(settings, render::Tree::states)) {}
+      state_files(render::open_tree(settings, render::Tree::states, reading)) {
+  reading->keep_names();
+  if (!view || !git::serves_states(settings)) return;
+  // Through a reading of its own, because no minion has used these commits yet.
+  const auto code = render::open_tree(settings.with({{"fileserver_backend", "gitfs"}}), render::Tree::states,
+                                      std::make_shared<git::Reading>(view));
+  copy_code(*code, settings.flag("saltenv") ? settings.text("saltenv") : "base", code_from_git.emplace().path());
+  List folders = settings.get("module_dirs").as_list();
+  folders.emplace_back(code_from_git->path());
+  for (config::Config* each : {&pillar_settings, &state_settings}) *each = each->with({{"module_dirs", folders}});
+}
+
+std::string Trees::with_lasting_paths(const std::string& text) const {
+  return code_from_git ? replace_all(text, code_from_git->path() + "/", "salt://") : text;
+}
 
 Compilation::Compilation(Trees& trees, const Minion& minion, Trace::Detail detail)
     : pillar_trace(detail),
@@ -70,7 +100,7 @@ void Compilation::compile_pillar(Trees& trees, const Minion& minion) {
   const bool has_master = trees.pillar_settings.role() == config::Role::master;
   own.set_grains(has_master ? minion.grains.deep_copy() : as_on_the_minion(minion.grains));
   const python::Attachment pillar_code(own, use_of_python(trees));
-  pillar::Compiler compiler(own);
+  pillar::Compiler compiler(own, trees.reading);
   pillar = compiler.compile({});
   for (const Error& error : pillar_trace.bad_targets) report(rules::target, error, false);
   for (const pillar::Problem& problem : compiler.problems()) {

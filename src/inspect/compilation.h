@@ -7,16 +7,28 @@
 #include "inspect/finding.h"
 #include "inspect/fleet.h"
 #include "inspect/trace.h"
+#include "os/write.h"
 #include "python/attachment.h"
 #include "state/graph.h"
+
+namespace brine::git {
+class View;
+}
 
 namespace brine::inspect {
 
 /// The state and pillar trees that a configuration names. Threads may share one.
 struct Trees {
   /// `settings` are a master's, or those of a minion without one.
-  explicit Trees(const config::Config& settings);
+  /// Without a `view`, the git remotes are as they were last fetched.
+  explicit Trees(const config::Config& settings, std::shared_ptr<const git::View> view = nullptr);
 
+  /// `text`, with salt:// in the place of the folder into which Python was copied from git.
+  std::string with_lasting_paths(const std::string& text) const;
+
+  /// Of the git remotes.
+  std::shared_ptr<git::Reading> reading;
+  std::optional<os::TemporaryDirectory> code_from_git;
   config::Config pillar_settings;
   config::Config state_settings;  // as a minion of that master has them
   std::unique_ptr<FileSource> pillar_files;

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "git/view.h"
 #include "inspect/mask.h"
 #include "inspect/snapshot.h"
 #include "modules/shared/diff.h"
@@ -68,13 +69,28 @@ std::vector<Change> changes_between(const Snapshot& before, const Snapshot& afte
   return changes;
 }
 
-bool have_same_files(FileSource& before, FileSource& after) {
-  const Strings paths = before.list_files("base", "");
-  return paths == after.list_files("base", "") && std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
-           const auto old_path = before.fetch("base", path);
-           const auto new_path = after.fetch("base", path);
-           return old_path && new_path ? os::read_file(*old_path) == os::read_file(*new_path) : old_path == new_path;
+bool have_same_files(FileSource& before, FileSource& after, const std::string& saltenv) {
+  const Strings paths = before.list_files(saltenv, "");
+  return paths == after.list_files(saltenv, "") &&
+         std::all_of(paths.begin(), paths.end(), [&](const std::string& path) {
+           const auto old_path = before.fetch(saltenv, path);
+           const auto new_path = after.fetch(saltenv, path);
+           return old_path == new_path || (old_path && new_path && os::same_content(*old_path, *new_path));
          });
+}
+
+bool have_same_files(FileSource& before, FileSource& after) {
+  const Strings environments = before.environments();
+  return environments == after.environments() && std::ranges::all_of(environments, [&](const std::string& saltenv) {
+           return have_same_files(before, after, saltenv);
+         });
+}
+
+/// Of a template that one side has rendered, by the name that a Snapshot gives it.
+std::string text_of(const DiffSide& side, const std::string& name) {
+  std::string path = side.trees.reading->file_named(name);
+  if (path.empty() && !side.folder.empty()) path = os::join_path(side.folder, name);
+  return path.empty() ? "" : os::read_file_if_exists(path).value_or("");
 }
 
 /// Two minions have the same change when the same lines go and come, whatever stands around them.
@@ -164,6 +180,7 @@ class Comparison {
   }
 
   bool has_same_trees() const {
+    if (before_.folder.empty()) return before_.git_tree == after_.git_tree;
     return have_same_files(*before_.trees.state_files, *after_.trees.state_files) &&
            have_same_files(*before_.trees.pillar_files, *after_.trees.pillar_files);
   }
@@ -173,8 +190,8 @@ class Comparison {
     std::map<std::string, bool> sources = before.partly_rendered;
     sources.insert(after.partly_rendered.begin(), after.partly_rendered.end());
     for (const auto& [path, is_pillar] : sources) {
-      const std::string old_text = os::read_file_if_exists(os::join_path(before_.folder, path)).value_or("");
-      const std::string new_text = os::read_file_if_exists(os::join_path(after_.folder, path)).value_or("");
+      const std::string old_text = text_of(before_, path);
+      const std::string new_text = text_of(after_, path);
       // A mask knows only the secrets that reached this minion's pillar.
       const bool is_withheld = is_pillar && masking_.level != Masking::Level::none;
       if (old_text != new_text) changes.push_back({"source", path, is_withheld ? "" : hunks(old_text, new_text)});

@@ -8,8 +8,9 @@ namespace brine::inspect {
 
 struct DiffSide {
   std::string label;   // the folder or the revision, as it was given
-  std::string folder;  // where its files are
+  std::string folder;  // where its files are; empty for a revision of a remote
   Trees& trees;
+  std::string git_tree{};  // of that revision
 };
 
 /// Which of the pillar's strings a diff hides.

@@ -100,7 +100,18 @@ class Story {
     }
   }
 
+  void commits(const Value& by_remote) {
+    page.heading("Commits");
+    std::vector<Page::Line> rows;
+    for (const auto& [remote, refs] : by_remote.as_dict()) {
+      for (const auto& [ref, commit] : refs.as_dict())
+        rows.push_back({{commit.str(), Ink::yellow}, ref.str(), remote.str()});
+    }
+    page.table(rows, indent);
+  }
+
   std::string finish(const Value& report) {
+    if (report["git_commits"].truthy()) commits(report["git_commits"]);
     for (const Value& problem : items(report["problems"])) page.problem(problem);
     return page.take();
   }

@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "function/passed_over.h"
+#include "git/view.h"
 #include "inspect/managed_files.h"
 
 namespace brine::inspect {
@@ -66,12 +67,15 @@ Snapshot::Snapshot(const DiffSide& side, const Minion& minion) {
   for (const Finding& finding : compilation.all_findings(false)) {
     if (finding.rule->severity == Severity::warning) continue;
     // The line of source is left out: it may hold a secret that never reached the pillar.
+    const std::string text = side.trees.with_lasting_paths(as_warning(finding.error));
     (finding.rule->severity == Severity::error ? errors : gaps)
-        .insert(replace_all(as_warning(finding.error), prefix, ""));
+        .insert(side.folder.empty() ? text : replace_all(text, prefix, ""));
   }
   for (const Trace* trace : {&compilation.state_trace, &compilation.pillar_trace}) {
     for (const std::string& path : trace->partly_rendered) {
-      if (path.starts_with(prefix)) partly_rendered[path.substr(prefix.size())] = trace == &compilation.pillar_trace;
+      Strings names = side.trees.reading->names_of(path);
+      if (names.empty() && !side.folder.empty() && path.starts_with(prefix)) names = {path.substr(prefix.size())};
+      for (const std::string& name : names) partly_rendered[name] = trace == &compilation.pillar_trace;
     }
   }
 }

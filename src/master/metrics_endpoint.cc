@@ -3,7 +3,10 @@
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "git/mirror.h"
 
 namespace brine::master {
 namespace {
@@ -31,6 +34,23 @@ MetricFamily counter(const char* name, const char* help, std::uint64_t value) {
   return family(name, help, MetricType::Counter, "", {{"", value}});
 }
 
+/// From the cache, so that a fetch by `salt-run` counts too.
+std::vector<MetricFamily> git_health(const git::Settings& settings) {
+  std::vector<Sample> failing;
+  std::vector<Sample> fetched;
+  for (const git::Mirror& mirror : git::Mirror::all(settings)) {
+    const std::string& url = mirror.source().url;
+    if (std::ranges::count(failing, url, &Sample::label) > 0) continue;  // fetched with other refspecs as well
+    const git::Mirror::Health health = mirror.health();
+    failing.push_back({url, health.has_failed ? 1U : 0U});
+    fetched.push_back({url, static_cast<std::uint64_t>(health.fetched_at)});
+  }
+  if (failing.empty()) return {};
+  return {family("brine_git_remote_failing", "1 if the last fetch failed.", MetricType::Gauge, "remote", failing),
+          family("brine_git_last_fetch_timestamp_seconds", "When a fetch last succeeded; 0 for never.",
+                 MetricType::Gauge, "remote", fetched)};
+}
+
 class Collector : public prometheus::Collectable {
  public:
   Collector(Core& core, std::vector<const WorkQueue*> queues) : core_(core), queues_(std::move(queues)) {}
@@ -43,7 +63,7 @@ class Collector : public prometheus::Collectable {
     MetricFamily renders{"brine_pillar_render_seconds", "Time spent compiling pillars.", MetricType::Summary};
     renders.metric.emplace_back().summary = {metrics.pillar_renders,
                                              static_cast<double>(metrics.pillar_microseconds) / 1e6};
-    return {
+    std::vector<MetricFamily> families = {
         family("brine_minions", "Minions by the state of their key.", MetricType::Gauge, "state",
                {{"accepted", roster.accepted_count()},
                 {"signed_in", roster.session_count()},
@@ -60,11 +80,14 @@ class Collector : public prometheus::Collectable {
                 {"command", metrics.refused_commands},
                 {"overload", metrics.dropped_requests}}),
     };
+    for (MetricFamily& more : git_health(git_)) families.push_back(std::move(more));
+    return families;
   }
 
  private:
   Core& core_;
   const std::vector<const WorkQueue*> queues_;
+  const git::Settings git_{core_.config};
 };
 
 }  // namespace

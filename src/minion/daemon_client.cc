@@ -3,6 +3,7 @@
 #include "base/data.h"
 #include "base/digest.h"
 #include "minion/remote_pillar.h"
+#include "modules/config/sdb.h"
 #include "modules/grains/load.h"
 #include "os/path.h"
 #include "os/sockets.h"
@@ -17,7 +18,7 @@ constexpr double answer_seconds = 60;
 Value reload_grains(const config::Config& config) {
   if (!config.flag("config_dir")) return modules::load_grains(config);
   const auto on_disk = config::Config::load(config::Role::minion, config.text("config_dir"));
-  return modules::load_grains(config.with({{"grains", on_disk.get("grains")}}));
+  return modules::load_grains(modules::with_sdb_values(config.with({{"grains", on_disk.get("grains")}})));
 }
 
 }  // namespace

@@ -166,6 +166,7 @@ void run_in_process(const JobSetting& setting, const Job& job, const Spool& spoo
   } catch (const std::exception& error) {
     entry.returned = make_failure(job, "ERROR: " + describe(error));
   }
+  if (sources) entry.returned.other.update(sources->services().files->fields_of_return());
   const Strings returners = keep_for_returners(setting.config, job, entry.returned);
   if (job.wants_return) {
     deliver(spool, entry, sources ? sources->master() : nullptr);

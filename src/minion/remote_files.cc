@@ -30,7 +30,7 @@ Dict naming(const std::string& saltenv, const std::string& path) {
 }  // namespace
 
 RemoteFiles::RemoteFiles(const config::Config& config, MasterLink& master, bool fetches_many)
-    : master_(master),
+    : master_(master, fetches_many),
       fetches_many_(fetches_many),
       folder_(os::join_path(config.text("cachedir"), "files")),
       hash_type_(config.text("hash_type")) {}
@@ -54,46 +54,65 @@ void RemoteFiles::make_room(const std::string& copy) const {
   os::make_directories(os::dir_name(copy), {.mode = 0700});
 }
 
+/// `entry` is what `_fetch_files` says of a file whose copy had the hash `held`.
+void RemoteFiles::take_entry(const std::string& saltenv, const std::string& path, const Value& entry,
+                             const Value& held) {
+  if (contains(saltenv, "/")) shared_folders_.insert(split(saltenv, "/").front());
+  Known known;
+  if (!entry.is_none()) known = {entry["hsum"].as_string(), entry["mode"].as_int(), entry["hsum"] == held};
+  if (!entry["data"].is_none()) {
+    const os::WriteAccess caching(os::WriteAccess::allowed);
+    const std::string copy = copy_path(saltenv, path);
+    make_room(copy);
+    os::AtomicFile file(copy, {.mode = 0600});
+    file.write(entry["data"].as_string());
+    file.commit(false);  // a copy is checked against its hash before each use
+    known.is_cached = true;
+  }
+  files_[{saltenv, path}] = std::move(known);
+}
+
 void RemoteFiles::look_up_many(const std::string& saltenv, const Strings& paths) {
   Dict held;
   for (const std::string& path : paths) held.set(path, held_hash(copy_path(saltenv, path)));
   const Value reply = master_.request("_fetch_files", {{"saltenv", saltenv}, {"files", held}});
   if (!reply["files"].is_dict()) throw Error("The master refused to serve files of '{}'; see its log", saltenv);
   hash_type_ = reply["hash_type"].as_string();
-  for (const std::string& path : paths) {
-    const std::string copy = copy_path(saltenv, path);
-    const Value& entry = reply["files"][path];
-    Known known;
-    if (!entry.is_none()) known = {entry["hsum"].as_string(), entry["mode"].as_int(), entry["hsum"] == held.get(path)};
-    if (!entry["data"].is_none()) {
-      const os::WriteAccess caching(os::WriteAccess::allowed);
-      make_room(copy);
-      os::AtomicFile file(copy, {.mode = 0600});
-      file.write(entry["data"].as_string());
-      file.commit(false);  // a copy is checked against its hash before each use
-      known.is_cached = true;
-    }
-    files_[copy] = std::move(known);
-  }
+  for (const std::string& path : paths) take_entry(saltenv, path, reply["files"][path], held.get(path));
 }
 
 RemoteFiles::Known& RemoteFiles::look_up(const std::string& saltenv, const std::string& path) {
-  const std::string copy = copy_path(saltenv, path);
-  if (files_.contains(copy) || !is_confined(saltenv) || !is_confined(path)) return files_[copy];
+  const std::pair key(saltenv, path);
+  if (files_.contains(key) || !is_confined(saltenv) || !is_confined(path)) return files_[key];
   if (fetches_many_) {
     look_up_many(saltenv, {path});
   } else if (const Value reply = master_.request("_file_hash", naming(saltenv, path)); reply["hsum"].truthy()) {
+    if (contains(saltenv, "/")) shared_folders_.insert(split(saltenv, "/").front());
     hash_type_ = reply["hash_type"].as_string();
-    files_[copy].hash = reply["hsum"].as_string();
+    files_[key].hash = reply["hsum"].as_string();
   }
-  return files_[copy];
+  return files_[key];
+}
+
+void RemoteFiles::expect_in_each(const Strings& saltenvs, const std::string& path) {
+  if (!fetches_many_ || !is_confined(path) || !master_settings().get("__has_git").truthy()) return;
+  for (std::size_t next = 0; next < saltenvs.size();) {
+    Dict held;
+    for (; next < saltenvs.size() && held.size() < files_in_a_request; ++next) {
+      if (is_confined(saltenvs[next])) held.set(saltenvs[next], held_hash(copy_path(saltenvs[next], path)));
+    }
+    const Value reply = master_.request("_fetch_files", {{"in_each", path}, {"files", held}});
+    if (!reply["files"].is_dict()) return;  // asking for each will say why
+    hash_type_ = reply["hash_type"].as_string();
+    for (const auto& [saltenv, hash] : held) take_entry(saltenv.str(), path, reply["files"][saltenv.str()], hash);
+  }
 }
 
 void RemoteFiles::expect(const std::string& saltenv, const Strings& paths) {
   if (!fetches_many_ || !is_confined(saltenv)) return;
   Strings wanted;
   for (const std::string& path : paths) {
-    if (is_confined(path) && !files_.contains(copy_path(saltenv, path))) wanted.push_back(path);
+    if (is_confined(path) && !files_.contains({saltenv, path})) wanted.push_back(path);
     if (wanted.size() == files_in_a_request) look_up_many(saltenv, std::exchange(wanted, {}));
   }
   if (!wanted.empty()) look_up_many(saltenv, wanted);
@@ -123,10 +142,11 @@ std::optional<std::string> RemoteFiles::fetch(const std::string& saltenv, const 
   for (int attempt = 0; attempt < download_tries; ++attempt) {
     Known& known = look_up(saltenv, path);
     if (known.hash.empty()) return std::nullopt;
+    if (!shared_folders_.empty() && shared_folders_.contains(split(saltenv, "/").front())) known.is_cached = false;
     known.is_cached = (known.is_cached && os::is_file(copy)) || held_hash(copy) == known.hash;
     if (!known.is_cached) download(saltenv, path, known);
     if (known.is_cached) return copy;
-    files_.erase(copy);
+    files_.erase({saltenv, path});
   }
   throw Error("salt://{} keeps changing on the master while it is fetched", path);
 }

@@ -11,6 +11,7 @@ Dict pillar_fields(const PillarRequest& request) {
               {"extra_minion_data", Dict()},
               {"ver", "2"}};
   if (request.bypass_cache) fields.set("clean_cache", true);
+  if (!request.external.is_none()) fields.set("ext", request.external);
   return fields;
 }
 

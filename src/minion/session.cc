@@ -102,7 +102,9 @@ class BlockingLink : public MasterLink {
 
 struct Session::Parts {
   Parts(const config::Config& config, std::optional<wire::Credentials> credentials)
-      : link(config, std::move(credentials)), files(config, link, link.capabilities().fetch_files), pillar(link) {}
+      : link(config, std::move(credentials)),
+        files(config, link, link.capabilities().fetch_files),
+        pillar(files.link()) {}
 
   BlockingLink link;
   RemoteFiles files;
@@ -122,7 +124,9 @@ MasterLink& Session::master() { return parts_->link; }
 
 void Session::report(std::string_view function, const List& job_arguments, const JobResult& result) {
   const Job job{.function = function, .arguments = job_arguments, .jid = "req"};
-  master().request("_return", make_return(job, result).to_load());
+  JobReturn returned = make_return(job, result);
+  returned.other.update(files().fields_of_return());
+  master().request("_return", returned.to_load());
 }
 
 }  // namespace brine::minion

@@ -1,5 +1,6 @@
 #include "modules/local_trees.h"
 
+#include "git/view.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
 #include "render/file_sources.h"
@@ -7,7 +8,9 @@
 namespace brine::modules {
 
 LocalTrees::LocalTrees(const config::Config& config)
-    : files_(render::open_tree(config, render::Tree::states)), pillar_(config, catalog()) {}
+    : reading_(std::make_shared<git::Reading>(config)),
+      files_(render::open_tree(config, render::Tree::states, reading_)),
+      pillar_(config, catalog(), reading_) {}
 
 Services LocalTrees::services() {
   return {.registry = &catalog(), .files = files_.get(), .pillar = &pillar_, .load_grains = &load_grains};

@@ -17,6 +17,7 @@ class LocalTrees {
   Services services();
 
  private:
+  std::shared_ptr<git::Reading> reading_;  // so that states and pillar come from the same commits
   std::unique_ptr<FileSource> files_;
   pillar::LocalPillar pillar_;
 };

@@ -1,9 +1,12 @@
 #include "pillar/compiler.h"
 
+#include <utility>
+
 #include "base/data.h"
 #include "base/text.h"
 #include "function/observer.h"
 #include "pillar/external.h"
+#include "pillar/sources.h"
 #include "render/gpg.h"
 #include "render/sls_files.h"
 
@@ -23,24 +26,42 @@ Value nested_under(const std::string& key, Value data, Pos pos) {
   return data;
 }
 
+/// Lets the functions that templates call see the compilation, for as long as it lasts.
+class SubjectScope {
+ public:
+  SubjectScope(Context& context, Subject subject)
+      : held_(context.cache<Subject>()), outer_(std::exchange(held_, std::move(subject))) {}
+  SubjectScope(const SubjectScope&) = delete;
+  SubjectScope& operator=(const SubjectScope&) = delete;
+  ~SubjectScope() { held_ = std::move(outer_); }
+
+ private:
+  Subject& held_;
+  Subject outer_;
+};
+
 }  // namespace
 
-Compiler::Compiler(Context& context)
-    : context_(context), strategy_(context.config().text("pillar_source_merging_strategy")) {}
+Compiler::Compiler(Context& context, std::shared_ptr<git::Reading> reading)
+    : context_(context),
+      reading_(std::move(reading)),
+      strategy_(context.config().text("pillar_source_merging_strategy")) {}
 
-Value Compiler::compile(const Value& overrides) {
+void Compiler::show_to_templates(const Value& pillar, const Value& overrides) {
+  Value visible = overrides.is_none() ? Dict() : overrides.deep_copy();
+  merge(visible, pillar);
+  context_.set_pillar(visible);
+}
+
+Value Compiler::compile(const Value& overrides, const Value& on_demand) {
   Value pillar = Dict();
-  const auto show_to_templates = [&] {
-    Value visible = overrides.is_none() ? Dict() : overrides.deep_copy();
-    merge(visible, pillar);
-    context_.set_pillar(visible);
-  };
+  const SubjectScope scope(context_, {&pillar, reading_});
   // Templates and top entries see what came from outside the files, and not what other files have set.
   const bool external_first = context_.config().flag("ext_pillar_first");
-  show_to_templates();
-  external_first ? add_external(pillar) : add_files(pillar);
-  if (context_.config().flag("ext_pillar")) show_to_templates();
-  external_first ? add_files(pillar) : add_external(pillar);
+  if (external_first) add_externals(pillar, overrides, on_demand);
+  show_to_templates(pillar, overrides);
+  add_files(pillar);
+  if (!external_first) add_externals(pillar, overrides, on_demand);
   // Before the overrides, which a minion chooses: it must not have the master decrypt whatever it has found.
   decrypt(pillar);
   merge(pillar, overrides);
@@ -67,7 +88,7 @@ void Compiler::decrypt(const Value& pillar) {
   }
 }
 
-void Compiler::add_files(Value& pillar) {
+void Compiler::add_files(Value& pillar, const std::string& only) {
   std::vector<render::Assignment> assignments;
   try {
     render::TopMatches matches = render::match_top(context_, render::read_pillar_top(context_));
@@ -79,7 +100,9 @@ void Compiler::add_files(Value& pillar) {
   } catch (const Error& error) {
     problems_.push_back({"Rendering Primary Top file failed.", error});
   }
-  for (const render::Assignment& assignment : assignments) add_assignment(pillar, assignment);
+  for (const render::Assignment& assignment : assignments) {
+    if (only.empty() || assignment.saltenv == only) add_assignment(pillar, assignment);
+  }
 }
 
 void Compiler::add_assignment(Value& pillar, const render::Assignment& assignment) {
@@ -90,20 +113,51 @@ void Compiler::add_assignment(Value& pillar, const render::Assignment& assignmen
   }
 }
 
-void Compiler::add_external(Value& pillar) {
-  for (const Value& item : context_.config().get("ext_pillar").as_list()) {
+void Compiler::add_externals(Value& pillar, const Value& overrides, const Value& on_demand) {
+  List items = context_.config().get("ext_pillar").as_list();
+  const std::size_t configured = items.size();
+  if (on_demand.truthy()) items.push_back(on_demand);
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const Value& item = items[index];
     if (!item.is_dict()) {
       problems_.push_back({"The \"ext_pillar\" option is malformed.", Error(item.pos(), "expected 'name: options'")});
       continue;
     }
     for (const auto& [name, options] : item.as_dict()) {
       try {
-        merge(pillar, external_pillar(context_, name, options));
+        show_to_templates(pillar, overrides);
+        add_external(pillar, name, options, index >= configured);
       } catch (const Error& error) {
         problems_.push_back({fmt::format("Failed to load ext_pillar {}.", name), error});
       }
     }
   }
+}
+
+void Compiler::add_external(Value& pillar, const Value& name, const Value& options, bool is_on_demand) {
+  if (is_on_demand && !contains(to_strings(context_.config().get("on_demand_ext_pillar")), name.str()))
+    throw Error("the minion asks for it, and on_demand_ext_pillar does not list it");
+  if (name == "git") return add_git(pillar, options, is_on_demand);
+  if (name == "gpg" && !is_supplied_by_python(context_, name)) {
+    pillar = render::decrypt_messages(context_, pillar);
+  } else {
+    merge(pillar, external_pillar(context_, name, options, pillar));
+  }
+}
+
+void Compiler::add_git(Value& pillar, const Value& remotes, bool is_on_demand) {
+  Value all = Dict();
+  for (const GitTree& tree : git_trees(context_, remotes, is_on_demand)) {
+    Context own = context_;
+    own.set_config(context_.config().with({{"saltenv", tree.pillarenv}}));
+    own.services().files = tree.files.get();
+    Compiler compiler(own);
+    Value data = Dict();
+    compiler.add_files(data, tree.pillarenv);
+    problems_.insert(problems_.end(), compiler.problems_.begin(), compiler.problems_.end());
+    merge(all, data);
+  }
+  merge(pillar, all);
 }
 
 /// One file with all that it includes. None when it is empty or broken, or includes itself.

@@ -5,6 +5,7 @@
 #include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "formats/json.h"
 #include "formats/yaml.h"
@@ -13,8 +14,10 @@
 #include "jinja/objects.h"
 #include "match/target.h"
 #include "os/files.h"
+#include "os/http.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "pillar/sources.h"
 #include "python/folders.h"
 #include "render/render.h"
 
@@ -130,26 +133,112 @@ class FileTree {
   const Value& options_;
 };
 
-Value read_cmd_yaml(Context& context, const Value& options) {
-  return formats::parse_yaml(command_output(shell_command(context, options), options));
+Value read_cmd_yaml(const Request& request) {
+  return formats::parse_yaml(command_output(shell_command(request.context, request.options), request.options));
 }
 
-Value read_cmd_json(Context& context, const Value& options) {
-  return formats::parse_json(command_output(plain_command(context, options), options));
+Value read_cmd_json(const Request& request) {
+  return formats::parse_json(command_output(plain_command(request.context, request.options), request.options));
 }
 
-Value read_file_tree(Context& context, const Value& options) { return FileTree(context, options).read(); }
+Value read_file_tree(const Request& request) { return FileTree(request.context, request.options).read(); }
+
+Value read_nodegroups(const Request& request) {
+  const Value key = request.named({"pillar_name"}).get("pillar_name");
+  Context& context = request.context;
+  const Value& groups = context.config().get("nodegroups");
+  const std::string id = context.minion_id();
+  Strings names = groups.as_dict().key_names();
+  std::erase_if(names, [&](const std::string& name) {
+    return !match::Target::parse(name, "nodegroup", {.nodegroups = groups})
+                .matches({id, context.grains(), request.pillar});
+  });
+  Value data = Dict{{key.truthy() ? key : "nodegroups", names}};
+  stamp(data, request.name.pos());
+  return data;
+}
+
+/// Whatever the text holds, it stays one part of the address.
+std::string url_part(const std::string& text) {
+  if (text == "." || text == "..") throw Error("'{}' cannot be put into an address", text);
+  return os::url_quote(text);
+}
+
+/// %s is the minion's id and, with `with_grains`, <NAME> is a grain.
+std::string address_for(Context& context, const std::string& written, bool with_grains) {
+  static const Regex placeholder("%s|<([^<>]*)>");
+  std::string url;
+  std::size_t copied = 0;
+  for (const RegexMatch& found : placeholder.find_all(written)) {
+    if (found[0] != "%s" && !with_grains) continue;
+    const Value id = context.minion_id();
+    const Value* value = found[0] == "%s" ? &id : traverse(context.grains(), found[1]);
+    if (value == nullptr || value->is_none() || *value == "") throw Error("the minion has no grain '{}'", found[1]);
+    url += written.substr(copied, found.start - copied) + url_part(value->str());
+    copied = found.end;
+  }
+  return url + written.substr(copied);
+}
+
+Value read_over_http(const Request& request, Value (*parse)(std::string_view, const SourceMap&)) {
+  constexpr int timeout_seconds = 30;
+  constexpr int largest_answer = 64 << 20;
+  static const Regex login_and_query(R"((?<=//)[^/]*@|\?.*)");
+  Context& context = request.context;
+  const Dict options =
+      request.named({"url", "with_grains", "header_dict", "auth", "username", "password", "namespace"});
+  if (!options.get("url").is_string()) throw Error("it needs a `url`");
+  const std::string url = address_for(context, options.get("url").as_string(), options.get("with_grains").truthy());
+  const std::string shown = login_and_query.replace(url, "");
+
+  Dict limits{{"http_request_timeout", timeout_seconds}, {"http_max_body", largest_answer}};
+  for (auto& [name, limit] : limits) {
+    if (const Value& own = context.config().all()[name.str()]; !own.is_none()) limit = own;
+  }
+  Dict arguments{{"url", url}, {"opts", limits}};
+  for (const char* name : {"header_dict", "auth", "username", "password"}) {
+    if (!options.get(name).is_none()) arguments.set(name, options.get(name));
+  }
+  const Value result = context.call("http.query", {.keywords = std::move(arguments)});
+  if (result["error"].truthy()) throw Error("{}: {}", shown, result["error"]);
+
+  const std::string text = decode_text(result["body"].as_string(), shown);
+  // Only an explanation needs the text kept, and an error must not quote it.
+  const auto source = context.services().observer != nullptr ? register_source(shown, text) : nullptr;
+  Value data;
+  try {
+    data = parse(text, source ? SourceMap::identity(*source) : SourceMap());
+  } catch (const Error&) {
+    throw Error("the answer of {} is malformed", shown);
+  }
+  return options.get("namespace").truthy() ? Value(Dict{{options.get("namespace"), data}}) : data;
+}
+
+Value read_http_json(const Request& request) { return read_over_http(request, &formats::parse_json); }
+Value read_http_yaml(const Request& request) { return read_over_http(request, &formats::parse_yaml); }
+
+/// What an external pillar needs besides the trees. `brine check` does without both; `brine explain` asks a server.
+enum class Needs { nothing, a_server, a_command };
 
 struct ExternalPillar {
   std::string_view name;
-  Value (*read)(Context& context, const Value& options);
-  bool runs_commands;
+  Value (*read)(const Request& request);  // null for those that the Compiler has
+  Needs needs;
 };
 
 constexpr ExternalPillar external_pillars[] = {
-    {"cmd_json", &read_cmd_json, true},
-    {"cmd_yaml", &read_cmd_yaml, true},
-    {"file_tree", &read_file_tree, false},
+    {"cmd_json", &read_cmd_json, Needs::a_command},
+    {"cmd_yaml", &read_cmd_yaml, Needs::a_command},
+    {"file_tree", &read_file_tree, Needs::nothing},
+    {"git", nullptr, Needs::nothing},
+    {"gpg", nullptr, Needs::nothing},
+    {"http_json", &read_http_json, Needs::a_server},
+    {"http_yaml", &read_http_yaml, Needs::a_server},
+    {"nodegroups", &read_nodegroups, Needs::nothing},
+    {"postgres", &read_postgres, Needs::a_server},
+    {"sqlite3", &read_sqlite3, Needs::a_server},
+    {"stack", &read_stack, Needs::nothing},
+    {"vault", &read_vault, Needs::a_server},
 };
 
 const ExternalPillar* find_external(const Value& name) {
@@ -200,16 +289,47 @@ void report_unsupported_externals(const config::Config& config) {
   }
 }
 
-Value external_pillar(Context& context, const Value& name, const Value& options) {
-  const ExternalPillar* external = find_external(name);
-  Observer* observer = context.services().observer;
-  if (observer && external != nullptr && external->runs_commands && !observer->allows_machine(name.str(), name.pos())) {
-    observer->skipped(name.pos());
-    return Dict();
+Dict Request::named(const Strings& names) const {
+  Dict by_name = options.is_dict() ? options.as_dict() : Dict();
+  for (const Value& option : options.is_dict() ? List() : to_list(options)) {
+    if (by_name.size() == names.size()) throw Error("it takes only {}", join(names, ", "));
+    by_name.set(names[by_name.size()], option);
   }
-  Value data = external != nullptr ? external->read(context, options) : read_from_python(context, name, options);
+  for (const std::string& given : by_name.key_names()) {
+    if (!contains(names, given)) throw Error("it has no option '{}'", given).suggest(given, names);
+  }
+  return by_name;
+}
+
+void stamp(Value& data, Pos pos) {
+  if (!data.pos()) data.set_pos(pos);
+  if (data.is_list()) {
+    for (Value& item : data.edit_list()) stamp(item, pos);
+  } else if (data.is_dict()) {
+    for (auto& entry : data.edit_dict()) stamp(entry.value, pos);
+  }
+}
+
+bool is_supplied_by_python(Context& context, const Value& name) {
+  Extensions* extensions = context.services().extensions;
+  return !contains({"cmd_json", "cmd_yaml", "file_tree"}, name.str()) && extensions != nullptr &&
+         extensions->has("pillar", name.str() + ".ext_pillar");
+}
+
+Value external_pillar(Context& context, const Value& name, const Value& options, const Value& pillar) {
+  const ExternalPillar* external = is_supplied_by_python(context, name) ? nullptr : find_external(name);
+  if (Observer* observer = context.services().observer; observer != nullptr && external != nullptr) {
+    const bool is_free =
+        external->needs == Needs::nothing || (external->needs == Needs::a_server && observer->wants_decisions());
+    if (!is_free && !observer->allows_machine(name.str(), name.pos())) {
+      observer->skipped(name.pos());
+      return Dict();
+    }
+  }
+  Value data =
+      external != nullptr ? external->read({context, name, options, pillar}) : read_from_python(context, name, options);
   if (data.is_none()) return Dict();
-  if (!data.is_dict()) throw Error(options.pos(), "it gave a {}, not a dictionary", data.type_name());
+  if (!data.is_dict()) throw Error("it gave a {}, not a dictionary", data.type_name());
   return data;
 }
 

@@ -66,20 +66,21 @@ List report(const std::vector<Problem>& problems, const config::Config& config, 
 struct LocalPillar::Parts {
   config::Config config;
   std::unique_ptr<FileSource> files;
+  std::shared_ptr<git::Reading> reading;
   Services services{};
   Cache cache{};
 };
 
-LocalPillar::LocalPillar(config::Config config, const Registry& registry, Observer* observer)
-    : parts_(new Parts{config, render::open_tree(config, render::Tree::pillar)}) {
-  parts_->services = {.registry = &registry, .files = parts_->files.get(), .observer = observer};
+LocalPillar::LocalPillar(config::Config config, const Registry& registry, std::shared_ptr<git::Reading> reading)
+    : parts_(new Parts{config, render::open_tree(config, render::Tree::pillar), std::move(reading)}) {
+  parts_->services = {.registry = &registry, .files = parts_->files.get()};
 }
 
 LocalPillar::~LocalPillar() = default;
 
 Value LocalPillar::compile(const PillarRequest& request) {
   const config::Config& config = parts_->config;
-  const bool cacheable = config.flag("pillar_cache") && !request.overrides.truthy();
+  const bool cacheable = config.flag("pillar_cache") && !request.overrides.truthy() && !request.external.truthy();
   if (cacheable && !request.bypass_cache) {
     if (Value cached = parts_->cache.find(request, config.number("pillar_cache_ttl")); cached.is_dict()) return cached;
   }
@@ -87,8 +88,8 @@ Value LocalPillar::compile(const PillarRequest& request) {
   Context context(settings_for(config, request), parts_->services);
   context.set_grains(request.grains.is_dict() ? request.grains.deep_copy() : Dict());  // a template may change them
   const python::Attachment own_code(context, {.is_isolated = config.role() == config::Role::master});
-  Compiler compiler(context);
-  Value pillar = compiler.compile(request.overrides);
+  Compiler compiler(context, request.reading ? request.reading : parts_->reading);
+  Value pillar = compiler.compile(request.overrides, request.external);
   if (config.flag("pillar_opts")) pillar.edit_dict().set("master", config.all().deep_copy());
   if (!compiler.problems().empty()) {
     pillar.edit_dict().set("_errors", report(compiler.problems(), config, request.id));

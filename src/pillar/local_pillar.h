@@ -11,7 +11,8 @@ namespace brine::pillar {
 /// Compiles pillar from `pillar_roots` and `ext_pillar`, on a master or a masterless minion. Threads may share one.
 class LocalPillar : public PillarSource {
  public:
-  LocalPillar(config::Config config, const Registry& registry, Observer* observer = nullptr);
+  /// `reading` serves each request that brings none.
+  LocalPillar(config::Config config, const Registry& registry, std::shared_ptr<git::Reading> reading = nullptr);
   ~LocalPillar() override;
 
   Value compile(const PillarRequest& request) override;

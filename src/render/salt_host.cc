@@ -125,6 +125,11 @@ std::string source_name(const Context& context, const Template& source) {
   if (source.local_path.empty()) return source.path.empty() ? "<string>" : source.path;
   const std::string cache = context.config().text("cachedir");
   const bool is_copy = !source.path.empty() && !cache.empty() && source.local_path.starts_with(cache);
+  // What is inspected may be unpacked anywhere.
+  FileSource* files = is_copy || context.services().observer != nullptr ? context.services().files : nullptr;
+  if (std::string name = files != nullptr ? files->name_of(source.saltenv, source.path, source.local_path) : "";
+      !name.empty())
+    return name;
   return is_copy ? "salt://" + source.path : source.local_path;
 }
 
@@ -180,7 +185,7 @@ std::optional<jinja::Host::Loaded> SaltHost::load_path(const std::string& path) 
 
 jinja::Host::Loaded SaltHost::load_file(const std::string& path, const std::string& local_path) {
   if (Observer* observer = context_.services().observer) observer->reads_template(local_path);
-  const std::string name = source_name(context_, {.path = path, .local_path = local_path});
+  const std::string name = source_name(context_, {.saltenv = source_.saltenv, .path = path, .local_path = local_path});
   folders_.set(name, os::dir_name(path));
   return Loaded{parsed_template(name, os::read_file(local_path), syntax_, library_for(context_))};
 }

@@ -10,6 +10,7 @@
 #include "function/extensions.h"
 #include "function/observer.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "render/file_sources.h"
 #include "render/sls_files.h"
 
@@ -74,14 +75,27 @@ Entries parse_entries(const std::string& saltenv, const Value& targets) {
   return entries;
 }
 
+std::string top_path(const config::Config& config) {
+  const std::string path = config.text("state_top");
+  return SaltUrl::parse(path, "").value_or(SaltUrl{"", path}).path;
+}
+
+/// Each old branch and tag has a copy of the top file, which must not redefine the groups of the current one.
+bool keeps_first_groups(FileSource& files) { return files.master_settings().get("__has_git").truthy(); }
+
+void add_groups(Dict& groups, const Dict& more, bool keeps_first) {
+  for (const auto& [name, members] : more) {
+    if (!keeps_first || groups.find_entry(name) == nullptr) groups.set(name, members);
+  }
+}
+
 class TopReader {
  public:
   explicit TopReader(Context& context) : context_(context) {}
 
   EnvironmentTop read(const std::string& saltenv) {
     EnvironmentTop top{saltenv};
-    std::string path = context_.config().text("state_top");
-    if (const auto url = SaltUrl::parse(path, saltenv)) path = url->path;
+    const std::string path = top_path(context_.config());
     if (auto local_path = context_.files().fetch(saltenv, path)) {
       included_.clear();
       add_file(top, {.saltenv = saltenv, .path = path, .local_path = std::move(*local_path)});
@@ -102,7 +116,8 @@ class TopReader {
     if (!document.is_dict()) throw Error(document.pos(), "a top file must map environments to their targets");
     for (const auto& [name, body] : document.as_dict()) {
       if (name == Value("nodegroups")) {
-        if (!body.is_none()) nodegroups_.update(body.as_dict());
+        if (!body.is_none())
+          add_groups(nodegroups_, body.as_dict(), top.saltenv != "base" && keeps_first_groups(context_.files()));
       } else if (name != Value("include")) {
         for (TopEntry& entry : parse_entries(name.str(), body)) top.entries.push_back(std::move(entry));
       }
@@ -259,6 +274,24 @@ std::string nodegroups_block(std::string_view text) {
   return block;
 }
 
+/// Asks a program that speaks as Puppet's external node classifiers do.
+Dict classes_of_node(const Value& command, const std::string& id) {
+  constexpr double timeout_seconds = 50;
+  if (id.starts_with('-')) throw Error("ext_nodes would take the id '{}' for an option", id);
+  Strings argv = shell_split(command.as_string());
+  argv.push_back(id);
+  const os::CommandResult result = os::run({.argv = argv, .timeout_seconds = timeout_seconds});
+  if (result.timed_out) throw Error("ext_nodes did not end within {} seconds", timeout_seconds);
+  if (result.status != 0) throw Error("ext_nodes ended with status {}: {}", result.status, strip(result.err));
+  const Value node = formats::parse_yaml(decode_text(result.out, "the output of ext_nodes"));
+  const Value& classes = node["classes"];
+  if ((node.truthy() && !node.is_dict()) || (classes.truthy() && !classes.is_dict() && !classes.is_list()))
+    throw Error("ext_nodes must print a dictionary whose `classes` are a list or a dictionary");
+  if (!classes.truthy()) return {};
+  return {{node["environment"].is_none() ? "base" : node["environment"].str(),
+           classes.is_dict() ? Value(classes.as_dict().key_names()) : classes}};
+}
+
 }  // namespace
 
 TopFile read_state_top(Context& context) {
@@ -267,9 +300,9 @@ TopFile read_state_top(Context& context) {
   const std::string only = chosen.empty() ? config.text("state_top_saltenv") : chosen;
   TopReader reader(context);
   std::vector<EnvironmentTop> tops;
-  for (const std::string& saltenv : only.empty() ? environments_in_order(context) : Strings{only}) {
-    tops.push_back(reader.read(saltenv));
-  }
+  const Strings environments = only.empty() ? environments_in_order(context) : Strings{only};
+  if (environments.size() > 1) context.files().expect_in_each(environments, top_path(config));
+  for (const std::string& saltenv : environments) tops.push_back(reader.read(saltenv));
   // The one top file that `state_top_saltenv` names speaks for every environment, as base's would.
   if (chosen.empty() && !only.empty() && config.text("top_file_merging_strategy") == "merge") tops[0].saltenv = "base";
   Entries entries = merge_state_tops(tops, config);
@@ -319,10 +352,15 @@ match::Target parse_target(const TopFile& top, const TopEntry& entry) {
 Value external_tops(Context& context) {
   Dict assigned;
   for (const auto& [name, options] : context.config().get("master_tops").as_dict()) {
-    if (context.services().extensions == nullptr) throw Error(name.pos(), "master_tops cannot be used here");
+    Extensions* extensions = context.services().extensions;
+    if (name == "ext_nodes" && (extensions == nullptr || !extensions->has("tops", "ext_nodes.top"))) {
+      if (options.truthy()) merge_into(assigned, classes_of_node(options, context.minion_id()), true);
+      continue;
+    }
+    if (extensions == nullptr) throw Error(name.pos(), "master_tops cannot be used here");
     const Dict minion{{"id", context.minion_id()}, {"grains", context.grains()}};
-    const Value more = context.services().extensions->call(context, "tops", name.str() + ".top",
-                                                           {{}, {{"opts", minion}, {"grains", context.grains()}}});
+    const Value more =
+        extensions->call(context, "tops", name.str() + ".top", {{}, {{"opts", minion}, {"grains", context.grains()}}});
     if (more.is_dict()) merge_into(assigned, more.as_dict(), true);
   }
   return assigned;
@@ -350,7 +388,7 @@ Value all_nodegroups(const config::Config& config) {
                   "the master reads the top file's nodegroups as plain YAML, so they cannot use Jinja");
     }
     const Value block = formats::parse_yaml(source->text, SourceMap::identity(*source))["nodegroups"];
-    if (!block.is_none()) groups.update(block.as_dict());
+    if (!block.is_none()) add_groups(groups, block.as_dict(), saltenv != "base" && keeps_first_groups(*files));
   }
   groups.update(config.get("nodegroups").as_dict());
   return groups;

@@ -9,7 +9,7 @@
 #include "runners/declarations.h"
 #include "runners/runner_state.h"
 
-/// Looking at what the master holds: minion data, the mine, pillar and files.
+/// Looking at what the master holds: minion data, the mine and pillar.
 namespace brine::runners {
 namespace {
 
@@ -99,38 +99,6 @@ Value show_top(Context& context, const PillarArgs& a) {
   return assigned;
 }
 
-struct RootArgs {
-  std::string saltenv = "base";
-  Value backends;
-};
-
-std::unique_ptr<FileSource> served(Context& context, const RootArgs& a) {
-  for (const std::string& backend : comma_list(a.backends)) {
-    if (backend != "roots" && !backend.starts_with('-')) throw Error("Brine has no file server backend '{}'", backend);
-  }
-  return render::open_tree(context.config(), render::Tree::states);
-}
-
-Value environments(Context& context, const RootArgs& a) { return served(context, a)->environments(); }
-Value file_list(Context& context, const RootArgs& a) { return served(context, a)->list_files(a.saltenv, ""); }
-Value dir_list(Context& context, const RootArgs& a) { return served(context, a)->list_directories(a.saltenv, ""); }
-Value empty_dir_list(Context& context, const RootArgs& a) {
-  return served(context, a)->list_empty_directories(a.saltenv, "");
-}
-Value symlink_list(Context& context, const RootArgs& a) { return served(context, a)->list_symlinks(a.saltenv, ""); }
-
-/// The roots are served as they are on disk: they have no cache to renew, and no lock.
-Value nothing_to_do(Context& context, const RootArgs& a, Value answer) {
-  served(context, a);
-  return answer;
-}
-
-Value update(Context& context, const RootArgs& a) { return nothing_to_do(context, a, true); }
-Value clear_lists(Context& context, const RootArgs& a) { return nothing_to_do(context, a, Dict()); }
-Value clear_files(Context& context, const RootArgs& a) { return nothing_to_do(context, a, "No cache was cleared"); }
-Value lock(Context& context, const RootArgs& a) { return nothing_to_do(context, a, "No locks were set"); }
-Value unlock(Context& context, const RootArgs& a) { return nothing_to_do(context, a, "No locks were removed"); }
-
 constexpr std::string_view target_doc = "The minions.";
 constexpr std::string_view type_doc = "The type of the target.";
 
@@ -177,29 +145,6 @@ void declare_pillar_runners(Module& module) {
       .example("salt-run pillar.show_pillar web1 os=Debian");
   module.function("pillar.show_top", &show_top, "List the pillar files that the top file gives a minion.")
       .optional("minion", &PillarArgs::minion, minion_doc);
-}
-
-void declare_fileserver_runners(Module& module) {
-  constexpr std::string_view backend_doc = "Only these backends.";
-  const auto of_backend = [&](std::string_view name, auto body, std::string_view doc) {
-    return module.function(name, body, doc).optional("backend", &RootArgs::backends, backend_doc);
-  };
-  const auto of_environment = [&](std::string_view name, auto body, std::string_view doc) {
-    module.function(name, body, doc)
-        .optional("saltenv", &RootArgs::saltenv, "The environment.")
-        .optional("backend", &RootArgs::backends, backend_doc);
-  };
-  of_backend("fileserver.envs", &environments, "List the environments.");
-  of_environment("fileserver.file_list", &file_list, "List the files that are served.");
-  of_environment("fileserver.dir_list", &dir_list, "List the folders that are served.");
-  of_environment("fileserver.empty_dir_list", &empty_dir_list, "List the empty folders that are served.");
-  of_environment("fileserver.symlink_list", &symlink_list, "List the symbolic links that are served.");
-  constexpr std::string_view nothing_doc = "Do nothing: files are always served as they are on disk.";
-  of_backend("fileserver.update", &update, nothing_doc);
-  of_backend("fileserver.clear_cache", &clear_files, nothing_doc);
-  of_environment("fileserver.clear_file_list_cache", &clear_lists, nothing_doc);
-  of_backend("fileserver.lock", &lock, nothing_doc).inert({"remote"}, "The roots have none.");
-  of_backend("fileserver.clear_lock", &unlock, nothing_doc).inert({"remote"}, "The roots have none.");
 }
 
 }  // namespace brine::runners

@@ -10,6 +10,7 @@ void declare_doc_runners(Module& module);
 void declare_event_runners(Module& module);
 void declare_file_roots_runners(Module& module);
 void declare_fileserver_runners(Module& module);
+void declare_git_pillar_runners(Module& module);
 void declare_jobs_runners(Module& module);
 void declare_key_runners(Module& module);
 void declare_manage_runners(Module& module);

@@ -51,7 +51,10 @@ Dict details(Context& context, const std::string& jid) {
   Dict results;
   for (const JobReturn& returned : returns_of(context, status)) {
     Dict result{{"return", returned.value}};
-    set_given(result, {{"retcode", returned.retcode}, {"success", returned.success}, {"out", returned.outputter}});
+    set_given(result, {{"retcode", returned.retcode},
+                       {"success", returned.success},
+                       {"out", returned.outputter},
+                       {"git_commits", returned.other.get("git_commits")}});
     results.set(returned.minion, std::move(result));
   }
   Dict shown = summary(status.job);

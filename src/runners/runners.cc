@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "messages/runner_job.h"
+#include "modules/config/sdb.h"
 #include "os/clock.h"
 #include "python/attachment.h"
 #include "runners/declarations.h"
@@ -66,6 +67,7 @@ const Registry& runner_catalog() {
       {"event", &declare_event_runners},
       {"file_roots", &declare_file_roots_runners},
       {"fileserver", &declare_fileserver_runners},
+      {"git_pillar", &declare_git_pillar_runners},
       {"jobs", &declare_jobs_runners},
       {"key", &declare_key_runners},
       {"key", &declare_wheel_key_runners},
@@ -78,6 +80,7 @@ const Registry& runner_catalog() {
       {"salt", &declare_salt_runners},
       {"salt", &declare_rollout_runner},
       {"saltutil", &declare_saltutil_runners},
+      {"sdb", &modules::declare_sdb},
       {"state", &declare_state_runners},
       {"state", &declare_steering_runners},
       {"survey", &declare_survey_runners},

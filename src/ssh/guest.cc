@@ -92,7 +92,7 @@ Value run_job(const Value& job, const std::string& cache_folder, const std::stri
 
   RelayedLink link(socket_path);
   minion::RemoteFiles files(config, link, true);
-  minion::RemotePillar pillar(link);
+  minion::RemotePillar pillar(files.link());
   const Services services{.registry = &modules::catalog(),
                           .files = &files,
                           .pillar = &pillar,

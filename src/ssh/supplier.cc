@@ -2,6 +2,7 @@
 
 #include "base/data.h"
 #include "base/error.h"
+#include "git/view.h"
 #include "modules/catalog.h"
 #include "os/files.h"
 #include "python/attachment.h"
@@ -44,12 +45,17 @@ Value Supplier::answer(const std::string& id, const std::string& command, const 
 
 Value Supplier::compile_pillar(const std::string& id, const Value& load) {
   const Value& overrides = load["pillar_override"];
-  return pillar_.compile({.id = id,
-                          .grains = grains_of(id, load),
-                          .saltenv = environment_name(load["saltenv"]),
-                          .pillarenv = environment_name(load["pillarenv"]),
-                          .overrides = overrides.is_dict() && overrides.truthy() ? overrides : Value(),
-                          .bypass_cache = load["clean_cache"].truthy()});
+  PillarRequest request{.id = id,
+                        .grains = grains_of(id, load),
+                        .saltenv = environment_name(load["saltenv"]),
+                        .pillarenv = environment_name(load["pillarenv"]),
+                        .overrides = overrides.is_dict() && overrides.truthy() ? overrides : Value(),
+                        .bypass_cache = load["clean_cache"].truthy(),
+                        .external = load["ext"]};
+  return files_.git().answer(load, [&](const auto& reading) {
+    request.reading = reading;
+    return pillar_.compile(request);
+  });
 }
 
 Value Supplier::tops(const std::string& id, const Value& load) const {
@@ -61,6 +67,13 @@ Value Supplier::tops(const std::string& id, const Value& load) const {
 }
 
 bool Supplier::has_own_code() const {
+  if (git::serves_states(config_)) {
+    try {
+      if (!render::open_tree(config_, render::Tree::states)->list_directories("base", "_").empty()) return true;
+    } catch (const git::NeverFetched&) {
+      return false;  // a job that needs the tree will say so
+    }
+  }
   for (const auto& [saltenv, roots] : config_.get("file_roots").as_dict()) {
     for (const std::string& root : to_strings(roots)) {
       if (!os::glob_paths(root + "/_*/").empty()) return true;

@@ -7,6 +7,7 @@ function(brine_fuzz_target name layer)
 endfunction()
 
 brine_fuzz_target(jinja jinja)
+brine_fuzz_target(git git)
 brine_fuzz_target(target match)
 brine_fuzz_target(request wire)
 brine_fuzz_target(listener wire)

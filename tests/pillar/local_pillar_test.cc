@@ -39,7 +39,7 @@ TEST_F(Pillar, AnErrorQuotesNoSourceToTheMinion) {
 
 TEST_F(Pillar, AFailingExternalPillarIsAnError) {
   roots_.write("main.sls", "a: 1");
-  const Dict settings{{"ext_pillar", List{Dict{{"cmd_yaml", "false"}}, Dict{{"vault", "x"}}}},
+  const Dict settings{{"ext_pillar", List{Dict{{"cmd_yaml", "false"}}, Dict{{"consul", "x"}}}},
                       {"pillar_safe_render_error", false}};
   const std::string errors = on_master(settings).compile(web1_)["_errors"].str();
   EXPECT_TRUE(mentions(errors, "ended with status 1"));

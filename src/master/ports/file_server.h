@@ -6,12 +6,13 @@
 #include <string>
 
 #include "config/config.h"
+#include "master/ports/git_runs.h"
 #include "os/files.h"
 #include "render/file_sources.h"
 
 namespace brine::master {
 
-/// Answers the protocol's questions about `file_roots`. Each method takes a request's load. Threads may share one.
+/// Answers the protocol's questions about the state tree. Each method takes a request's load. Threads may share one.
 class FileServer {
  public:
   explicit FileServer(const config::Config& config);
@@ -29,8 +30,10 @@ class FileServer {
 
   /// Brine's own command, which spares a minion two or three round trips for each file. `files` maps paths to the
   /// hashes of the minion's copies. Each file that exists is answered with {hsum, mode}, and with its `data` if that
-  /// differs and the answer has room.
+  /// differs and the answer has room. With `in_each`, which is a path, `files` maps environments instead.
   Value fetch_files(const Value& load);
+
+  GitRuns& git() { return git_; }
 
  private:
   struct File {
@@ -43,14 +46,20 @@ class FileServer {
     std::string digits;
   };
 
-  std::optional<File> locate(const std::string& saltenv, std::string relative);
-  std::optional<File> locate(const Value& load);
+  /// Answers from the tree as the asker is to see it.
+  Value from_tree(const Value& load, const std::function<Value(FileSource& files)>& answer);
+  std::optional<File> locate(FileSource& files, const std::string& saltenv, std::string relative) const;
+  std::optional<File> locate(FileSource& files, const Value& load) const;
+  Value describe_files(FileSource& files, const Value& load);
+  Value describe_settings(FileSource& files, const Value& load) const;
   std::string hash_of(const File& file);
   Value describe_hash(const File& file);
 
   const config::Config config_;
   const std::string hash_type_;
-  const std::unique_ptr<FileSource> files_;
+  const bool has_git_;
+  const render::Backends backends_;
+  GitRuns git_;
   std::mutex mutex_;
   std::map<std::string, KnownHash> hashes_;
 };

@@ -14,6 +14,7 @@
 #include "os/journal.h"
 #include "os/path.h"
 #include "os/write.h"
+#include "pillar/vault.h"
 #include "python/attachment.h"
 #include "render/top_file.h"
 #include "wire/names.h"
@@ -48,10 +49,32 @@ std::vector<Event> events_in(const std::string& id, const Value& load) {
 /// A minion's arguments for another arrive as words, unless it has typed them.
 List peer_arguments(const Value& load) { return load["arg"].is_none() ? List() : load["arg"].as_list(); }
 
+/// Salt's runner of this name proves the minion's id by a signature. Here the request has proved it, and the token
+/// passes through neither the job cache nor the events. The arguments are: id, signature, impersonated, ttl and uses.
+Value vault_token_for(Core& core, const std::string& id, List arguments) {
+  arguments.resize(5);
+  Value grains;
+  Value pillar;
+  core.recorder.flush();
+  core.recorder.read([&](store::Store& store) {
+    if (const auto stored = store.minion(id)) {
+      grains = store::unpack(stored->grains);
+      pillar = store::unpack(stored->pillar);
+    }
+  });
+  try {
+    if (arguments[0].str() != id) throw Error("a minion may ask only for a token of its own");
+    return pillar::issue_vault_token(core.config, id, grains, pillar, arguments[3], arguments[4]);
+  } catch (const Error& error) {
+    warn_sparingly(fmt::format("No Vault token for '{}': {}", id, error.message()));
+    return Dict{{"error", error.message()}};
+  }
+}
+
 }  // namespace
 
-Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load) {
-  if (load["ext"].truthy()) throw Error("it asks for an external pillar on demand, which Brine does not offer");
+Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load,
+                     const std::shared_ptr<git::Reading>& reading) {
   Value grains = load["grains"];
   grains.edit_dict().set("id", id);
   if (store::pack(grains).size() > max_grains_size) throw Error("its grains take more than {} bytes", max_grains_size);
@@ -61,14 +84,16 @@ Value compile_pillar(Core& core, PillarSource& source, const std::string& id, co
                               .saltenv = environment_name(load["saltenv"]),
                               .pillarenv = environment_name(load["pillarenv"]),
                               .overrides = overrides.is_dict() && overrides.truthy() ? overrides : Value(),
-                              .bypass_cache = load["clean_cache"].truthy()};
+                              .bypass_cache = load["clean_cache"].truthy(),
+                              .external = load["ext"],
+                              .reading = reading};
   const double start = os::monotonic_time();
   Value pillar = source.compile(request);
   ++core.metrics.pillar_renders;
   core.metrics.pillar_microseconds += static_cast<std::uint64_t>((os::monotonic_time() - start) * 1e6);
 
   // What was asked for with overrides is one job's pillar, and not the one that the minion matches targets with.
-  if (request.overrides.is_none()) {
+  if (request.overrides.is_none() && !request.external.truthy()) {
     core.roster.remember(id, grains, pillar);
     core.events.fire("minion/refresh/" + id, {{"Minion data cache refresh", id}});
   }
@@ -186,6 +211,8 @@ Value run_runner_for_peer(Core& core, const std::string& id, const Value& load) 
     warn_sparingly(fmt::format("peer_run does not let '{}' run {}", id, function));
     return Dict();
   }
+  if (function == "vault.generate_token" && pillar::has_vault_login(core.config))
+    return vault_token_for(core, id, peer_arguments(load));
   Job job = runner_job(function, peer_arguments(load));
   job.user = "minion:" + id;
   const auto result = std::make_shared<std::promise<Value>>();

@@ -9,7 +9,8 @@
 /// bound to, and never reads one from the load. Throwing refuses the request.
 namespace brine::master {
 
-Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load);
+Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load,
+                     const std::shared_ptr<git::Reading>& reading);
 
 Value tops_of_minion(Core& core, const std::string& id, const Value& load);
 

@@ -106,6 +106,7 @@ RequestServer::RequestServer(Core& core)
       file_queue_("file", {worker_count(core.config), 16 * mebibyte, request_patience}),
       other_queue_("other", {worker_count(core.config), 32 * mebibyte, request_patience}),
       runner_queue_("peer_run", {worker_count(core.config), mebibyte, request_patience}) {
+  files_.git().keep_fetching();
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -279,7 +280,8 @@ void RequestServer::enqueue(WorkQueue& queue, const std::shared_ptr<Exchange>& e
 
 void RequestServer::take_return(const std::shared_ptr<Exchange>& exchange) {
   const std::string id = exchange->minion(false).id;
-  const Value load = std::exchange(exchange->request.load, {});
+  Value load = std::exchange(exchange->request.load, {});
+  files_.git().end_run(load);
   // The store knows a repeat of any other return by its job id.
   if (load["jid"] == "req" && is_repeat(exchange)) return;
   const auto done = [this, exchange](bool durable) { durable ? finish(*exchange, {}) : drop(*exchange, "store"); };
@@ -293,7 +295,9 @@ void RequestServer::take_pillar(const std::shared_ptr<Exchange>& exchange) {
   };
   const auto compile = [this, exchange, &peer, answer, packed = exchange->take_load()] {
     try {
-      answer(compile_pillar(core_, pillar_, peer.id, store::unpack(packed)));
+      const Value load = store::unpack(packed);
+      answer(files_.git().answer(
+          load, [&](const auto& reading) { return compile_pillar(core_, pillar_, peer.id, load, reading); }));
     } catch (const std::exception& error) {
       ++core_.metrics.refused_commands;
       warn_sparingly(fmt::format("Refused the pillar request of '{}': {}", peer.id, error.what()));

@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "base/data.h"
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/config/sdb.h"
+#include "pillar/sources.h"
 
 namespace brine::modules {
 namespace {
@@ -39,9 +42,24 @@ Value data_of(Context& context, Layer layer, const ConfigArgs& args) {
   return args.omit_master || !context.pillar()["master"].is_dict() ? Value() : context.pillar()["master"];
 }
 
+bool holds_text(const Value& data, const Value& text) {
+  if (data.is_sequence())
+    return std::ranges::any_of(data.as_list(), [&](const Value& item) { return holds_text(item, text); });
+  if (!data.is_dict()) return data == text;
+  return std::ranges::any_of(data.as_dict(), [&](const Dict::Entry& entry) { return holds_text(entry.value, text); });
+}
+
+/// A minion chooses its grains and its overrides, and must not choose with them which of the master's secrets is read.
+bool is_chosen_by_minion(Context& context, const Value& address) {
+  const Value* compiled = context.cache<pillar::Subject>().pillar;
+  return compiled != nullptr && context.config().role() == config::Role::master &&
+         !holds_text(context.config().all(), address) && !holds_text(*compiled, address);
+}
+
 Value usable(Context& context, const Value& found) {
   const bool is_address = found.is_string() && found.as_string().starts_with("sdb://");
-  return is_address ? look_up_sdb(context, found.as_string()) : found.deep_copy();
+  return is_address && !is_chosen_by_minion(context, found) ? look_up_sdb(context, found.as_string())
+                                                            : found.deep_copy();
 }
 
 Value get_merged(Context& context, const ConfigArgs& args) {

@@ -2,6 +2,7 @@
 
 #include "base/data.h"
 #include "base/mask.h"
+#include "formats/yaml.h"
 #include "function/registry.h"
 #include "modules/grains/filter_by.h"
 #include "modules/state/run_context.h"
@@ -20,6 +21,7 @@ struct PillarArgs {
   std::string pillarenv;
   std::string saltenv;
   Value overrides;
+  Value external;
   bool unmask = false;
 };
 
@@ -74,6 +76,21 @@ Value items(Context& context, const PillarArgs& args) {
   if (!args.keys.empty()) return item(context, args);
   const bool fresh = !context.nested || !args.overrides.is_none();
   return shown(context, args, pillar_for(context, args, fresh));
+}
+
+Value with_external(Context& context, const PillarArgs& args) {
+  const Value external = args.external.is_string() ? formats::parse_yaml(args.external.as_string()) : args.external;
+  if (!external.is_dict() || !external.truthy()) throw Error("external must be a dictionary such as '{{libvirt: _}}'");
+  if (!args.overrides.is_none() && !args.overrides.is_dict()) throw Error("pillar must be a dictionary");
+  if (context.services().pillar == nullptr) throw Error("pillar.ext cannot be used here");
+  const config::Config& config = context.config();
+  const Value pillar = context.services().pillar->compile({.id = context.minion_id(),
+                                                           .grains = context.grains(),
+                                                           .saltenv = config.text("saltenv"),
+                                                           .pillarenv = config.text("pillarenv"),
+                                                           .overrides = args.overrides,
+                                                           .external = external});
+  return shown(context, args, pillar);
 }
 
 Value raw(Context& context, const PillarArgs& args) {
@@ -156,6 +173,12 @@ void declare_pillar(Module& module) {
   module.function_alias("pillar.data", "pillar.items");
   declare_whole(module, "pillar.ls", &top_level_keys, "Return the top-level keys of a fresh pillar.");
   declare_whole(module, "pillar.obfuscate", &obfuscate, "Return a fresh pillar with each value replaced by its type.");
+  module.function("pillar.ext", &with_external, "Compile the pillar with one more external pillar, and return it.")
+      .required("external", &PillarArgs::external,
+                "An item as in `ext_pillar`, of a kind that `on_demand_ext_pillar` lists.")
+      .optional("pillar", &PillarArgs::overrides, "A dictionary to lay on top.")
+      .optional("unmask", &PillarArgs::unmask, "Show strings despite `pillar_mask_output`.")
+      .example("salt web1 pillar.ext '{git: [\"trial https://git.example.com/pillar.git\"]}'");
   module.function("pillar.raw", &raw, "Return the minion's copy of its pillar.")
       .optional("key", &PillarArgs::key, "Only this top-level key.")
       .self_contained();
@@ -171,7 +194,7 @@ void declare_pillar(Module& module) {
       .optional("base", &FilterByArgs::base, "The key of a dictionary to lay under the choice.")
       .self_contained();
   module.function("pillar.file_exists", &file_exists, "Say whether the pillar roots of this machine have a file.")
-      .required("path", &PillarArgs::key, "Relative to the roots->")
+      .required("path", &PillarArgs::key, "Relative to the roots.")
       .optional("saltenv", &PillarArgs::saltenv, "The environment.")
       .self_contained();
 }

@@ -76,6 +76,7 @@ void add_master_tops(Context& context, std::vector<render::Assignment>& assignme
   const Dict asking{{"grains", context.grains()},
                     {"opts", Dict{{"id", context.minion_id()}, {"grains", context.grains()}}}};
   const Value tops = master != nullptr ? master->request("_master_tops", asking) : render::external_tops(context);
+  if (tops == "") throw Error("The master could not ask its master_tops; see its log");
   for (const auto& [saltenv, names] : tops.is_dict() ? tops.as_dict() : Dict()) {
     if (context.config().flag("saltenv") && saltenv != context.config().get("saltenv")) continue;
     for (const Value& name : to_list(names)) {
