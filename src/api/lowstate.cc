@@ -57,6 +57,7 @@ Job take_job(Command& command) {
           .delimiter = command.take_text("delimiter", ":"),
           .metadata = command.take("metadata"),
           .returner = command.take_text("ret")};
+  set_given(job.other, {{"ret_config", command.take("ret_config")}, {"ret_kwargs", command.take("ret_kwargs")}});
   if (job.target.is_none() || !job.function.truthy()) throw Refusal(400, "A command needs 'tgt' and 'fun'");
   if (job.target.is_number()) job.target = job.target.str();
   if (command.take("jid").truthy()) throw Refusal(400, "Brine does not support 'jid': the master chooses a job's id");

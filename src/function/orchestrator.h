@@ -21,6 +21,8 @@ class Orchestrator {
     std::string batch;  // as for `salt -b`; empty: all at once
     std::size_t subset = 0;
     bool failhard = false;
+    std::string returner{};
+    Dict returner_options{};  // `ret_config` and `ret_kwargs`, if given
   };
 
   struct Reply {

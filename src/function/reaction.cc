@@ -41,7 +41,9 @@ Reaction Reaction::parse(const Value& name, const Value& written) {
     return reaction;
   }
   for (const auto& [field, value] : fields) {
-    if (!contains({"tgt", "tgt_type", "expr_form", "delimiter", "metadata", "timeout"}, field.str())) {
+    if (!contains(
+            {"tgt", "tgt_type", "expr_form", "delimiter", "metadata", "timeout", "ret", "ret_config", "ret_kwargs"},
+            field.str())) {
       throw Error(field.pos(), "'{}' is not supported in a reaction; arguments of {} go under 'args'", field,
                   reaction.function);
     }

@@ -17,6 +17,7 @@ namespace brine::minion {
 namespace {
 
 constexpr std::size_t max_waiting_events = 10'000;
+constexpr std::size_t max_waiting_bytes = std::size_t{4} << 20;
 // A master refuses all the events of a request for one that is over its limits.
 constexpr std::size_t max_tag_size = 1000;
 constexpr std::size_t max_event_size = 1'000'000;
@@ -141,19 +142,22 @@ class BeaconLoop {
     if (!data.contains("id")) data.set("id", id);
     const Value event = Dict{{"tag", tag}, {"data", std::move(data)}, {"beacon_name", definition_.module}};
     std::string packed = formats::write_msgpack(event, formats::MsgpackDialect::typed);
-    if (packed.size() > max_event_size || waiting_.size() >= max_waiting_events) {
+    const std::size_t size = packed.size();
+    if (size > max_event_size || waiting_.size() >= max_waiting_events || waiting_bytes_ + size > max_waiting_bytes) {
       ++dropped_;
     } else if (!definition_.options.get("coalesce").truthy() || seen_.insert(std::move(packed)).second) {
       waiting_.push_back(event);
+      waiting_bytes_ += size;
     }
   }
 
   void report() {
     if (dropped_ > 0) {
-      log::warning("The beacon '{}' drops {} events: it may have {} in an interval, of {} bytes each", definition_.name,
-                   std::exchange(dropped_, 0), max_waiting_events, max_event_size);
+      log::warning("The beacon '{}' drops {} events, which are too large or too many for one interval",
+                   definition_.name, std::exchange(dropped_, 0));
     }
     seen_.clear();
+    waiting_bytes_ = 0;
     if (!waiting_.empty()) daemon_.report_beacon_events(std::exchange(waiting_, {}));
   }
 
@@ -167,6 +171,7 @@ class BeaconLoop {
   std::optional<StateRuns> runs_;
   std::string failure_;
   List waiting_;
+  std::size_t waiting_bytes_ = 0;
   std::set<std::string> seen_;  // of `waiting_`, under `coalesce`
   std::size_t dropped_ = 0;
 };

@@ -40,7 +40,9 @@ std::vector<Conductor::RunnerResult> Conductor::run_runners(const std::vector<Ru
 
 Conductor::Replies Conductor::run_job(const Job& wanted) {
   client::Client client(config_);
-  const brine::Job job{wanted.target, wanted.target_type, wanted.function, to_job_arguments(wanted.arguments)};
+  brine::Job job{wanted.target, wanted.target_type, wanted.function, to_job_arguments(wanted.arguments)};
+  job.returner = wanted.returner;
+  job.other = wanted.returner_options;
   client::Patience patience = client::Patience::of(config_);
   patience.timeout = wanted.timeout.value_or(patience.timeout);
 

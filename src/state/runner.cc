@@ -206,22 +206,20 @@ class Runner {
   }
 
   /// `fire_event` and `state_events`.
-  void announce(const LowState& state, const Value& entry) const {
+  void announce(const LowState& state, const Value& entry) {
     MasterLink* master = context_.services().master;
     if (!master) return;
     const Value& wanted = state.arguments.get("fire_event");
-    std::string tag;
+    if (!wanted.truthy() && !context_.config().flag("state_events")) return;
+    if (jid_.empty()) jid_ = os::format_time(os::unix_time(), "%Y%m%d%H%M%S%f", os::Zone::utc);
+    const std::string id = context_.minion_id();
+    const std::string tag =
+        wanted.truthy() ? fmt::format("salt/state_result/{}/{}/{}", jid_, id, wanted.is_string() ? wanted : state.name)
+                        : fmt::format("salt/job/{}/prog/{}/{}", jid_, id, entry["__run_num__"]);
     Dict data{{"ret", entry}};
-    if (wanted.truthy()) {
-      tag = fmt::format("salt/state_result/{}/{}", context_.minion_id(), wanted.is_string() ? wanted : state.name);
-    } else if (context_.config().flag("state_events") && !context_.jid.empty()) {
-      tag = fmt::format("salt/job/{}/prog/{}/{}", context_.jid, context_.minion_id(), entry["__run_num__"]);
-      data.set("len", graph_.states.size());
-    } else {
-      return;
-    }
+    if (!wanted.truthy()) data.set("len", graph_.states.size());
     try {
-      master->request("_minion_event", {{"tag", tag}, {"data", data}});
+      master->request("_minion_event", {{"tag", tag}, {"data", data}, {"jid", jid_}});
     } catch (const Error& error) {
       log::warning("The event {} was not sent: {}", tag, error.message());
     }
@@ -257,7 +255,8 @@ class Runner {
   std::list<Task> tasks_;
   std::list<std::size_t> deferred_;
   Dict report_;
-  bool stopped_ = false;  // by failhard, or from outside
+  std::string jid_ = context_.jid;  // of its events; outside a job, the first one makes it up
+  bool stopped_ = false;            // by failhard, or from outside
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "function/orchestrator.h"
 #include "function/plan.h"
 #include "function/registry.h"
+#include "messages/fields.h"
 #include "modules/saltutil/over_ssh.h"
 #include "os/clock.h"
 
@@ -33,18 +34,24 @@ struct JobArgs {
   bool failhard = false;
   bool over_ssh = false;
   std::string roster;
+  Value returner;
+  Value returner_config;
+  Value returner_options;
 };
 
 Replies run_job(Context& context, const JobArgs& a, const std::string& function, Args arguments) {
   Orchestrator& conductor = orchestrator(context);
-  const Orchestrator::Job wanted{.target = a.target,
-                                 .target_type = a.target_type,
-                                 .function = function,
-                                 .arguments = std::move(arguments),
-                                 .timeout = a.timeout == 0.0 ? std::nullopt : a.timeout,
-                                 .batch = a.batch.truthy() ? a.batch.str() : "",
-                                 .subset = static_cast<std::size_t>(std::max<std::int64_t>(a.subset.value_or(0), 0)),
-                                 .failhard = a.failhard || context.config().flag("failhard")};
+  if (a.over_ssh && a.returner.truthy()) throw Error("'ret' is not supported with 'ssh'");
+  Orchestrator::Job wanted{.target = a.target,
+                           .target_type = a.target_type,
+                           .function = function,
+                           .arguments = std::move(arguments),
+                           .timeout = a.timeout == 0.0 ? std::nullopt : a.timeout,
+                           .batch = a.batch.truthy() ? a.batch.str() : "",
+                           .subset = static_cast<std::size_t>(std::max<std::int64_t>(a.subset.value_or(0), 0)),
+                           .failhard = a.failhard || context.config().flag("failhard"),
+                           .returner = join(to_strings(a.returner), ",")};
+  set_given(wanted.returner_options, {{"ret_config", a.returner_config}, {"ret_kwargs", a.returner_options}});
   Replies job = a.over_ssh ? run_over_ssh(context.config(), wanted, a.roster) : conductor.run_job(wanted);
   if (!a.expect_minions) std::erase_if(job.replies, [](const Orchestrator::Reply& reply) { return reply.silent; });
   return job;
@@ -276,7 +283,9 @@ Declaration<A> targeted(Declaration<A> declaration, std::string_view name_doc) {
       .optional("failhard", &JobArgs::failhard, "Stop a batch at its first failure.")
       .optional("ssh", &JobArgs::over_ssh, "Reach the hosts of the roster with salt-ssh, and not minions.")
       .optional("roster", &JobArgs::roster, "The kind of roster, for `ssh`.")
-      .unsupported({"ret", "ret_config", "ret_kwargs"});
+      .optional("ret", &JobArgs::returner, "Returners to which the minions also give their returns.")
+      .optional("ret_config", &JobArgs::returner_config, "The prefix of other settings for those.")
+      .optional("ret_kwargs", &JobArgs::returner_options, "Options that override those settings.");
   return declaration;
 }
 

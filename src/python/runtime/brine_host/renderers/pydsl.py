@@ -32,7 +32,8 @@ class _Part:
 
     def _configure(self, *name: Any, **arguments: Any) -> "_Part":
         if self._module == "cmd" and self._function in ("call", "wait_call"):
-            raise NotImplementedError("Brine does not support cmd.{}; put the function in _states".format(self._function))
+            raise NotImplementedError(
+                "Brine does not support cmd.{}; put the function in _states".format(self._function))
         if len(name) > 1:
             raise TypeError("Only the name of '{}' can be given without a keyword".format(self._id))
         self._arguments.update(zip(["name"], name))
