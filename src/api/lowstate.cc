@@ -88,10 +88,9 @@ struct LocalJob {
   }
 
   Value shown(const client::Answer& answer) const {
-    if (answer.is_silent()) return false;
     if (!is_full) return answer.value;
-    Dict full{{"ret", answer.value}, {"retcode", answer.retcode}, {"jid", answer.jid}};
-    set_given(full, {{"out", answer.outputter}});
+    Dict full{{"ret", answer.value}, {"retcode", answer.retcode}};
+    set_given(full, {{"jid", answer.is_silent() ? "" : answer.jid}, {"out", answer.outputter}});
     return full;
   }
 
@@ -99,9 +98,7 @@ struct LocalJob {
     client::JobFollower follower(master, patience);
     follower.start(job);
     Dict answers;
-    for (const auto& [id, answer] : follower.collect()) {
-      if (answer.silence != client::Answer::Silence::unaccepted) answers.set(id, shown(answer));
-    }
+    for (const auto& [id, answer] : follower.collect()) answers.set(id, shown(answer));
     return answers;
   }
 
@@ -139,10 +136,17 @@ List run_local_batch(Command& command) {
   }
   const LocalJob local(command);
   List answers;
-  const auto keep = [&](const client::Answer& answer) { answers.emplace_back(Dict{{answer.id, local.shown(answer)}}); };
+  const auto keep = [&](const client::Answer& answer) { answers.emplace_back(Dict{{answer.id, answer.value}}); };
   const auto result = client::run_rollout(command.master, local.job, plan, local.patience, {.answered = keep});
   if (!result.unfinished.empty()) throw Error("The batch was cut short: {}", result.stop_reason);
   return answers;
+}
+
+/// SaltGUI sends its target box as `match` to every wheel function, and Salt drops it for those that have none.
+bool takes_match(const std::string& wheel_function) {
+  return wheel_function.starts_with("key.") &&
+         !contains(Strings{"key.finger_master", "key.gen", "key.gen_accept", "key.list_all", "key.master_key_str"},
+                   wheel_function);
 }
 
 /// Every field that is left over is a keyword.
@@ -153,7 +157,11 @@ Job take_runner_job(Command& command, RunnerKind kind) {
   command.drop({"timeout", "full_return", "print_event"});
   Args arguments = command.take_arguments();
   Dict rest = command.take_rest();
-  if (rest.get("match") == "") rest.erase("match");  // SaltGUI sends its empty target box to every wheel function
+  if (kind == RunnerKind::wheel && !takes_match(function.str())) rest.erase("match");
+  for (Value& argument : arguments.positional) {
+    // Salt types a runner's words as salt-run does, whatever the format of the request.
+    if (kind == RunnerKind::runner && argument.is_string()) argument = parse_argument(argument.as_string());
+  }
   arguments.keywords.update(rest);
   return runner_job(function.str(), to_job_arguments(std::move(arguments)), kind);
 }
@@ -168,7 +176,12 @@ List run_on_master(Command& command) {
   job.jid = answer.jid;
   Dict data{{"fun", job.function}, {"jid", job.jid},         {"tag", runner_tag(job)},
             {"user", answer.user}, {"return", answer.value}, {"success", answer.success}};
-  return {Dict{{"tag", runner_tag(job)}, {"data", std::move(data)}}};
+  if (kind == RunnerKind::wheel) return {Dict{{"tag", runner_tag(job)}, {"data", std::move(data)}}};
+  Args arguments = to_args(job.arguments);
+  if (!arguments.keywords.empty()) arguments.positional.emplace_back(std::move(arguments.keywords));
+  data.erase("tag");
+  data.set("fun_args", std::move(arguments.positional));
+  return {Dict{{"tag", runner_tag(job) + "/ret"}, {"data", std::move(data)}}};
 }
 
 template <RunnerKind kind>

@@ -3,6 +3,7 @@
 
 #include "api/server.h"
 #include "base/log.h"
+#include "base/log_file.h"
 #include "cli/daemon_flags.h"
 #include "os/daemon.h"
 #include "os/events.h"
@@ -20,6 +21,7 @@ int serve(const config::Config& config) {
   manager.notify("READY=1");
   log::info("salt-api is ready");
   for (int number = 0; number != SIGTERM && number != SIGINT; number = signals.take().value_or(0)) {
+    if (number == SIGHUP) log::reopen_file();
     server.run(signals.descriptor());
   }
   manager.notify("STOPPING=1");

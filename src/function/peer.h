@@ -10,4 +10,9 @@ struct AskingPeer {
   std::string id;
 };
 
+/// In Context::cache(): the user that the master has recorded for this job. Salt's `__pub_user`.
+struct AskingUser {
+  std::string name;
+};
+
 }  // namespace brine

@@ -185,6 +185,8 @@ bool may_run_on_master(const config::Config& settings, const Job& job, const Lis
   const auto names_kind = [&](const Value& word) { return word == all || word == all + "s"; };
   const auto names_module = [&](const Value& word) { return word == "@" + parts[0]; };
   return any_of(rules, [&](const Value& rule) {
+    // Salt's `jobs` only read, so a rule that was written for them must not come to end everybody's jobs.
+    if (name == "jobs.kill" && !names_kind(rule) && !contains(rule.repr(), "kill")) return false;
     if (!rule.is_dict()) return names_kind(rule) || names_module(rule);
     return any_of(rule.as_dict(), [&](const Dict::Entry& entry) {
       if (!names_kind(entry.key) && !names_module(entry.key)) return false;

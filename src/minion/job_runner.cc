@@ -95,6 +95,7 @@ Context context_of(const JobSetting& setting, const Job& job, const Services& se
   Context context(setting.config, services);
   context.jid = job.jid;
   context.cache<AskingPeer>().id = job.peer;
+  context.cache<AskingUser>().name = job.user;
   context.set_grains(setting.grains);
   context.set_pillar(setting.pillar);
   return context;

@@ -6,6 +6,26 @@
 #include "messages/runner_job.h"
 
 namespace brine::master {
+namespace {
+
+/// A runner goes on when its caller has stopped waiting, so their number needs a limit of its own.
+class AwaitedRunner {
+ public:
+  AwaitedRunner() {
+    if (++count <= max_count) return;
+    --count;
+    throw client::Busy("{} runners are being waited for already; try again later", max_count);
+  }
+  AwaitedRunner(const AwaitedRunner&) = delete;
+  AwaitedRunner& operator=(const AwaitedRunner&) = delete;
+  ~AwaitedRunner() { --count; }
+
+ private:
+  static constexpr int max_count = 128;
+  static inline std::atomic<int> count = 0;
+};
+
+}  // namespace
 
 /// A runner has the master's own rights, so it takes a rule of its own. The one that makes a rollout needs none if it
 /// `keeps_rules`, for it then gives those rights up again, through act_for_job().
@@ -27,6 +47,7 @@ JobOrder ControlCommands::runner_order(const Value& request, bool keeps_rules) c
 /// The process makes itself known as any salt-run does, and its result comes straight here.
 Value ControlCommands::run_runner(const Value& request) {
   const Job job = runner_order(request, false).job;
+  const AwaitedRunner place;
   const auto answer = client::RunnerProcess({core_.config, job}).finish();
   return Dict{{"jid", answer.jid}, {"user", job.user}, {"return", answer.value}, {"success", answer.success}};
 }

@@ -2,6 +2,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "function/peer.h"
 #include "function/registry.h"
 #include "os/clock.h"
 
@@ -16,6 +17,16 @@ Value settings(Context& context, const NoArgs&) { return context.config().all().
 Value versions_report(Context& context, const NoArgs&) {
   return fmt::format("Salt Version:\n  Salt: {}\n\nBrine Version:\n  Brine: {}\n  Commit: {}", version(context, {}),
                      brine_version(), brine_commit());
+}
+
+/// Salt names the file behind each module, such as aptpkg for pkg. Here a module has no other name.
+Value providers(Context& context, const NoArgs&) {
+  Dict modules;
+  for (const std::string& name : context.registry().function_names()) {
+    const std::string module = split(name, ".").front();
+    modules.set(module, module);
+  }
+  return modules;
 }
 
 struct OneArg {
@@ -56,7 +67,17 @@ struct AnyArgs {
 };
 
 Value arguments(Context&, const AnyArgs& args) { return Dict{{"args", args.positional}, {"kwargs", args.keywords}}; }
-Value keywords(Context&, const AnyArgs& args) { return args.keywords; }
+
+/// Of what Salt tells a function about its job, scripts read this to see whom the master took them for.
+Value keywords(Context& context, const AnyArgs& args) {
+  Dict shown = args.keywords;
+  if (const std::string& user = context.cache<AskingUser>().name; !user.empty()) shown.set("__pub_user", user);
+  return shown;
+}
+
+Value arguments_and_user(Context& context, const AnyArgs& args) {
+  return Dict{{"args", args.positional}, {"kwargs", keywords(context, args)}};
+}
 
 Value argument_reprs(Context&, const AnyArgs& args) {
   return Dict{{"args", Value::tuple(args.positional).repr()}, {"kwargs", Value(args.keywords).repr()}};
@@ -118,6 +139,7 @@ void declare_test_functions(Module& module) {
   module.function("test.false", &always_false, "Return False.").self_contained().trivial();
   module.function("test.version", &version, "Return the Salt version that Brine follows.").self_contained().trivial();
   module.function("test.versions_report", &versions_report, "Return that version and Brine's own.").trivial();
+  module.function("test.providers", &providers, "List the modules, each as its own provider.");
   module.function_alias("test.versions", "test.versions_report");
   module.function("test.get_opts", &settings, "Return the minion's settings.").self_contained();
   module.function("test.echo", &echo, "Return the argument.")
@@ -136,8 +158,8 @@ void declare_test_functions(Module& module) {
   module.function("test.sleep", &sleep, "Wait, then return True.").required("length", &SleepArgs::seconds, "Seconds.");
   module.function("test.rand_sleep", &random_sleep, "Wait for a random time, then return True.")
       .optional("max", &SleepArgs::seconds, "At most this many seconds.");
-  declare_echo(module, "test.arg", &arguments, "Return the arguments as the minion got them.");
-  module.function_alias("test.arg_clean", "test.arg");
+  declare_echo(module, "test.arg", &arguments_and_user, "Return the arguments as the minion got them, and who asked.");
+  declare_echo(module, "test.arg_clean", &arguments, "Return the arguments alone.");
   declare_echo(module, "test.kwarg", &keywords, "Return the keyword arguments.");
   declare_echo(module, "test.arg_repr", &argument_reprs, "Return the arguments as Python would print them.");
   declare_echo(module, "test.arg_type", &argument_types, "Return the types of the arguments.");
