@@ -64,37 +64,47 @@ List report(const std::vector<Problem>& problems, const config::Config& config, 
 }  // namespace
 
 struct LocalPillar::Parts {
+  Parts(config::Config settings, const Registry& registry, std::shared_ptr<git::Reading> commits)
+      : config(std::move(settings)),
+        files(render::open_tree(config, render::Tree::pillar)),
+        reading(std::move(commits)),
+        services{.registry = &registry, .files = files.get()} {}
+
   config::Config config;
   std::unique_ptr<FileSource> files;
   std::shared_ptr<git::Reading> reading;
-  Services services{};
-  Cache cache{};
+  Services services;
+  Cache cache;
 };
 
 LocalPillar::LocalPillar(config::Config config, const Registry& registry, std::shared_ptr<git::Reading> reading)
-    : parts_(new Parts{config, render::open_tree(config, render::Tree::pillar), std::move(reading)}) {
-  parts_->services = {.registry = &registry, .files = parts_->files.get()};
+    : parts_(std::make_shared<Parts>(std::move(config), registry, std::move(reading))) {}
+
+void LocalPillar::replace_settings(const config::Config& config) {
+  const std::shared_ptr<Parts> old = parts_.get();
+  parts_.replace(std::make_shared<Parts>(config, *old->services.registry, old->reading));
 }
 
 LocalPillar::~LocalPillar() = default;
 
 Value LocalPillar::compile(const PillarRequest& request) {
-  const config::Config& config = parts_->config;
+  const std::shared_ptr<Parts> parts = parts_.get();
+  const config::Config& config = parts->config;
   const bool cacheable = config.flag("pillar_cache") && !request.overrides.truthy() && !request.external.truthy();
   if (cacheable && !request.bypass_cache) {
-    if (Value cached = parts_->cache.find(request, config.number("pillar_cache_ttl")); cached.is_dict()) return cached;
+    if (Value cached = parts->cache.find(request, config.number("pillar_cache_ttl")); cached.is_dict()) return cached;
   }
 
-  Context context(settings_for(config, request), parts_->services);
+  Context context(settings_for(config, request), parts->services);
   context.set_grains(request.grains.is_dict() ? request.grains.deep_copy() : Dict());  // a template may change them
   const python::Attachment own_code(context, {.is_isolated = config.role() == config::Role::master});
-  Compiler compiler(context, request.reading ? request.reading : parts_->reading);
+  Compiler compiler(context, request.reading ? request.reading : parts->reading);
   Value pillar = compiler.compile(request.overrides, request.external);
   if (config.flag("pillar_opts")) pillar.edit_dict().set("master", config.all().deep_copy());
   if (!compiler.problems().empty()) {
     pillar.edit_dict().set("_errors", report(compiler.problems(), config, request.id));
   } else if (cacheable) {
-    parts_->cache.store(request, pillar);
+    parts->cache.store(request, pillar);
   }
   return pillar;
 }

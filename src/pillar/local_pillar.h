@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/replaceable.h"
 #include "config/config.h"
 #include "function/context.h"
 #include "function/sources.h"
@@ -16,10 +17,12 @@ class LocalPillar : public PillarSource {
   ~LocalPillar() override;
 
   Value compile(const PillarRequest& request) override;
+  /// For the pillars that are begun from now on, none of which comes from the cache.
+  void replace_settings(const config::Config& config);
 
  private:
   struct Parts;
-  std::unique_ptr<Parts> parts_;
+  Replaceable<Parts> parts_;
 };
 
 }  // namespace brine::pillar

@@ -48,7 +48,7 @@ JobOrder ControlCommands::runner_order(const Value& request, bool keeps_rules) c
 Value ControlCommands::run_runner(const Value& request) {
   const Job job = runner_order(request, false).job;
   const AwaitedRunner place;
-  const auto answer = client::RunnerProcess({core_.config, job}).finish();
+  const auto answer = client::RunnerProcess({core_.runners.settings(), job}).finish();
   return Dict{{"jid", answer.jid}, {"user", job.user}, {"return", answer.value}, {"success", answer.success}};
 }
 

@@ -99,7 +99,7 @@ Value ControlCommands::run_ssh(const Value& request) {
   handed.set("settings", std::move(options));
 
   const auto authorize = [&](const Strings& hosts) {
-    const auto resolve = [&](const std::string& rule) { return hosts_of_rule(core_.config, rule, hosts); };
+    const auto resolve = [&](const std::string& rule) { return hosts_of_rule(settings, rule, hosts); };
     if (may_publish(settings, job, order.rules, hosts, resolve)) return;
     ++core_.metrics.refused_commands;
     throw NotAuthorized("Authorization error occurred: '{}' may not run {} on this target", job.user, job.function);

@@ -74,7 +74,7 @@ void RunnerJobs::start_waiting() {
     Order order = std::move(waiting_.front());
     waiting_.pop_front();
     try {
-      order.job.pid = client::RunnerProcess({config_, order.job}).pid();
+      order.job.pid = client::RunnerProcess({handed_, order.job}).pid();
     } catch (const Error& error) {
       conclude(order, {"The runner did not start: " + error.message()});
       continue;
@@ -148,6 +148,16 @@ std::vector<Job> RunnerJobs::active() const {
 std::size_t RunnerJobs::waiting_count() const {
   const std::lock_guard lock(mutex_);
   return waiting_.size();
+}
+
+config::Config RunnerJobs::settings() const {
+  const std::lock_guard lock(mutex_);
+  return handed_;
+}
+
+void RunnerJobs::replace_settings(config::Config config) {
+  const std::lock_guard lock(mutex_);
+  handed_ = std::move(config);
 }
 
 void RunnerJobs::reap() {

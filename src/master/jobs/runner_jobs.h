@@ -49,6 +49,10 @@ class RunnerJobs {
   std::vector<Job> active() const;
   std::size_t waiting_count() const;
 
+  /// The settings that runners are handed.
+  config::Config settings() const;
+  void replace_settings(config::Config config);
+
   /// Notices the processes that have ended. Call it every second or so.
   void reap();
   /// Fails the jobs that wait, and takes no more. Those that run go on, and report to the next master.
@@ -64,6 +68,7 @@ class RunnerJobs {
   EventBus& events_;
 
   mutable std::mutex mutex_;
+  config::Config handed_ = config_;
   std::deque<Order> waiting_;
   std::map<std::string, Order> running_;  // by job id
   std::map<int, std::string> children_;   // the job ids of the processes that have yet to be reaped

@@ -17,21 +17,10 @@ constexpr std::size_t max_files_in_request = 1000;
 constexpr std::size_t max_inline_bytes = 2 << 20;
 
 /// What a minion takes from its master's settings when it compiles states. The first three are `env_only`.
-constexpr config::SettingName shared_settings[] = {"top_file_merging_strategy",
-                                                   "env_order",
-                                                   "default_top",
-                                                   "renderer",
-                                                   "failhard",
-                                                   "state_top",
-                                                   "state_top_saltenv",
-                                                   "nodegroups",
-                                                   "state_auto_order",
-                                                   "state_events",
-                                                   "state_aggregate",
-                                                   "jinja_env",
-                                                   "jinja_sls_env",
-                                                   "jinja_lstrip_blocks",
-                                                   "jinja_trim_blocks"};
+constexpr config::SettingName shared_settings[] = {
+    "top_file_merging_strategy", "env_order",        "default_top",  "renderer",        "failhard",  "state_top",
+    "state_top_saltenv",         "state_auto_order", "state_events", "state_aggregate", "jinja_env", "jinja_sls_env",
+    "jinja_lstrip_blocks",       "jinja_trim_blocks"};
 constexpr std::size_t environment_settings = 3;
 
 std::string checked_environment(const Value& name) {
@@ -75,11 +64,13 @@ FileServer::FileServer(const config::Config& config)
     : config_(config),
       hash_type_(config.text("hash_type")),
       has_git_(git::serves_states(config)),
-      backends_(config),
+      roots_(std::make_shared<const Roots>(config)),
       git_(config) {}
 
+void FileServer::replace_roots(const config::Config& config) { roots_.replace(std::make_shared<const Roots>(config)); }
+
 Value FileServer::from_tree(const Value& load, const std::function<Value(FileSource& files)>& answer) {
-  return git_.answer(load, [&](const auto& reading) { return answer(*backends_.open(reading)); });
+  return git_.answer(load, [&](const auto& reading) { return answer(*roots_.get()->backends.open(reading)); });
 }
 
 std::optional<FileServer::File> FileServer::locate(FileSource& files, const std::string& saltenv,
@@ -219,6 +210,7 @@ Value FileServer::describe_settings(FileSource& files, const Value& load) const 
   for (std::size_t index = 0; index < count; ++index)
     settings.set(shared_settings[index].text(), config_.get(shared_settings[index]));
   if (load["env_only"].truthy()) return settings;
+  settings.set("nodegroups", roots_.get()->nodegroups);
   settings.set("__has_master_tops", config_.flag("master_tops"));
   settings.update(files.master_settings());
   return settings;

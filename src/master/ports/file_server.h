@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/replaceable.h"
 #include "config/config.h"
 #include "master/ports/git_runs.h"
 #include "os/files.h"
@@ -33,6 +34,9 @@ class FileServer {
   /// differs and the answer has room. With `in_each`, which is a path, `files` maps environments instead.
   Value fetch_files(const Value& load);
 
+  /// Takes the `file_roots` and `nodegroups` of these settings, from the next request on.
+  void replace_roots(const config::Config& config);
+
   GitRuns& git() { return git_; }
 
  private:
@@ -40,6 +44,12 @@ class FileServer {
     std::string relative;
     std::string path;
     os::FileStatus status;
+  };
+  struct Roots {
+    explicit Roots(const config::Config& config) : backends(config), nodegroups(config.get("nodegroups")) {}
+
+    render::Backends backends;
+    Value nodegroups;
   };
   struct KnownHash {
     os::FileStatus status;
@@ -58,7 +68,7 @@ class FileServer {
   const config::Config config_;
   const std::string hash_type_;
   const bool has_git_;
-  const render::Backends backends_;
+  Replaceable<const Roots> roots_;
   GitRuns git_;
   std::mutex mutex_;
   std::map<std::string, KnownHash> hashes_;

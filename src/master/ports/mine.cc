@@ -25,7 +25,7 @@ const Value* visible_value(Core& core, const std::string& reader, const Value& e
   try {
     const Job allowed{entry["allow_tgt"], entry["allow_tgt_type"].truthy() ? entry["allow_tgt_type"].str() : "glob"};
     if (reader.empty() || entry["allow_tgt"].is_none() ||
-        core.roster.matches(parse_target(core.config, allowed), reader)) {
+        core.roster.matches(parse_target(core.permissions(), allowed), reader)) {
       return &entry["__data__"];
     }
   } catch (const BadTarget& error) {
@@ -81,7 +81,7 @@ Value flush_mine(Core& core, const std::string& id, const Value& /*load*/) {
 }
 
 Value read_mine(Core& core, const std::string& id, const Value& load) {
-  const match::Target target = parse_target(core.config, Job::from_load(load));
+  const match::Target target = parse_target(core.permissions(), Job::from_load(load));
   if (!id.empty() && probes_pillar(target)) throw Error("it matches pillar with a pattern");
   const Strings minions = core.roster.match(target, false);
   const Strings functions = comma_list(load["fun"]);

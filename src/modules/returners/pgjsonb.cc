@@ -1,6 +1,6 @@
 // The `pgjsonb` returner, which fills Salt's tables `jids`, `salt_returns` and `salt_events`.
 
-#include <postgresql/libpq-fe.h>
+#include <libpq-fe.h>
 
 #include <algorithm>
 #include <cmath>
