@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "os/path.h"
 
 namespace brine::git {
 namespace {
@@ -69,6 +70,14 @@ std::optional<Node> resolve(const Commit& commit, std::string path) {
   return trail.back();
 }
 
+std::optional<Mounts::File> find_in(const Mount& mount, const std::string& path) {
+  const std::size_t skipped = mount.mountpoint.size();
+  if (skipped > 0 && !path.starts_with(mount.mountpoint + "/")) return std::nullopt;
+  auto node = resolve(mount.commit, joined(mount.root, std::string_view(path).substr(skipped)));
+  if (!node || node->kind != Kind::file) return std::nullopt;
+  return Mounts::File{&mount, std::move(node->id), std::move(node->path), node->is_executable};
+}
+
 class Lister {
  public:
   Lister(Mounts::Listing& listing, std::string prefix) : listing_(listing), prefix_(std::move(prefix)) {}
@@ -127,20 +136,43 @@ bool Mount::has_root() const {
   return node && node->kind == Kind::folder;
 }
 
-std::optional<Mounts::File> Mounts::find(const std::string& path) const {
-  if (path != "top.sls") return search(path);
-  std::call_once(has_sought_top_, [&] { top_ = search(path); });
+std::optional<Mounts::File> Mounts::top() const {
+  const std::lock_guard lock(mutex_);
+  for (std::size_t next = 0; !has_sought_top_ && !top_ && next < mounts_.size(); ++next)
+    top_ = find_in(mounts_[next], "top.sls");
+  has_sought_top_ = true;
   return top_;
 }
 
-std::optional<Mounts::File> Mounts::search(const std::string& path) const {
-  // A request must not climb out of `root`, though a link may.
-  if (path.starts_with('/') || (contains(path, "..") && contains(split(path, "/"), ".."))) return std::nullopt;
+Mounts::Candidates Mounts::candidates(const std::string& first_step) const {
+  const std::lock_guard lock(mutex_);
+  if (!is_indexed_) index();
+  is_indexed_ = true;
+  const auto found = by_first_step_.find(first_step);
+  return found == by_first_step_.end() ? Candidates() : found->second;
+}
+
+void Mounts::index() const {
+  by_first_step_.clear();  // an earlier attempt may have failed half way
   for (const Mount& mount : mounts_) {
-    const std::size_t skipped = mount.mountpoint.size();
-    if (skipped > 0 && !(path.starts_with(mount.mountpoint) && path.size() > skipped && path[skipped] == '/')) continue;
-    auto node = resolve(mount.commit, joined(mount.root, std::string_view(path).substr(skipped)));
-    if (node && node->kind == Kind::file) return File{&mount, node->id, node->path, node->is_executable};
+    if (!mount.mountpoint.empty()) {
+      by_first_step_[split(mount.mountpoint, "/").front()].push_back(&mount);
+    } else if (const auto root = resolve(mount.commit, mount.root); root && root->kind == Kind::folder) {
+      const auto tree = mount.commit.objects->read(root->id);
+      std::string_view rest = *tree;
+      while (const auto entry = next_entry(rest, root->id.size() / 2))
+        by_first_step_[std::string(entry->name)].push_back(&mount);
+    }
+  }
+}
+
+std::optional<Mounts::File> Mounts::find(const std::string& written) const {
+  // A request must not climb out of `root`, though a link may.
+  if (written.starts_with('/') || (contains(written, "..") && contains(split(written, "/"), ".."))) return std::nullopt;
+  const std::string path = written.starts_with("./") ? os::normalize_path(written) : written;
+  if (path == "top.sls") return top();
+  for (const Mount* mount : candidates(path.substr(0, path.find('/')))) {
+    if (auto file = find_in(*mount, path)) return file;
   }
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "git/snapshot.h"
@@ -44,11 +45,18 @@ class Mounts {
   Listing list(const std::string& prefix) const;
 
  private:
-  std::optional<File> search(const std::string& path) const;
+  using Candidates = std::vector<const Mount*>;
+  std::optional<File> top() const;
+  Candidates candidates(const std::string& first_step) const;
+  void index() const;
 
   std::vector<Mount> mounts_;
-  // Every highstate looks for a top file in every environment, and most remotes have none.
-  mutable std::once_flag has_sought_top_;
+  mutable std::mutex mutex_;
+  // The mounts that have something under each top-level name.
+  mutable bool is_indexed_ = false;
+  mutable std::unordered_map<std::string, Candidates> by_first_step_;
+  // Every highstate looks for a top file in every environment, which is not worth an index.
+  mutable bool has_sought_top_ = false;
   mutable std::optional<File> top_;
 };
 
