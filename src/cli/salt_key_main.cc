@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "cli/common_flags.h"
 #include "client/key_changes.h"
-#include "modules/config/sdb.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/write.h"
@@ -65,7 +64,7 @@ class KeyCommand {
       line_.fail("Give one action at a time");
     }
     if (!generate_.empty()) return generate();
-    config_ = modules::with_sdb_values(config_flags_.load(config::Role::master));
+    config_ = config_flags_.load(config::Role::master);
     printer_.configure(config_);
     if (sign_) return sign_master_key();
     keys_ = store::Keys::open(config_);

@@ -135,6 +135,9 @@ Value checked(const Setting& setting, const Value& value) {
     case Type::any:
       return value;
   }
+  // Neither the value nor its line is shown where that may hold a password.
+  if (setting.name == "gitfs_remotes" || setting.name.ends_with("_password") || setting.name.ends_with("_passphrase"))
+    throw Error("the setting '{}' must be {}", setting.name, describe_type(setting.type));
   throw Error(value.pos(), "the setting '{}' must be {}, not {}", setting.name, describe_type(setting.type),
               value.repr());
 }
@@ -262,7 +265,8 @@ std::vector<Error> settings_without_effect(const Config& config, bool thorough) 
   for (const auto& [key, value] : config.all().as_dict()) {
     if (!key.pos()) continue;  // a default, or a key of the tables
     const std::string name = key.str();
-    if (is_known(role, name) || is_module_setting(name)) continue;
+    const bool is_data_source = value["driver"].is_string() || contains({"postgres", "sqlite3", "vault"}, name);
+    if (is_known(role, name) || is_module_setting(name) || is_data_source) continue;
     if (is_salt_setting(name)) {
       found.push_back(
           Error(key.pos(), "Brine's {} does not support the setting '{}'; it has no effect", role_name(role), name));

@@ -43,6 +43,13 @@ bool View::is_proposed(const Mount& mount) const {
   return proposal_ && proposal_->key == mount.remote->source.key && proposal_->ref == mount.ref;
 }
 
+bool View::proposes_for(const std::string& saltenv) const {
+  return proposal_ && std::ranges::any_of(settings_->remotes, [&](const Remote& remote) {
+           return !remote.is_pillar() && remote.source.key == proposal_->key &&
+                  remote.ref_of(saltenv) == proposal_->ref;
+         });
+}
+
 const Snapshot& View::snapshot(const Remote& remote) const {
   const auto found = snapshots_.find(remote.source.key);
   if (found == snapshots_.end() || !found->second)

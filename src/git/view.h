@@ -35,6 +35,8 @@ class View {
   const std::string& id() const { return id_; }
   const Settings& settings() const { return *settings_; }
   bool is_proposed(const Mount& mount) const;
+  /// Whether the proposal is among the states of that environment.
+  bool proposes_for(const std::string& saltenv) const;
 
   // These throw NeverFetched.
   const Snapshot& snapshot(const Remote& remote) const;

@@ -129,12 +129,14 @@ class Tally {
 void add_custom_code(Trees& trees, Tally& tally) {
   const Strings kinds_that_run =
       split_words("modules states grains utils renderers pillar runners tops sdb returners beacons");
-  for (const std::string& saltenv : trees.state_files->environments()) {
+  for (const std::string& saltenv : trees.environments_in_care()) {
     for (const std::string& path : trees.state_files->list_files(saltenv, "_")) {
       const auto local_path = path.ends_with(".py") ? trees.state_files->fetch(saltenv, path) : std::nullopt;
       const std::string kind = path.substr(1, path.find('/') - 1);
       if (!local_path || !contains(path, "/") || contains(kinds_that_run, kind)) continue;
-      tally.add_general({&rules::custom_code, Error("{} is of a kind that Brine does not run", *local_path)});
+      const std::string name = trees.state_files->name_of(saltenv, path, *local_path);
+      tally.add_general(
+          {&rules::custom_code, Error("{} is of a kind that Brine does not run", name.empty() ? *local_path : name)});
     }
   }
 }

@@ -59,10 +59,23 @@ Trees::Trees(const config::Config& settings, std::shared_ptr<const git::View> vi
   // Through a reading of its own, because no minion has used these commits yet.
   const auto code = render::open_tree(settings.with({{"fileserver_backend", "gitfs"}}), render::Tree::states,
                                       std::make_shared<git::Reading>(view));
-  copy_code(*code, settings.flag("saltenv") ? settings.text("saltenv") : "base", code_from_git.emplace().path());
+  code_from_git.emplace();
+  for (const std::string& saltenv : environments_in_care()) copy_code(*code, saltenv, code_from_git->path());
   List folders = settings.get("module_dirs").as_list();
   folders.emplace_back(code_from_git->path());
   for (config::Config* each : {&pillar_settings, &state_settings}) *each = each->with({{"module_dirs", folders}});
+}
+
+Strings Trees::environments_in_care() const {
+  Strings names = state_files->environments();
+  if (!git::serves_states(pillar_settings)) return names;
+  const std::string usual = state_settings.flag("saltenv") ? state_settings.text("saltenv") : "base";
+  std::erase_if(names, [&](const std::string& name) {
+    return name == usual ||
+           !(state_settings.get("file_roots").as_dict().contains(name) || reading->view()->proposes_for(name));
+  });
+  names.insert(names.begin(), usual);
+  return names;
 }
 
 std::string Trees::with_lasting_paths(const std::string& text) const {

@@ -23,6 +23,9 @@ struct Trees {
   /// Without a `view`, the git remotes are as they were last fetched.
   explicit Trees(const config::Config& settings, std::shared_ptr<const git::View> view = nullptr);
 
+  /// Those whose files are looked through though no top file assigns them, the usual one first. Of those from git, that
+  /// is the usual one and any that a revision is proposed for: an old tag must not fail every check.
+  Strings environments_in_care() const;
   /// `text`, with salt:// in the place of the folder into which Python was copied from git.
   std::string with_lasting_paths(const std::string& text) const;
 

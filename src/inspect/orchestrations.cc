@@ -32,27 +32,28 @@ struct Candidates {
 
 /// Most orchestrations are started by hand, so only their states tell what they are. A file beside one of them may
 /// be an orchestration by including it.
-Candidates find_candidates(FileSource& files) {
+Candidates find_candidates(FileSource& files, const Strings& environments) {
   const Regex salt_state(R"(^[ \t]+salt\.(state|function|runner|wheel|wait_for_event|parallel_runners)\b)",
                          {.multiline = true});
   Candidates candidates;
   std::set<std::string> folders;
   std::vector<render::Template> includers;
-  for (const std::string& saltenv : files.environments()) {
+  for (const std::string& saltenv : environments) {
     for (const std::string& name : render::list_sls(files, saltenv)) {
       const auto source = render::find_sls(files, saltenv, name);
       const std::string text = source ? text_if_readable(source->local_path) : "";
       if (salt_state.search(text)) {
         candidates.all.push_back({saltenv, name});
         candidates.with_salt_state.insert(key_of_sls(saltenv, name));
-        folders.insert(os::dir_name(source->local_path));
+        folders.insert(key_of_sls(saltenv, os::dir_name(source->path)));
       } else if (contains(text, "include:")) {
         includers.push_back(*source);
       }
     }
   }
   for (const render::Template& source : includers) {
-    if (folders.contains(os::dir_name(source.local_path))) candidates.all.push_back({source.saltenv, source.sls});
+    if (folders.contains(key_of_sls(source.saltenv, os::dir_name(source.path))))
+      candidates.all.push_back({source.saltenv, source.sls});
   }
   return candidates;
 }
@@ -67,7 +68,7 @@ struct Attempt {
 }  // namespace
 
 Findings check_orchestrations(Trees& trees, const Registry& runners, std::vector<render::Assignment> named) {
-  const Candidates candidates = find_candidates(*trees.state_files);
+  const Candidates candidates = find_candidates(*trees.state_files, trees.environments_in_care());
   std::vector<Attempt> attempts;
   std::set<std::string> tried;
   std::set<std::string> included;
