@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(Brine VERSION 0.1.0 LANGUAGES CXX)
+project(Brine VERSION 0.2.0 LANGUAGES CXX)
 
 option(BRINE_TESTS "Build the unit tests" ON)
 option(BRINE_FUZZ "Build the fuzz targets (needs clang)" OFF)
+option(BRINE_PORTABLE "Link in the C++ library and the small C libraries, as packaging/build does" OFF)
 set(BRINE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(cmake/Compiler.cmake)

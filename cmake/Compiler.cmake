@@ -19,7 +19,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 # Not mold: Debian 12's keeps libraries that nothing calls, and loading them doubles the time of a short command.
-add_link_options(-fuse-ld=gold LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+# The portable toolchain has no gold, and takes GNU ld.
+if(NOT BRINE_PORTABLE)
+  add_link_options(-fuse-ld=gold)
+endif()
+add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 
 # With the stack protector and full RELRO above. _FORTIFY_SOURCE needs optimisation, which the tests' own code lacks.
 if(CMAKE_BUILD_TYPE STREQUAL "Release")

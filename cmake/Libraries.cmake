@@ -1,3 +1,13 @@
+# crypt() is opened on first use, under a name that differs between distributions.
+find_library(CRYPT crypt REQUIRED)
+file(REAL_PATH ${CRYPT} crypt_file)
+string(REGEX MATCH "libcrypt\\.so\\.[0-9]+" CRYPT_SONAME ${crypt_file})
+
+if(BRINE_PORTABLE)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+  set(ZLIB_USE_STATIC_LIBS ON)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(SQLite3 REQUIRED)

@@ -37,6 +37,8 @@ execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJEC
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 set_source_files_properties(base/version.cc PROPERTIES COMPILE_DEFINITIONS
                             "BRINE_VERSION=\"${PROJECT_VERSION}\";BRINE_COMMIT=\"${commit}\"")
+set_source_files_properties(os/crypt.cc PROPERTIES COMPILE_DEFINITIONS
+                            "BRINE_LIBCRYPT=\"${CRYPT_SONAME}\"")
 
 # cli/salt_call_main.cc becomes bin/salt-call.
 file(GLOB mains CONFIGURE_DEPENDS cli/*_main.cc)
@@ -59,7 +61,11 @@ if(NOT BRINE_SANITIZE)
   target_link_libraries(brine PRIVATE ${MIMALLOC})
   # Loading the shared C++ library is a third of a short command's time. A library that is opened later may bring
   # that one, and must not find parts of this one.
-  foreach(command salt salt-call salt-ssh)
+  set(self_contained salt salt-call salt-ssh)
+  if(BRINE_PORTABLE)
+    list(APPEND self_contained brine salt-cp salt-key salt-minion salt-run)
+  endif()
+  foreach(command IN LISTS self_contained)
     target_link_options(${command} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
   endforeach()
 endif()

@@ -1,7 +1,5 @@
 #include "base/value.h"
 
-#include <sys/single_threaded.h>
-
 #include <cmath>
 #include <functional>
 #include <utility>
@@ -10,8 +8,13 @@
 #include "base/object.h"
 #include "base/text.h"
 
+// glibc has it since 2.32. Being weak, it is found on a machine that has it, whatever the program was built on.
+extern "C" [[gnu::weak]] char __libc_single_threaded;  // NOLINT(bugprone-reserved-identifier,readability-*)
+
 namespace brine {
 namespace {
+
+bool is_single_threaded() { return &__libc_single_threaded != nullptr && __libc_single_threaded != 0; }
 
 static_assert(sizeof(Value) == 16);
 
@@ -160,7 +163,7 @@ Value& Value::operator=(Value&& other) noexcept {
 
 void Value::retain() const {
   int& references = payload_.shared->references_;
-  if (__libc_single_threaded) {
+  if (is_single_threaded()) {
     ++references;
   } else {
     __atomic_add_fetch(&references, 1, __ATOMIC_RELAXED);
@@ -169,7 +172,7 @@ void Value::retain() const {
 
 void Value::release() const {
   int& references = payload_.shared->references_;
-  const int left = __libc_single_threaded ? --references : __atomic_sub_fetch(&references, 1, __ATOMIC_ACQ_REL);
+  const int left = is_single_threaded() ? --references : __atomic_sub_fetch(&references, 1, __ATOMIC_ACQ_REL);
   if (left == 0) destroy();
 }
 

@@ -8,6 +8,7 @@
 #include "jinja/library.h"
 #include "jinja/template.h"
 #include "logins/sources.h"
+#include "os/certificates.h"
 
 #define LIBLDAP(name) BRINE_IMPORT(libldap(), name)
 
@@ -82,6 +83,7 @@ class Directory {
     const int never = LDAP_OPT_X_TLS_NEVER;
     if (config.flag("auth.ldap.no_verify"))
       require(LIBLDAP(ldap_set_option)(nullptr, LDAP_OPT_X_TLS_REQUIRE_CERT, &never), "apply auth.ldap.no_verify");
+    trust_the_hosts_authorities();
 
     LDAP* opened = nullptr;
     require(LIBLDAP(ldap_initialize)(&opened, uri.c_str()), "use the server's address");
@@ -90,6 +92,17 @@ class Directory {
     require(LIBLDAP(ldap_set_option)(opened, LDAP_OPT_PROTOCOL_VERSION, &version), "choose version 3");
     require(LIBLDAP(ldap_set_option)(opened, LDAP_OPT_REFERRALS, LDAP_OPT_OFF), "turn referrals off");
     if (starts_tls) require(LIBLDAP(ldap_start_tls_s)(opened, nullptr, nullptr), "start TLS");
+  }
+
+  /// The libldap that the packages bring has no ldap.conf to name them.
+  static void trust_the_hosts_authorities() {
+    for (const int option : {LDAP_OPT_X_TLS_CACERTFILE, LDAP_OPT_X_TLS_CACERTDIR}) {
+      char* place = nullptr;
+      LIBLDAP(ldap_get_option)(nullptr, option, &place);
+      if (place != nullptr) return LIBLDAP(ldap_memfree)(place);
+    }
+    const std::string store = os::certificate_store();
+    if (!store.empty()) LIBLDAP(ldap_set_option)(nullptr, LDAP_OPT_X_TLS_CACERTFILE, store.c_str());
   }
 
   /// False when the server says no.

@@ -1,12 +1,8 @@
-#include <crypt.h>
-
-#include <memory>
-
 #include "base/digest.h"
 #include "base/error.h"
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "logins/sources.h"
+#include "os/crypt.h"
 #include "os/files.h"
 
 namespace brine::logins {
@@ -49,11 +45,7 @@ std::string apache_md5(const std::string& password, const std::string& salt) {
 std::optional<std::string> htpasswd_hash(const std::string& password, const std::string& stored) {
   if (stored.starts_with("{SHA}")) return "{SHA}" + base64_encode(raw_digest("sha1", password));
   if (stored.starts_with(apache_md5_prefix)) return apache_md5(password, split(stored, "$").at(2));
-  const SharedLibrary library("libcrypt.so.1");
-  const auto work = std::make_unique<crypt_data>();
-  const char* hash = BRINE_IMPORT(library, crypt_r)(password.c_str(), stored.c_str(), work.get());
-  if (hash == nullptr || *hash == '*') return std::nullopt;
-  return hash;
+  return os::crypt_password(password, stored);
 }
 
 /// The settings of `external_auth:file`, whose names start with '^'.

@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,7 +83,7 @@ std::uint64_t raise_open_file_limit() {
 }
 
 void refuse_with_threads(std::string_view action) {
-  if (__libc_single_threaded || list_directory("/proc/self/task").size() <= 1) return;
+  if (list_directory("/proc/self/task").size() <= 1) return;
   throw Error("{} is not possible inside the master, as from a pillar or reactor template; use a runner", action);
 }
 

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 
 #include "base/digest.h"
 #include "os/descriptor.h"
+#include "os/kernel_calls.h"
 #include "os/path.h"
 #include "os/place.h"
 
@@ -158,8 +158,8 @@ std::string read_link(const std::string& path) { return Place(path).link_target(
 std::string real_path(const std::string& path) {
   const std::string absolute = is_absolute(path) ? path : join_path(current_directory(), path);
   // Most paths have no link, which the kernel can say in one call, and not one for each part.
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  const Descriptor plain(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, c_string(absolute), &how, sizeof how)));
+  const kernel::OpenHow how{.flags = O_PATH | O_CLOEXEC, .resolve = kernel::resolve_no_symlinks};
+  const Descriptor plain(static_cast<int>(syscall(kernel::openat2, AT_FDCWD, c_string(absolute), &how, sizeof how)));
   return plain && !absolute.starts_with("//") ? normalize_path(absolute) : resolve(absolute, 0);
 }
 

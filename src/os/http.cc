@@ -9,6 +9,7 @@
 
 #include "base/shared_library.h"
 #include "base/text.h"
+#include "os/certificates.h"
 #include "os/descriptor.h"
 #include "os/files.h"
 
@@ -137,6 +138,9 @@ class Transfer {
     if (request_.verify_certificate && !request_.ca_file.empty()) {
       set_text(CURLOPT_CAINFO, request_.ca_file);
       set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));  // or the system's authorities would count too
+    } else if (const std::string store = certificate_store(); !store.empty()) {
+      set_text(CURLOPT_CAINFO, store);
+      set_text(CURLOPT_PROXY_CAINFO, store);
     }
     if (!request_.client_certificate.empty()) set_text(CURLOPT_SSLCERT, request_.client_certificate);
     if (!request_.client_key.empty()) set_text(CURLOPT_SSLKEY, request_.client_key);

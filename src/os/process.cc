@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/kernel_calls.h"
 #include "os/spawn.h"
 
 namespace brine::os {
@@ -78,7 +79,7 @@ void discard_later_output(const Descriptor& pipe) {
 
 /// Gathers output until the process has ended, and kills its group at `deadline`.
 void supervise(CommandResult& result, Descriptor out, Descriptor err, std::optional<double> deadline) {
-  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, result.pid, 0)));
+  const Descriptor process(static_cast<int>(syscall(kernel::pidfd_open, result.pid, 0)));
   bool ended = false;
   while (!ended || out || err) {
     double patience = process || ended ? longest_poll_seconds : fallback_check_seconds;

@@ -1,5 +1,6 @@
 #include "os/spawn.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/stat.h>
@@ -8,12 +9,15 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "os/accounts.h"
 #include "os/files.h"
+#include "os/kernel_calls.h"
 #include "os/path.h"
 
 namespace brine::os {
@@ -105,6 +109,23 @@ std::vector<char*> pointers_to(const Strings& words) {
   _exit(cannot_execute);
 }
 
+/// glibc has closefrom() only since 2.34. This allocates nothing, because the parent's memory is still shared.
+bool close_on_exec_from(int first) {
+  if (syscall(kernel::close_range, first, UINT_MAX, 0) == 0) return true;
+  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  alignas(dirent64) char entries[2048];
+  long size = 0;
+  while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+    for (long offset = 0; offset < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries + offset);
+      const auto number = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
+      if (number >= first) fcntl(number, F_SETFD, FD_CLOEXEC);
+      offset += entry->d_reclen;
+    }
+  }
+  return size == 0;
+}
+
 bool connect_streams(const Streams& streams) {
   // Moved out of the way first, since one of them may itself be 0, 1 or 2.
   constexpr int first_other = STDERR_FILENO + 1;
@@ -113,8 +134,7 @@ bool connect_streams(const Streams& streams) {
   for (int number = 0; number < first_other; ++number) {
     if (dup2(moved[number], number) < 0) return false;
   }
-  closefrom(first_other);
-  return true;
+  return close_on_exec_from(first_other);
 }
 
 /// By raw system calls, because the C library's would also change the parent's threads.

@@ -5,14 +5,22 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "os/files.h"
+#include "os/path.h"
 
 namespace brine::ssh {
 namespace {
 
-/// The one place that says what a host needs. A build that brings its own libraries adds them here.
+/// The one place that says what a host needs: the program, and the libraries that a package has put beside it.
 std::vector<Program::File> files_to_copy() {
   // Through /proc, it is still this very program after an upgrade has replaced the file.
-  return {{"/proc/self/exe", "bin/salt-ssh"}};
+  std::vector<Program::File> files{{"/proc/self/exe", "bin/salt-ssh"}};
+  const std::string prefix = os::dir_name(os::dir_name(os::read_link("/proc/self/exe")));
+  const std::string libraries = os::join_path(prefix, "lib/brine");
+  if (!os::is_directory(libraries)) return files;
+  for (const std::string& name : os::list_directory(libraries)) {
+    files.push_back({os::join_path(libraries, name), "lib/brine/" + name});
+  }
+  return files;
 }
 
 }  // namespace

@@ -1,14 +1,11 @@
 #include "modules/accounts/accounts.h"
 
-#include <crypt.h>
 #include <shadow.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/tool.h"
@@ -148,14 +145,6 @@ void set_ageing(Context& context, const std::string& name, std::string_view fiel
   const Dict options{{"lstchg", "--lastday"}, {"min", "--mindays"},    {"max", "--maxdays"},
                      {"warn", "--warndays"},  {"inact", "--inactive"}, {"expire", "--expiredate"}};
   make_change(context, tool({"chage", options.get(field).str(), days.str(), operand(name, "user name")}));
-}
-
-std::optional<std::string> crypt_password(const std::string& password, const std::string& setting) {
-  static const SharedLibrary library("libcrypt.so.1");
-  const auto work = std::make_unique<crypt_data>();
-  const char* hash = BRINE_IMPORT(library, crypt_r)(os::c_string(password), setting.c_str(), work.get());
-  if (hash == nullptr || *hash == '*') return std::nullopt;
-  return hash;
 }
 
 std::string crypt_setting(const std::string& algorithm, const std::string& salt) {

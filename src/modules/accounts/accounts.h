@@ -58,9 +58,7 @@ void set_password_hash(Context& context, const std::string& name, const std::str
 void set_password_lock(Context& context, const std::string& name, bool locked);
 /// `field` is a key of shadow_info(), and `days` a number or a date.
 void set_ageing(Context& context, const std::string& name, std::string_view field, const Value& days);
-/// crypt(3). `setting` is an earlier hash, or "$6$SALT". Nothing when either cannot be used.
-std::optional<std::string> crypt_password(const std::string& password, const std::string& setting);
-/// A setting for crypt_password(); without `salt`, a random one.
+/// A setting for os::crypt_password(); without `salt`, a random one.
 std::string crypt_setting(const std::string& algorithm, const std::string& salt);
 
 template <class A>

@@ -4,6 +4,7 @@
 #include "modules/accounts/accounts.h"
 #include "modules/shared/answer.h"
 #include "modules/shared/ownership.h"
+#include "os/crypt.h"
 
 namespace brine::modules {
 namespace {
@@ -88,7 +89,7 @@ Value set_lock(Context& context, const A& args) {
 
 Value gen_password(Context&, const A& args) {
   if (args.value.is_none()) throw Error("The password is missing");
-  const auto hash = crypt_password(args.value.str(), crypt_setting(args.algorithm, args.salt));
+  const auto hash = os::crypt_password(args.value.str(), crypt_setting(args.algorithm, args.salt));
   if (!hash) throw Error("The password is too long, or the salt '{}' cannot be used", args.salt);
   return *hash;
 }

@@ -10,6 +10,7 @@
 #include "modules/shared/confirm.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/tool.h"
+#include "os/crypt.h"
 #include "os/path.h"
 
 namespace brine::modules {
@@ -103,7 +104,7 @@ std::string days_of(const Value& given) {
 /// With its lock, so that the account is at no moment open.
 std::string hash_to_set(const PresentArgs& args) {
   std::optional<std::string> hash = args.empty_password ? "" : args.password.str();
-  if (args.hash_password && !args.empty_password) hash = crypt_password(*hash, crypt_setting("sha512", ""));
+  if (args.hash_password && !args.empty_password) hash = os::crypt_password(*hash, crypt_setting("sha512", ""));
   if (!hash) throw Error("The password cannot be hashed: it is too long");
   return args.password_lock == true && !hash->starts_with('!') ? "!" + *hash : *hash;
 }
@@ -114,7 +115,7 @@ bool needs_password(const PresentArgs& args, const std::string& current) {
   if (!args.password.truthy()) return false;
   if (!args.enforce_password && !strip(current, "!").empty()) return false;
   if (!args.hash_password) return current != args.password.str() && unlocked != args.password.str();
-  return unlocked.empty() || crypt_password(args.password.str(), unlocked) != unlocked;
+  return unlocked.empty() || os::crypt_password(args.password.str(), unlocked) != unlocked;
 }
 
 void apply_lock(Context& context, const PresentArgs& args) {

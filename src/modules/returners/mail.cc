@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "modules/returners/built_in.h"
 #include "os/accounts.h"
+#include "os/certificates.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "render/render.h"
@@ -127,6 +128,7 @@ void send_mail(const Mail& mail) {
   set(CURLOPT_USE_SSL, static_cast<long>(mail.needs_tls ? CURLUSESSL_ALL : CURLUSESSL_NONE));
   set(CURLOPT_SSL_VERIFYPEER, mail.verifies_certificate ? 1L : 0L);
   set(CURLOPT_SSL_VERIFYHOST, mail.verifies_certificate ? 2L : 0L);
+  if (const std::string store = os::certificate_store(); !store.empty()) set(CURLOPT_CAINFO, store.c_str());
   if (!mail.user.empty() && !mail.password.empty()) {
     set(CURLOPT_USERNAME, os::c_string(mail.user));
     set(CURLOPT_PASSWORD, os::c_string(mail.password));
