@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <csignal>
 
 #include "base/data.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "cli/login_flags.h"
 #include "cli/progress_bar.h"
@@ -27,6 +29,8 @@ class SaltCommand {
   SaltCommand() {
     line_.section("Job");
     line_.flag("--async", async_, "Print the job's id and do not wait. With -b, the master carries out the rollout");
+    line_.option("--deliver-within", "TIME", deliver_within_,
+                 "Keep the job for minions that are away, for a time such as 90s, 10m, 2h or 1d");
     line_.option("--subset", "N", subset_, "Run on only N of the minions that answer, chosen at random");
     line_.flag("--preview-target", preview_, "List the minions that the target means, and run nothing");
     line_.flag("-d,--doc,--documentation", documentation_, "Show the documentation of a module or a function");
@@ -131,6 +135,11 @@ class SaltCommand {
     if (!metadata_.empty()) job.metadata = parse_argument(metadata_);
     job.start_event = start_event_;
     job.returner = returner_;
+    if (!deliver_within_.empty()) {
+      const auto seconds = parse_duration(deliver_within_);
+      if (!seconds || *seconds <= 0) line_.fail("--deliver-within takes a time such as 90s, 10m, 2h or 1d");
+      job.other.set(client::deliver_within_key, *seconds);
+    }
     return job;
   }
 
@@ -169,6 +178,10 @@ class SaltCommand {
     report_.in_batch = rollout_flags_.is_wanted([&] { return match().size(); });
     ReturnReport report(printer_, client, report_);
     const auto subset = static_cast<std::size_t>(subset_.value_or(0));
+    if (!deliver_within_.empty() && (report_.in_batch || subset > 0)) {
+      line_.fail(
+          "--deliver-within does not go with a batch or a subset, which are chosen among the minions that answer");
+    }
     if (report_.in_batch) {
       if (async_) return hand_rollout_to_master(client, job, subset);
       return rollout_flags_.run(
@@ -183,7 +196,22 @@ class SaltCommand {
     const auto published = client.publish(job, false);
     if (published.jid.empty()) exit_for_no_match(job);
     printer_.print_text(fmt::format("Executed command with job ID: {}\n", published.jid));
+    name_the_missed(published);
     return 0;
+  }
+
+  /// As far as the master knows at once.
+  void name_the_missed(const client::Published& published) const {
+    Strings missed;
+    if (deliver_within_.empty()) {
+      std::ranges::set_union(published.absent, published.unproven, std::back_inserter(missed));
+      if (!missed.empty()) tell_user("These minions were not sent the job: " + join(missed, ", "));
+      return;
+    }
+    std::ranges::set_difference(published.minions, published.kept, std::back_inserter(missed));
+    if (missed.empty()) return;
+    tell_user("The job is not kept for these minions, which do not use the private channel or have no pillar yet: " +
+              join(missed, ", "));
   }
 
   int hand_rollout_to_master(client::Client& client, const Job& job, std::size_t subset) const {
@@ -207,6 +235,7 @@ class SaltCommand {
     const client::Published published = follower.start(job);
     if (published.jid.empty()) exit_for_no_match(job);
     announce(published.jid);
+    if (!deliver_within_.empty()) name_the_missed(published);
     const std::string later =
         "The minions go on with the job. To see their returns: salt-run jobs.lookup_jid " + published.jid;
     const os::Signals signals{SIGINT};
@@ -225,6 +254,9 @@ class SaltCommand {
     }
     bar.hide();
     report.finish();
+    if (const Strings running = follower.running(); !running.empty()) {
+      tell_user("\nThese minions have got the job, and are still running it: " + join(running, ", "));
+    }
     if (!follower.is_idle()) throw Exit{1, "\nInterrupted. " + later};
     if (report.has_failures()) throw Exit{1, "ERROR: Minions returned with non-zero exit code"};
     return 0;
@@ -251,6 +283,7 @@ class SaltCommand {
   std::optional<double> subset_;
   std::string separator_ = ",";
   std::string metadata_;
+  std::string deliver_within_;
   std::string returner_;
 };
 

@@ -91,11 +91,18 @@ LoggedIn Client::show_token(const std::string& token) {
 }
 
 Published Published::from_reply(const Value& reply) {
-  return {reply["jid"].is_none() ? "" : reply["jid"].str(), to_strings(reply["minions"]), to_strings(reply["missing"])};
+  return {reply["jid"].is_none() ? "" : reply["jid"].str(),
+          to_strings(reply["minions"]),
+          to_strings(reply["missing"]),
+          to_strings(reply["absent"]),
+          to_strings(reply["connected"]),
+          to_strings(reply["unproven"]),
+          to_strings(reply["kept"])};
 }
 
 Value Published::to_reply() const {
-  Dict reply{{"minions", minions}, {"missing", missing}};
+  Dict reply{{"minions", minions},     {"missing", missing},   {"absent", absent},
+             {"connected", connected}, {"unproven", unproven}, {"kept", kept}};
   if (!jid.empty()) reply.set("jid", jid);
   return reply;
 }

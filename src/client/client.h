@@ -42,12 +42,20 @@ std::string_view kind_of_error(const std::exception& error);
 /// jobs that it starts then bear that name.
 inline constexpr std::string_view asked_by_key = "__asked_by";
 
+/// Under this key of a job's other fields: for how many seconds the master is to keep it for minions that are away.
+inline constexpr std::string_view deliver_within_key = "deliver_within";
+
 std::string control_socket_path(const config::Config& config);
 
 struct Published {
   std::string jid;  // empty when nothing was sent
   Strings minions;
   Strings missing;  // listed, but not accepted
+  // Those of `minions` on the private channel that...
+  Strings absent{};     // are not connected
+  Strings connected{};  // are; given only when nothing was sent
+  Strings unproven{};   // were not sent the job, since it targets pillar and the master has never compiled theirs
+  Strings kept{};       // the job is kept for
 
   static Published from_reply(const Value& reply);
   Value to_reply() const;

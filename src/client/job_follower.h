@@ -7,6 +7,7 @@
 #include <string>
 
 #include "client/client.h"
+#include "messages/receipt.h"
 
 namespace brine::client {
 
@@ -18,6 +19,11 @@ struct Answer {
     vanished,     // it was running the job, and then stopped answering
     idle,         // it answers, but is not running the job
     unaccepted,   // the master has no accepted key for it
+    // These are known only on the private channel.
+    absent,    // it is not connected, so it never got the job
+    kept,      // it has not got the job yet, and the master keeps that for it
+    declined,  // it got the job, and finds that the target does not mean it
+    unproven,  // it was not sent the job, since the master cannot tell whether its pillar matches
   };
 
   std::string id;
@@ -49,6 +55,8 @@ class JobFollower {
   Published start_ping(const Job& job);
 
   bool is_idle() const { return jobs_.empty() && ready_.empty(); }
+  /// Those that have got a job, and have not returned it yet.
+  Strings running() const;
   /// Each minion answers a job once. Nothing when idle, when the time passes, or when `interrupt` is readable.
   std::optional<Answer> next(std::optional<double> seconds = {}, int interrupt = -1);
   /// Every answer that is still to come, by minion id.
@@ -59,6 +67,10 @@ class JobFollower {
     bool is_ping = false;
     std::set<std::string> waiting{};
     Strings missing{};
+    Strings kept{};
+    /// They wait a moment for the other answers, after which Salt prints them.
+    std::vector<Answer> not_sent{};
+    double not_sent_time = 0;
     std::set<std::string> returned{};
     std::set<std::string> seen_running{};
     double deadline = 0;
@@ -69,6 +81,7 @@ class JobFollower {
 
   Published publish(const Job& job, bool is_ping);
   void take(const JobReturn& returned);
+  void take(const Receipt& receipt);
   void on_deadline(const std::string& jid, Followed& job);
   void give_up(const std::string& jid, Followed& job);
   void stop_probe(Followed& job);

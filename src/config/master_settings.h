@@ -25,6 +25,8 @@ inline constexpr Setting master_table[] = {
     {"master_use_pubkey_signature", Type::flag, "False",
      "Send a stored signature, so that the second key can be kept elsewhere."},
     {"master_pubkey_signature", Type::text, "master_pubkey_signature", "The file in the `pki_dir` that holds it."},
+    {"salt_protocol", Type::flag, "True", "Also serve minions that lack the private channel: Salt's, and Brine 0.1."},
+    {"presence_events", Type::flag, "False", "Fire events that list the connected minions, at each `loop_interval`."},
     {"minimum_auth_version", Type::integer, "3",
      "The oldest protocol version that is served. Salt 3006 minions need 2."},
     {"request_server_ttl", Type::number, "0",

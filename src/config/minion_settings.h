@@ -19,6 +19,8 @@ inline constexpr Setting minion_table[] = {
     {"pillar_raise_on_missing", Type::flag, "False", "Make `pillar.get` fail for a missing key without a default."},
     {"master", Type::any, "salt", "The master's name or address."},
     {"master_port", Type::integer, "4506", "The master's request port."},
+    {"source_address", Type::text, "null", "The address of this machine to connect from."},
+    {"salt_protocol", Type::flag, "True", "Also talk to a master that has never offered the private channel."},
     {"pki_dir", Type::path, "/etc/salt/pki/minion", "The minion's keys, and the pinned key of its master."},
     {"cachedir", Type::path, "/var/cache/salt/minion", "Fetched files, locks and returns that wait to be sent."},
     {"sock_dir", Type::path, "/var/run/salt/minion", "The daemon's sockets."},

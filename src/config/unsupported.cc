@@ -31,7 +31,7 @@ constexpr std::string_view restrictions =
     "disable_modules "
     "drop_messages_signature_fail fips_mode global_state_conditions key_pass master_finger max_minions mine_get "
     "module_executors publisher_acl_blacklist renderer_blacklist renderer_whitelist request_server_ttl "
-    "require_minion_sign_messages sign_pub_messages source_address source_interface_name ssl sudo_user "
+    "require_minion_sign_messages sign_pub_messages source_interface_name ssl sudo_user "
     "verify_master_pubkey_sign whitelist_modules";
 
 // These restrict when they are turned off.

@@ -49,8 +49,13 @@ Core::Core(config::Config settings)
       recorder(config),
       events(recorder),
       publisher(config, identity),
-      roster(config, *keys, recorder, [this] {
-        if (!config.flag("rotate_aes_key")) return;
+      roster(config, *keys, recorder, [this](const std::string& id, bool had_session) {
+        // A minion that has used only the private channel holds no secret that others have.
+        const bool may_have_publish_key = had_session || !presence.uses_channel(id);
+        channel.close(id);
+        presence.forget(id);
+        kept.forget(id);
+        if (!may_have_publish_key || !config.flag("rotate_aes_key")) return;
         publisher.rotate();
         events.fire("key", {{"rotate_aes_key", true}});
       }) {}

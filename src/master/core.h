@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "config/config.h"
+#include "master/channel/kept_jobs.h"
 #include "master/event_bus.h"
 #include "master/jobs/runner_jobs.h"
 #include "master/keys/roster.h"
@@ -35,6 +36,9 @@ struct Core {
   Recorder recorder;
   EventBus events;
   Publisher publisher;
+  Hub channel;
+  Presence presence{recorder};
+  KeptJobs kept{recorder, presence, channel};
   Roster roster;
   RunnerJobs runners{config, recorder, events};
 

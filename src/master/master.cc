@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "master/access.h"
+#include "master/channel/presence_events.h"
 #include "master/control/control_server.h"
 #include "master/event_returners.h"
 #include "master/jobs/reactor.h"
@@ -21,7 +22,7 @@ namespace {
 
 constexpr double tick_seconds = 1;
 constexpr std::int64_t notice_lifetime_seconds = 600;
-/// A minion holds one connection to each port, and one more while it runs a job.
+/// On Salt's protocol a minion holds one connection to each port, and one more while it runs a job.
 constexpr std::uint64_t files_for_a_minion = 3;
 constexpr std::uint64_t files_for_the_rest = wire::ListenerLimits().reserved_descriptors;
 
@@ -119,7 +120,8 @@ struct Master::Parts {
 
   void check_file_limit() {
     const std::size_t minions = core.roster.accepted_count();
-    const std::uint64_t needed = minions * files_for_a_minion + files_for_the_rest;
+    const std::size_t on_channel = std::min(core.presence.count_on_channel(), minions);
+    const std::uint64_t needed = on_channel + (minions - on_channel) * files_for_a_minion + files_for_the_rest;
     if (needed <= file_limit || std::exchange(warned_of_limit, true)) return;
     log::warning(
         "{} minions can need {} open files, and the hard limit is {}. Raise it, with LimitNOFILE under systemd",
@@ -139,10 +141,13 @@ struct Master::Parts {
     requests.abandon_overdue();
     core.runners.reap();
     schedule.start_due();
+    core.presence.keep_alive();
+    core.kept.deliver_due();
     if (now >= next_maintenance) {
       next_maintenance = now + core.config.number("loop_interval");
       check_file_limit();
       expire_jobs();
+      presence_events.fire(core);
     }
     catch_up_on_keys();
   }
@@ -152,6 +157,7 @@ struct Master::Parts {
   bool must_read_all_keys = false;
   double next_maintenance = 0;
   os::Wakeup expiry_wakeup;
+  PresenceEvents presence_events;
 
   os::Descriptor lock;
   os::FolderWatch key_watch;

@@ -66,7 +66,7 @@ class Collector : public prometheus::Collectable {
     std::vector<MetricFamily> families = {
         family("brine_minions", "Minions by the state of their key.", MetricType::Gauge, "state",
                {{"accepted", roster.accepted_count()},
-                {"signed_in", roster.session_count()},
+                {"signed_in", roster.session_count() + core_.presence.count_here()},
                 {"unaccepted", roster.unaccepted_count()}}),
         counter("brine_jobs_total", "Jobs published.", metrics.jobs),
         counter("brine_returns_total", "Returns stored.", metrics.returns),

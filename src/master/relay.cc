@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "base/data.h"
 #include "base/log.h"
+#include "master/channel/delivery.h"
 #include "os/clock.h"
 
 namespace brine::master {
@@ -21,7 +23,9 @@ Relay::Relay(Core& core)
       store_(store::Store::open(core.config)),
       last_(store_.last_notice()),
       last_contact_(os::monotonic_time()),
-      thread_([this] { run(); }) {}
+      thread_([this] { run(); }) {
+  core_.presence.read_anew();
+}
 
 Relay::~Relay() {
   stopping_ = true;
@@ -57,6 +61,8 @@ void Relay::start_afresh() {
       "This master has missed some of what the others did, or the shared store has gone back in time; reading it anew");
   const auto latest = store_.last_notice();
   core_.roster.refresh_all();
+  core_.presence.read_anew();
+  core_.kept.note_kept();
   last_ = latest;
 }
 
@@ -89,6 +95,8 @@ void Relay::act_on(const store::Notice& notice) {
     core_.roster.refresh_key(content["id"].str());
   } else if (content["kind"] == "minion") {
     core_.roster.refresh_data(content["id"].str());
+  } else if (content["kind"] == "channel") {
+    core_.presence.learn(content["id"].str(), content["uses"].truthy());
   } else if (content["kind"] == "event") {
     core_.events.deliver(
         std::make_shared<const PackedEvent>(PackedEvent{content["tag"].str(), content["data"].as_string()}),
@@ -97,6 +105,7 @@ void Relay::act_on(const store::Notice& notice) {
 }
 
 void Relay::publish(const store::Notice& notice) {
+  if (notice.content["kept"].truthy()) core_.kept.note_kept();
   const auto record = store_.job(notice.content["jid"].str());
   if (!record) return;
   // Both are asked, so that a difference between the masters' clocks alone never holds a job back.
@@ -105,7 +114,7 @@ void Relay::publish(const store::Notice& notice) {
     log::warning("Job {} is not published here, because this master learned of it too late", record->job.jid);
     return;
   }
-  core_.publisher.send(record->job, record->minions);
+  deliver_job(core_, record->job, record->minions, to_strings(notice.content["held_back"]));
 }
 
 void Relay::pass_on_return(const std::string& jid, const std::string& id) {

@@ -26,6 +26,7 @@ class Term {
   /// The term as a word of a compound target.
   std::string word() const;
 
+  std::optional<Strings> named_ids() const;
   bool reads_grains() const { return kind_ == Kind::grain || kind_ == Kind::grain_pcre || kind_ == Kind::ipcidr; }
   bool reads_pillar() const { return kind_ >= Kind::pillar && kind_ <= Kind::pillar_exact; }
 

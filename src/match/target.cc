@@ -50,6 +50,18 @@ bool evaluate(const Node& node, const Subject& subject) {
   return node.term->matches(subject);
 }
 
+/// Whether the node can come out as `wanted` for this id, when each term that reads data may come out either way.
+bool can_be(const Node& node, std::string_view id, bool wanted) {
+  const auto can = [&](const Node& operand) { return can_be(operand, id, wanted); };
+  if (node.term) {
+    return node.term->reads_grains() || node.term->reads_pillar() ||
+           node.term->matches({id, Value(), Value()}) == wanted;
+  }
+  if (node.op == Node::Operator::negation) return can_be(node.operands.front(), id, !wanted);
+  const bool needs_all = (node.op == Node::Operator::all) == wanted;
+  return needs_all ? std::ranges::all_of(node.operands, can) : std::ranges::any_of(node.operands, can);
+}
+
 void collect_terms(const Node& node, std::vector<const Term*>& terms) {
   if (node.term) terms.push_back(&*node.term);
   for (const Node& operand : node.operands) collect_terms(operand, terms);
@@ -100,6 +112,10 @@ std::vector<Verdict> Target::explain(const Subject& subject) const {
   }
   return verdicts;
 }
+
+bool Target::may_match(std::string_view id) const { return can_be(*root_, id, true); }
+
+std::optional<Strings> Target::named_ids() const { return root_->term ? root_->term->named_ids() : std::nullopt; }
 
 bool Target::reads_grains() const { return root_->reads_grains; }
 bool Target::reads_pillar() const { return root_->reads_pillar; }

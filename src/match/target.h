@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,10 @@ class Target {
   static Target parse(const Value& expression, std::string_view type, const TargetOptions& options = {});
 
   bool matches(const Subject& subject) const;
+  /// Whether some grains and pillar could make it match this id. It may err towards true.
+  bool may_match(std::string_view id) const;
+  /// The sorted ids that it names, if it is a list or a single id.
+  std::optional<Strings> named_ids() const;
   /// Every term's verdict, in the order written.
   std::vector<Verdict> explain(const Subject& subject) const;
 

@@ -83,6 +83,11 @@ std::string Term::path_between(std::size_t first_step, std::size_t end_step) con
   return join({steps_.begin() + first_step, steps_.begin() + end_step}, delimiter_);
 }
 
+std::optional<Strings> Term::named_ids() const {
+  if (kind_ == Kind::glob && expression_.find_first_of("*?[") == std::string::npos) return Strings{expression_};
+  return kind_ == Kind::list ? std::optional(ids_) : std::nullopt;
+}
+
 bool Term::matches(const Subject& subject) const {
   switch (kind_) {
     case Kind::glob:

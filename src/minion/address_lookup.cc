@@ -7,7 +7,8 @@
 
 namespace brine::minion {
 
-AddressLookup::AddressLookup(const config::Config& config, const MasterAddress& master) : port_(master.port) {
+AddressLookup::AddressLookup(const config::Config& config, const MasterAddress& master)
+    : port_(master.port), source_(source_address(config)) {
   if (IpAddress::parse(master.host)) {
     addresses_ = master.host;
     return;
@@ -28,7 +29,7 @@ std::optional<std::vector<wire::Endpoint>> AddressLookup::take() {
   if (auto ended = std::exchange(task_, std::nullopt)) addresses_ = ended->finish();
   std::vector<wire::Endpoint> endpoints;
   for (const std::string& address : split_words(addresses_))
-    endpoints.push_back({IpAddress::parse(address).value(), port_});
+    endpoints.push_back({IpAddress::parse(address).value(), port_, source_});
   return endpoints;
 }
 

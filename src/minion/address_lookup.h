@@ -23,6 +23,7 @@ class AddressLookup {
 
  private:
   int port_;
+  std::optional<IpAddress> source_;
   std::string addresses_;  // separated by spaces
   std::optional<os::ForkedTask> task_;
 };

@@ -113,6 +113,7 @@ class Daemon : public DaemonJobs {
     if (command == "running") return running();
     if (command == "set_grains") {
       grains_ = fields.get("grains");
+      for (Uplink& uplink : uplinks_) uplink.send_grains(grains_);
       follow_data();
     } else if (command == "set_pillar") {
       set_pillar(fields.get("pillar"));
@@ -176,6 +177,7 @@ class Daemon : public DaemonJobs {
   void turn() {
     std::vector<wire::Socket*> sockets;
     std::vector<int> descriptors{signals_.descriptor(), outbox_.descriptor(), bus_.descriptor()};
+    std::vector<int> writers;
     beacons_.advance();
     couriers_.advance();
     for (Uplink& uplink : uplinks_) uplink.advance();
@@ -185,10 +187,11 @@ class Daemon : public DaemonJobs {
     }
     for (Uplink& uplink : uplinks_) {
       for (wire::Socket* socket : uplink.sockets()) sockets.push_back(socket);
-      descriptors.push_back(uplink.descriptor());
+      uplink.add_descriptors(descriptors, writers);
     }
     for (const int descriptor : local_requests_.descriptors()) descriptors.push_back(descriptor);
-    const std::vector<bool> ready = wire::Socket::wait(sockets, std::move(descriptors), seconds_to_wait());
+    const std::vector<bool> ready =
+        wire::Socket::wait(sockets, std::move(descriptors), seconds_to_wait(), std::move(writers));
     if (ready[0]) take_signals();
     if (ready[1]) outbox_.notice_changes();
     if (ready[2]) bus_.advance();
@@ -236,13 +239,17 @@ class Daemon : public DaemonJobs {
 
   /// A new master learns the grains, and jobs wait for the pillar that they may be targeted by.
   void prepare(Uplink& uplink) {
-    if (is_local()) return uplink.admit_jobs();
+    if (is_local()) {
+      uplink.send_grains(grains_);
+      return uplink.admit_jobs();
+    }
     const auto done = [this, &uplink](std::optional<Value> pillar) {
       if (pillar || !is_working_)
         set_pillar(pillar.value_or(Dict{{"_errors", List{"The master did not send the pillar."}}}));
       uplink.admit_jobs();
     };
     ask(uplink, {"_pillar", [this] { return pillar_fields(usual_pillar_request(config_, grains_)); }, done}, true);
+    uplink.send_grains(grains_);  // which goes first, since the pillar may take long
   }
 
   void send_event(Uplink& uplink, Dict fields, std::function<void(std::optional<Value>)> done = {}) const {
@@ -336,11 +343,15 @@ class Daemon : public DaemonJobs {
   }
 
   void take_job(Uplink& uplink, Job job) {
-    if (!is_targeted(job)) return;
     const std::string jid = job.jid;
+    if (!is_targeted(job)) return uplink.send_receipt(jid, false);
     if (!wire::is_valid_jid(jid) || job.function.is_none()) throw Error("A job is malformed");
     const bool trivial = is_trivial(config_, job, replacements_);
-    if (!history_.add(jid, !trivial)) return;
+    // A master sends a kept job again until it has the receipt. Any other trivial one is about to be returned.
+    const bool is_kept = job.other.get("kept").truthy();
+    job.other.erase("kept");
+    if (is_kept || !trivial) uplink.send_receipt(jid, true);
+    if (!history_.add(jid, is_kept || !trivial)) return;
     log::info("Job {} of '{}' runs {}", jid, job.user, job.function);
     if (job.start_event) {
       const Dict data{{"id", config_.get("id")}, {"jid", jid}, {"fun", job.function}, {"user", job.user}};

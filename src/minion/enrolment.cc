@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/data.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "modules/grains/load.h"
 #include "os/files.h"
@@ -17,6 +18,16 @@ namespace {
 
 std::string pinned_key_path(const config::Config& config) {
   return os::join_path(config.text("pki_dir"), "minion_master.pub");
+}
+
+/// Lists the masters with which the private channel has been used. It goes with the pinned key.
+std::string channel_list_path(const config::Config& config) {
+  return os::join_path(config.text("pki_dir"), "minion_master.channel");
+}
+
+Strings channel_masters(const config::Config& config) {
+  if (!os::exists(pinned_key_path(config))) return {};
+  return split_words(os::read_file_if_exists(channel_list_path(config)).value_or(""));
 }
 
 /// Takes "host", "host:port", an IPv6 address, and "[address]:port".
@@ -37,9 +48,11 @@ wire::Hash algorithm(const config::Config& config, config::SettingName setting,
 }  // namespace
 
 std::vector<wire::Endpoint> MasterAddress::endpoints(const config::Config& config) const {
+  const std::optional<IpAddress> source = source_address(config);
   try {
     std::vector<wire::Endpoint> found;
-    for (const IpAddress& address : os::resolve_host(host, config.flag("ipv6"))) found.push_back({address, port});
+    for (const IpAddress& address : os::resolve_host(host, config.flag("ipv6")))
+      found.push_back({address, port, source});
     return found;
   } catch (const Error& error) {
     throw Error("{}. Set 'master' in {}, or use salt-call --local", error.message(), config.text("conf_file"));
@@ -90,21 +103,67 @@ wire::Trust load_trust(const config::Config& config) {
   return trust;
 }
 
+std::optional<IpAddress> source_address(const config::Config& config) {
+  if (!config.flag("source_address")) return std::nullopt;
+  if (const auto address = IpAddress::parse(config.text("source_address"))) return address;
+  throw Error("source_address must be an address of this machine, not '{}'", config.text("source_address"));
+}
+
+double heartbeat_seconds(const config::Config& config) {
+  constexpr double usual = 30;
+  constexpr double longest = 3600;
+  const double seconds = config.number("master_alive_interval");
+  return seconds > 0 ? std::min(seconds, longest) : usual;
+}
+
 wire::SignIn::Answer conclude_sign_in(const config::Config& config, const wire::SignIn& attempt, std::string_view reply,
-                                      const wire::Endpoint& endpoint) {
-  const std::string path = pinned_key_path(config);
+                                      const MasterAddress& address, const wire::Endpoint& endpoint) {
   try {
     wire::SignIn::Answer answer = attempt.read(reply);
     if (!answer.credentials) return answer;
     answer.credentials->endpoint = endpoint;
-    const std::string& pem = answer.credentials->master.pem;
-    if (!wire::same_key(os::read_file_if_exists(path).value_or(""), pem)) os::write_file(path, pem, {.mode = 0644});
+    remember_master(config, address, *answer.credentials);
     return answer;
   } catch (const wire::UntrustedMaster& error) {
-    if (!os::exists(path)) throw;
-    throw wire::UntrustedMaster("{}. If the master at {} has a new key on purpose, remove {}", error.message(),
-                                endpoint.str(), path);
+    throw with_advice(config, error, address);
   }
+}
+
+void remember_master(const config::Config& config, const MasterAddress& address, const wire::Credentials& credentials) {
+  const std::string path = pinned_key_path(config);
+  const std::optional<std::string> pinned = os::read_file_if_exists(path);
+  if (!pinned && os::exists(channel_list_path(config))) os::remove_file(channel_list_path(config));
+  if (!wire::same_key(pinned.value_or(""), credentials.master.pem)) {
+    os::write_file(path, credentials.master.pem, {.mode = 0644});
+  }
+  Strings masters = channel_masters(config);
+  if (!credentials.is_on_channel() || contains(masters, address.str())) return;
+  masters.push_back(address.str());
+  try {
+    os::write_file(channel_list_path(config), join(masters, "\n") + "\n", {.mode = 0644});
+  } catch (const Error& error) {
+    log::error("{}", error.message());  // a machine whose disk is full must stay within reach
+  }
+}
+
+bool must_use_channel(const config::Config& config, const MasterAddress& address) {
+  return !config.flag("salt_protocol") || contains(channel_masters(config), address.str());
+}
+
+wire::UntrustedMaster with_advice(const config::Config& config, const wire::UntrustedMaster& error,
+                                  const MasterAddress& address) {
+  const std::string path = pinned_key_path(config);
+  if (!os::exists(path)) return error;
+  return wire::UntrustedMaster("{}. If the master at {} has a new key on purpose, remove {}", error.message(),
+                               address.str(), path);
+}
+
+std::string explain_no_answer(const config::Config& config, const MasterAddress& address) {
+  std::string text = fmt::format("The master {} does not answer on port {}", address.host, address.port);
+  if (!config.flag("salt_protocol")) return text + " over the private channel, and salt_protocol is off";
+  if (!must_use_channel(config, address)) return text;
+  return fmt::format("{} over the private channel. If it has gone back to Salt's protocol on purpose, remove {}", text,
+                     channel_list_path(config));
 }
 
 std::string explain_refusal(wire::SignIn::Verdict verdict, const std::string& id) {

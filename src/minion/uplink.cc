@@ -1,6 +1,7 @@
 #include "minion/uplink.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/chance.h"
 #include "base/log.h"
@@ -12,7 +13,6 @@ namespace brine::minion {
 namespace {
 
 constexpr double longest_pause_seconds = 5;
-constexpr double usual_heartbeat_seconds = 30;
 /// Messages that cannot be opened may cause a few sign-ins at once, and then one in each such period.
 constexpr double renewal_period_seconds = 3;
 constexpr int free_renewals = 5;
@@ -25,7 +25,9 @@ Uplink::Uplink(config::Config config, wire::Identity identity, std::vector<Maste
       addresses_(std::move(addresses)),
       hooks_(std::move(hooks)) {}
 
-void Uplink::send_first(Errand errand) { errands_.insert(errands_.begin() + (request_ ? 1 : 0), std::move(errand)); }
+void Uplink::send_first(Errand errand) {
+  errands_.insert(errands_.begin() + (has_request() ? 1 : 0), std::move(errand));
+}
 
 std::vector<wire::Socket*> Uplink::sockets() {
   std::vector<wire::Socket*> sockets;
@@ -34,12 +36,20 @@ std::vector<wire::Socket*> Uplink::sockets() {
   return sockets;
 }
 
+void Uplink::add_descriptors(std::vector<int>& readers, std::vector<int>& writers) const {
+  if (lookup_) readers.push_back(lookup_->descriptor());
+  channel_.add_descriptors(readers, writers);
+}
+
 std::optional<double> Uplink::wake_time() const {
-  if (reads_jobs() && subscription_->has_message()) return 0;
+  if ((reads_jobs() && subscription_->has_message()) || (admits_jobs_ && channel_.has_job())) return 0;
   if (lookup_) return std::nullopt;
-  if (sign_in_ || request_) return socket_->has_message() ? 0 : deadline_;
-  if (!signed_in_ || !errands_.empty()) return not_before_;
-  return std::nullopt;
+  if (sign_in_ || request_) return socket_->has_message() || socket_->leaves_for_channel() ? 0 : deadline_;
+  std::optional<double> time;
+  if (is_asking_) time = deadline_;
+  if (!is_exchanging() && (!signed_in_ || !errands_.empty())) time = not_before_;
+  if (const auto* call = channel_.call()) time = std::min(time.value_or(INFINITY), call->wake_time());
+  return time;
 }
 
 void Uplink::advance() {
@@ -48,20 +58,20 @@ void Uplink::advance() {
   if (subscription_) subscription_->advance();
   read_jobs();
   watch_connection();
+  serve_channel();
   while (!is_exchanging() && (!signed_in_ || !errands_.empty()) && os::monotonic_time() >= not_before_)
     begin_exchange();
 }
 
 void Uplink::subscribe() {
   unsubscribe();
-  const double heartbeat = config_.number("master_alive_interval");
   const Strings topics = config_.flag("zmq_filtering")
                              ? Strings{std::string(wire::broadcast_topic), wire::topic_of(identity_.id)}
                              : Strings{""};
-  subscription_.emplace(
-      wire::Socket::Kind::subscriber,
-      std::vector{wire::Endpoint{credentials_->endpoint.address, credentials_->publish_port}},
-      wire::SocketOptions{.heartbeat_seconds = heartbeat > 0 ? heartbeat : usual_heartbeat_seconds, .topics = topics});
+  subscription_.emplace(wire::Socket::Kind::subscriber,
+                        std::vector{wire::Endpoint{credentials_->endpoint.address, credentials_->publish_port,
+                                                   credentials_->endpoint.source}},
+                        wire::SocketOptions{.heartbeat_seconds = heartbeat_seconds(config_), .topics = topics});
 }
 
 void Uplink::unsubscribe() {
@@ -75,6 +85,7 @@ void Uplink::watch_connection() {
     if (subscribed_ && !std::exchange(greeted_, true)) hooks_.on_subscribed(*this);
     if (subscribed_ || !was_subscribed) continue;
     log::warning("The connection to the master {} was lost", addresses_[address_].host);
+    channel_.hang_up();
     abandon_exchange();
     signed_in_ = false;
     not_before_ = 0;
@@ -123,6 +134,7 @@ void Uplink::abandon_exchange() {
   socket_.reset();
   sign_in_.reset();
   request_.reset();
+  is_asking_ = false;
 }
 
 void Uplink::transmit(const std::string& frame, double seconds) {
@@ -141,7 +153,10 @@ void Uplink::send_sign_in() {
     std::stable_partition(endpoints->begin(), endpoints->end(), [this](const wire::Endpoint& endpoint) {
       return credentials_ && endpoint.str() == credentials_->endpoint.str();
     });
-    socket_.emplace(wire::Socket::Kind::request, std::move(*endpoints));
+    if (must_use_channel(config_, addresses_[address_]))
+      return channel_.dial(std::move(*endpoints), load_trust(config_));
+    socket_.emplace(wire::Socket::Kind::request, std::move(*endpoints),
+                    wire::SocketOptions{.prefers_channel = failed_offers_ < max_failed_offers});
     transmit(sign_in_.emplace(identity_, load_trust(config_)).frame(), config_.number("auth_timeout"));
   } catch (const Error& error) {
     fail_sign_in(error.message(), config_.number("acceptance_wait_time"));
@@ -154,6 +169,7 @@ void Uplink::begin_exchange() {
     const Errand& errand = errands_.front();
     auto fields = errand.fields();
     if (!fields) return errands_.pop_front();
+    if (credentials_->is_on_channel()) return ask_on_channel(errand, std::move(*fields));
     request_.emplace(*credentials_, errand.command, std::move(*fields), errand.nonce);
     if (!socket_ || socket_->endpoint().str() != credentials_->endpoint.str()) {
       socket_.emplace(wire::Socket::Kind::request, std::vector{credentials_->endpoint});
@@ -167,53 +183,65 @@ void Uplink::begin_exchange() {
 void Uplink::read_reply() {
   const std::vector<std::string> frames = socket_->receive();
   if (!frames.empty()) return sign_in_ ? end_sign_in(frames.back()) : end_request(frames.back());
+  if (sign_in_ && socket_->leaves_for_channel()) return take_up_offer();
   if (os::monotonic_time() < deadline_) return;
   if (request_) return fail_request("no answer came");
-  const MasterAddress& address = addresses_[address_];
-  fail_sign_in(fmt::format("The master {} does not answer on port {}", address.host, address.port),
+  fail_sign_in(explain_no_answer(config_, addresses_[address_]),
                random_share() * std::min(static_cast<double>(failures_), longest_pause_seconds));
 }
 
-void Uplink::end_sign_in(std::string_view reply) {
+double Uplink::pause_after_refusal() const {
   const double wait = config_.number("acceptance_wait_time");
-  const double pause = std::clamp(wait * static_cast<double>(failures_ + 1), wait,
-                                  std::max(wait, config_.number("acceptance_wait_time_max")));
+  return std::clamp(wait * static_cast<double>(failures_ + 1), wait,
+                    std::max(wait, config_.number("acceptance_wait_time_max")));
+}
+
+void Uplink::end_sign_in(std::string_view reply) {
   std::optional<wire::SignIn::Answer> answer;
   try {
-    answer = conclude_sign_in(config_, *sign_in_, reply, socket_->endpoint());
+    answer = conclude_sign_in(config_, *sign_in_, reply, addresses_[address_], socket_->endpoint());
   } catch (const Error& error) {
-    return fail_sign_in(error.message(), pause);
+    return fail_sign_in(error.message(), pause_after_refusal());
   }
   sign_in_.reset();
-  if (answer->credentials) return adopt(std::move(*answer->credentials));
+  answer->credentials ? adopt(std::move(*answer->credentials)) : take_refusal(answer->verdict);
+}
 
+void Uplink::take_refusal(wire::SignIn::Verdict verdict) {
   // What is published while this minion is not accepted must not run once it is.
   unsubscribe();
   unopened_.reset();
   credentials_.reset();
-  const std::string explanation = explain_refusal(answer->verdict, identity_.id);
-  if (answer->verdict == wire::SignIn::Verdict::rejected && !config_.flag("rejected_retry") && addresses_.size() == 1) {
+  const std::string explanation = explain_refusal(verdict, identity_.id);
+  if (verdict == wire::SignIn::Verdict::rejected && !config_.flag("rejected_retry") && addresses_.size() == 1) {
     hooks_.on_rejected(explanation);
   }
-  fail_sign_in(explanation, pause);
+  fail_sign_in(explanation, pause_after_refusal());
 }
 
 void Uplink::fail_sign_in(const std::string& problem, double pause_seconds) {
   if (std::exchange(last_problem_, problem) != problem) log::error("{}", problem);
+  channel_.hang_up();
   abandon_exchange();
   address_ = (address_ + 1) % addresses_.size();
   const bool has_tried_all = ++failures_ % addresses_.size() == 0;
   not_before_ = os::monotonic_time() + (has_tried_all ? pause_seconds : 0);
 }
 
-void Uplink::adopt(wire::Credentials credentials) {
-  const bool is_new = !credentials_ || credentials_->endpoint.str() != credentials.endpoint.str();
-  if (is_new || credentials_->publish_key.key_string() != credentials.publish_key.key_string()) serial_ = 0;
+void Uplink::note_signed_in(wire::Credentials credentials) {
   credentials_ = std::move(credentials);
   signed_in_ = true;
   failures_ = 0;
   last_problem_.clear();
-  log::info("Signed in to the master at {}", credentials_->endpoint.str());
+  log::info("Signed in to the master at {}{}", credentials_->endpoint.str(),
+            credentials_->is_on_channel() ? ", on the private channel" : "");
+}
+
+void Uplink::adopt(wire::Credentials credentials) {
+  const bool is_new =
+      !credentials_ || credentials_->is_on_channel() || credentials_->endpoint.str() != credentials.endpoint.str();
+  if (is_new || credentials_->publish_key->key_string() != credentials.publish_key->key_string()) serial_ = 0;
+  note_signed_in(std::move(credentials));
   if (const auto frame = std::exchange(unopened_, std::nullopt); frame && !is_new && !take_publication(*frame)) {
     log::warning("Dropped a job that is sealed with a key that the master no longer uses");
   }
@@ -240,7 +268,10 @@ void Uplink::end_request(std::string_view reply) {
   if (refusals_ == free_renewals)
     log::error("The master refuses {} even after signing in again; see its log, and this machine's clock",
                errands_.front().command);
-  if (!answer) return need_sign_in();
+  answer ? finish_errand(std::move(*answer)) : need_sign_in();
+}
+
+void Uplink::finish_errand(Value answer) {
   const Errand errand = std::move(errands_.front());
   errands_.pop_front();
   if (errand.done) errand.done(std::move(answer));

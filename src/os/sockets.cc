@@ -131,6 +131,17 @@ Descriptor open_tcp_socket(bool v6) {
   return is_ready ? std::move(socket) : Descriptor();
 }
 
+std::optional<IpAddress> address_of_peer(const Descriptor& connection) {
+  sockaddr_storage place{};
+  socklen_t size = sizeof place;
+  std::array<char, NI_MAXHOST> text{};
+  if (::getpeername(connection.get(), reinterpret_cast<sockaddr*>(&place), &size) != 0) return std::nullopt;
+  ::getnameinfo(reinterpret_cast<sockaddr*>(&place), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  constexpr std::string_view mapped = "::ffff:";
+  const std::string_view address = text.data();
+  return IpAddress::parse(address.starts_with(mapped) ? address.substr(mapped.size()) : address);
+}
+
 bool answers_at(const IpAddress& address, int port, bool udp, double seconds) {
   const Descriptor socket(
       ::socket(address.v6 ? AF_INET6 : AF_INET, (udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));

@@ -41,6 +41,8 @@ struct TcpAddress {
 
 /// Does not block, sends at once, and finds out by keep-alives when its peer has gone. Closed when it cannot be made.
 Descriptor open_tcp_socket(bool v6);
+/// Of a TCP connection. IPv4 is given as such on an IPv6 socket too.
+std::optional<IpAddress> address_of_peer(const Descriptor& connection);
 /// Whether a TCP connection is accepted there in time or, with `udp`, a datagram is answered.
 bool answers_at(const IpAddress& address, int port, bool udp, double seconds);
 /// A TCP port on 127.0.0.1 that was free a moment ago.

@@ -59,6 +59,7 @@ Dict details(Context& context, const std::string& jid) {
   }
   Dict shown = summary(status.job);
   shown.update({{"Minions", status.minions}, {"Result", std::move(results)}});
+  set_given(shown, {{"Kept", master_of(context).request("kept_jobs", {{"jid", jid}})[jid]}});
   return shown;
 }
 
@@ -174,6 +175,15 @@ Value active(Context& context, const NoArgs& /*a*/) {
   return jobs;
 }
 
+Value kept(Context& context, const NoArgs& /*a*/) { return master_of(context).request("kept_jobs"); }
+
+Value cancel(Context& context, const JobArgs& a) {
+  const client::JobStatus status = find_job(context, a.jid);
+  Value spared = master_of(context).request("cancel_kept", {{"jid", status.job.jid}});
+  if (!spared.truthy()) throw Error("Job {} waits for no minion. jobs.kill ends one that is running", a.jid);
+  return spared;
+}
+
 /// The signal comes from this process, so the kernel decides whether its user may send it.
 std::string kill_runner(Context& context, const Job& job, int signal) {
   if (!job.pid && master_of(context).request("cancel_runner", {{"jid", job.jid}}).truthy()) {
@@ -222,6 +232,9 @@ void declare_jobs_runners(Module& module) {
   of_job(module.function("jobs.print_job", &print_job, "Show a job and its returns, under its id."));
   of_job(module.function("jobs.exit_success", &exit_success, "Say for each minion whether a job succeeded."));
   module.function("jobs.active", &active, "List the jobs that the minions and the master are running.");
+  module.function("jobs.kept", &kept, "List the jobs of `--deliver-within` that some minion has not returned.");
+  module.function("jobs.cancel", &cancel, "Stop keeping a job, and list the minions that will now not get it.")
+      .required("jid", &JobArgs::jid, "The job's id.");
   module.function("jobs.kill", &kill, "End a runner, or a job on the minions that have not returned yet.")
       .required("jid", &JobArgs::jid, "The job's id.")
       .optional("signal", &JobArgs::signal, "The signal's number, for the job and the programs that it runs.")

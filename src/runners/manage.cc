@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/data.h"
 #include "base/fingerprint.h"
 #include "base/text.h"
@@ -13,15 +15,38 @@ namespace {
 
 using store::KeyState;
 
+Strings on_salt_protocol(const client::Published& roll) {
+  Strings ids = roll.minions;
+  std::erase_if(ids, [&](const std::string& id) {
+    return std::binary_search(roll.connected.begin(), roll.connected.end(), id) ||
+           std::binary_search(roll.absent.begin(), roll.absent.end(), id);
+  });
+  return ids;
+}
+
 struct StatusArgs : TargetArgs {
   bool removekeys = false;
 };
 
+/// Only the minions on Salt's protocol have to be asked.
 Value status(Context& context, const StatusArgs& a) {
-  const client::RollCall roll = client::call_roll(master_of(context), a.job("test.ping"), a.patience(context.config()));
-  Strings down;
-  for (const client::Answer& answer : roll.down) down.push_back(answer.id);
-  return Dict{{"up", roll.up}, {"down", down}};
+  client::Client& master = master_of(context);
+  const Job ping = a.job("test.ping");
+  const client::Published known = master.publish(ping, false, client::Sending::nothing);
+  const Strings unknown = on_salt_protocol(known);
+  Strings up = known.connected;
+  Strings down = known.absent;
+  down.insert(down.end(), known.missing.begin(), known.missing.end());
+  if (!unknown.empty()) {
+    const client::RollCall roll = client::call_roll(master, ping.for_minions(unknown), a.patience(context.config()));
+    up.insert(up.end(), roll.up.begin(), roll.up.end());
+    for (const client::Answer& answer : roll.down) down.push_back(answer.id);
+  }
+  return Dict{{"up", sorted(std::move(up))}, {"down", sorted(std::move(down))}};
+}
+
+Value salt_protocol(Context& context, const NoArgs& /*a*/) {
+  return on_salt_protocol(master_of(context).publish({"*", "glob", "test.ping"}, false, client::Sending::nothing));
 }
 
 Value up(Context& context, const StatusArgs& a) { return status(context, a)["up"]; }
@@ -100,15 +125,18 @@ Value finger(Context& context, const KeyArgs& a) {
 }  // namespace
 
 void declare_manage_runners(Module& module) {
-  of_target(module.function("manage.status", &status, "List the minions that answer a ping, and those that do not.")
+  of_target(module.function("manage.status", &status, "List the minions that are up, and those that are down.")
                 .inert({"output"}, "The result is always returned."))
       .example("salt-run manage.status");
-  of_target(module.function("manage.up", &up, "List the minions that answer a ping."));
-  of_target(module.function("manage.down", &down, "List the minions that do not answer a ping.")
+  of_target(
+      module.function("manage.up", &up, "List the minions that are connected or, on Salt's protocol, answer a ping."));
+  of_target(module.function("manage.down", &down, "List the minions that are not.")
                 .optional("removekeys", &StatusArgs::removekeys, "Also delete their keys."));
   for (const char* alias : {"manage.present", "manage.alived", "manage.joined"})
     module.function_alias(alias, "manage.up");
   for (const char* alias : {"manage.not_present", "manage.not_alived"}) module.function_alias(alias, "manage.down");
+  module.function("manage.salt_protocol", &salt_protocol,
+                  "List the accepted minions that do not use the private channel.");
   module.function("manage.versions", &versions, "Group the minions by the Salt version that they report.");
 }
 

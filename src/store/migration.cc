@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "store/kept_jobs.h"
+#include "store/presence.h"
 
 namespace brine::store {
 namespace {
@@ -31,7 +33,11 @@ bool copy_key(Store& destination, const std::string& id, KeyState state, const s
 Dict migrate(Store* source, Keys& keys, Store& destination) {
   Dict counts;
   destination.database().transaction([&] {
-    if (source != nullptr) counts = source->copy_to(destination);
+    if (source != nullptr) {
+      counts = source->copy_to(destination);
+      PresenceTables(*source).copy_to(destination);
+      KeptJobsTable(*source).copy_to(destination);
+    }
     int added = 0;
     for (const KeyState state : key_states) {
       for (const std::string& id : keys.list(state)) {

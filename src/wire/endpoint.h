@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/ip.h"
+#include "os/descriptor.h"
 
 namespace brine::wire {
 
@@ -16,7 +18,11 @@ inline bool is_port(std::int64_t number) { return number >= 1 && number <= UINT1
 struct Endpoint {
   IpAddress address;
   int port = 0;
+  /// The address of this machine to connect from.
+  std::optional<IpAddress> source{};
 
+  /// A socket that does not block, and is connecting. Throws when that fails at once.
+  os::Descriptor dial() const;
   /// "tcp://address:port".
   std::string str() const;
 };

@@ -17,6 +17,7 @@
 #include "base/log.h"
 #include "os/clock.h"
 #include "os/sockets.h"
+#include "wire/channel/tls.h"
 #include "wire/endpoint.h"
 
 namespace brine::wire {
@@ -89,10 +90,12 @@ void change_subscriptions(Strings& subscriptions, const zmtp::Frame& frame) {
 
 }  // namespace
 
-Listener::Listener(Role role, const IpAddress& address, int port, const ListenerLimits& limits)
+Listener::Listener(Role role, const IpAddress& address, int port, const ListenerLimits& limits,
+                   ChannelTaker take_channel)
     : role_(role),
       limits_(limits),
-      opening_(shared(zmtp::opening(role == Role::router ? "ROUTER" : "PUB"))),
+      take_channel_(std::move(take_channel)),
+      opening_(shared(zmtp::opening(role == Role::router ? "ROUTER" : "PUB", take_channel_ != nullptr))),
       listening_(listen_tcp(address, port)),
       timer_(ticking_every(limits.patience_seconds / sweeps_in_patience)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
@@ -122,9 +125,11 @@ std::vector<Listener::Request> Listener::attend() {
       sweep();
     } else {
       Connection& connection = connections_.at(id);
+      if (connection.stage == Connection::Stage::unheard) greet(connection);
       write_queued(connection);
       // A peer that does not take its answers is not listened to.
-      if (connection.output.empty() && !connection.is_broken) read(connection, requests);
+      const bool is_heard = connection.stage != Connection::Stage::unheard && connection.output.empty();
+      if (is_heard && !connection.is_broken) read(connection, requests);
       settle(connection);
     }
   }
@@ -147,8 +152,24 @@ void Listener::accept_connections() {
       ++turned_away_;
       continue;
     }
-    send(connections_.emplace(id, Connection{id, std::move(socket), now_}).first->second, opening_);
+    Connection& connection = connections_.emplace(id, Connection{id, std::move(socket), now_}).first->second;
+    take_channel_ ? void(connection.stage = Connection::Stage::unheard) : send(connection, opening_);
   }
+}
+
+/// A port that has two protocols waits for the peer to show which it speaks. Both have the peer speak at once.
+void Listener::greet(Connection& connection) {
+  char first = 0;
+  const ssize_t size = recv(connection.socket.get(), &first, 1, MSG_PEEK);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  if (size <= 0) return give_up(connection, "");
+  if (first != channel::tls_first_byte) {
+    connection.stage = Connection::Stage::greeting;
+    return send(connection, opening_);
+  }
+  watch(EPOLL_CTL_DEL, connection.socket.get(), connection.id, 0);
+  give_up(connection, "");
+  take_channel_(std::move(connection.socket));
 }
 
 void Listener::read(Connection& connection, std::vector<Request>& requests) {
@@ -248,6 +269,15 @@ void Listener::publish(const Strings& topics, std::string_view payload) {
     }
   }
   close_unwanted();
+}
+
+Strings Listener::subscriber_addresses() const {
+  Strings addresses;
+  for (const auto& [id, connection] : connections_) {
+    const auto address = connection.subscriptions.empty() ? std::nullopt : os::address_of_peer(connection.socket);
+    if (address) addresses.push_back(address->str());
+  }
+  return addresses;
 }
 
 void Listener::send(Connection& connection, const Bytes& bytes) {

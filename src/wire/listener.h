@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <string>
@@ -39,7 +40,11 @@ class Listener {
     std::string payload;
   };
 
-  Listener(Role role, const IpAddress& address, int port, const ListenerLimits& limits = {});
+  /// Takes a connection whose first byte, which is still unread, is that of TLS.
+  using ChannelTaker = std::function<void(os::Descriptor socket)>;
+
+  Listener(Role role, const IpAddress& address, int port, const ListenerLimits& limits = {},
+           ChannelTaker take_channel = {});
 
   /// Readable while attend() has something to do.
   int descriptor() const { return epoll_.get(); }
@@ -54,12 +59,14 @@ class Listener {
   void publish(std::string_view payload);
   /// Under each of the sorted `topics`, to its subscribers.
   void publish(const Strings& topics, std::string_view payload);
+  /// The addresses of those who have subscribed.
+  Strings subscriber_addresses() const;
 
  private:
   using Bytes = std::shared_ptr<const std::string>;
 
   struct Connection {
-    enum class Stage { greeting, handshake, between_messages, after_delimiter };
+    enum class Stage { unheard, greeting, handshake, between_messages, after_delimiter };
 
     PeerId id = 0;
     os::Descriptor socket;
@@ -80,6 +87,7 @@ class Listener {
 
   bool watch(int operation, int descriptor, PeerId id, std::uint32_t events) const;
   void accept_connections();
+  void greet(Connection& connection);
   void read(Connection& connection, std::vector<Request>& requests);
   void take_frames(Connection& connection, std::string_view& input, std::vector<Request>& requests);
   void take_frame(Connection& connection, const zmtp::Frame& frame, std::vector<Request>& requests);
@@ -95,6 +103,7 @@ class Listener {
 
   const Role role_;
   const ListenerLimits limits_;
+  const ChannelTaker take_channel_;
   const Bytes opening_;
   os::Descriptor listening_;
   os::Descriptor timer_;

@@ -88,6 +88,14 @@ void open_version_2(const Value& outer, const RequestRules& rules, Request& requ
   request.sender = request.claimed;
 }
 
+void take_command(Request& request) {
+  request.command = request.load["cmd"].as_string();
+  if (!request.load["nonce"].is_none()) request.nonce = request.load["nonce"].as_string();
+  if (request.nonce.size() > max_nonce_size) throw Error("its nonce is too long");
+  request.load.edit_dict().erase("tok");
+  request.load.edit_dict().erase("nonce");
+}
+
 Request open_checked(std::string_view frame, const RequestRules& rules) {
   const Value outer = parse_msgpack(frame, MsgpackDialect::raw, max_envelope_values);
   if (!outer.is_dict()) refuse("it is not a map", "payload and load must be a dict");
@@ -107,11 +115,7 @@ Request open_checked(std::string_view frame, const RequestRules& rules) {
   }
 
   if (!request.load.is_dict()) refuse("its load is not a map", "payload and load must be a dict");
-  request.command = request.load["cmd"].as_string();
-  if (!request.load["nonce"].is_none()) request.nonce = request.load["nonce"].as_string();
-  if (request.nonce.size() > max_nonce_size) refuse("its nonce is too long");
-  request.load.edit_dict().erase("tok");
-  request.load.edit_dict().erase("nonce");
+  take_command(request);
   return request;
 }
 
@@ -151,6 +155,13 @@ Request open_request(std::string_view frame, const RequestRules& rules) {
   } catch (const Error& error) {
     refuse("it is malformed: " + error.message());
   }
+}
+
+Request read_channel_request(const std::string& id, std::string_view body) {
+  Request request{.load = parse_msgpack(body, MsgpackDialect::raw, max_load_values), .version = protocol_version};
+  request.load.edit_dict().set("id", id);
+  take_command(request);
+  return request;
 }
 
 std::string MasterIdentity::refuse_sign_in(const Request& request, const Value& verdict) const {

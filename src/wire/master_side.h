@@ -75,6 +75,9 @@ struct RequestRules {
 /// Throws Refusal, and nothing else, whatever `frame` holds.
 Request open_request(std::string_view frame, const RequestRules& rules);
 
+/// A request on the private channel, which has proved who sent it. Throws an Error when it is malformed.
+Request read_channel_request(const std::string& id, std::string_view body);
+
 /// What the master signs with, and says about itself.
 struct MasterIdentity {
   KeyPair keys;

@@ -20,7 +20,7 @@ bool is_anonymous_in_version_2(std::string_view command) {
 }
 
 const Cipher& request_key(const Credentials& credentials) {
-  return credentials.session_key ? *credentials.session_key : credentials.publish_key;
+  return credentials.session_key ? *credentials.session_key : credentials.publish_key.value();
 }
 
 std::string decrypt(const Identity& identity, const Value& ciphertext) {
@@ -43,6 +43,24 @@ Identity::Identity(std::string minion_id, KeyPair key_pair)
 MasterKey MasterKey::parse(std::string pem) {
   PublicKey key = PublicKey::parse(pem);
   return {std::move(pem), std::move(key)};
+}
+
+MasterKey Trust::check(const std::string& pem, const Value& signature, Hash hash) const {
+  if (!fingerprint.empty()) {
+    const std::string offered = brine::fingerprint(pem, fingerprint_hash);
+    if (offered != fingerprint) {
+      throw UntrustedMaster("The master's key has the fingerprint {}, but master_finger is {}", offered, fingerprint);
+    }
+  }
+  if (signing_key) {
+    const auto bytes = base64_decode(signature.str());
+    if (!bytes || !signing_key->verify(pem, *bytes, hash)) {
+      throw UntrustedMaster("The master's key is not signed with the signing key, as verify_master_pubkey_sign asks");
+    }
+  }
+  if (pinned && same_key(pinned->pem, pem)) return *pinned;
+  if (pinned && !signing_key) throw UntrustedMaster("The master's key has changed");
+  return MasterKey::parse(pem);
 }
 
 SignIn::SignIn(Identity identity, Trust trust)
@@ -70,33 +88,15 @@ SignIn::Answer SignIn::read(std::string_view reply) const {
   const std::string& signed_part = outer["load"].as_string();
   const Value answer = parse_msgpack(signed_part, formats::MsgpackDialect::raw, max_envelope_values);
   const bool accepted = answer["ret"].is_none();
-  const std::optional<MasterKey> master = accepted ? trusted_key(answer) : trust_.pinned;
+  const std::optional<MasterKey> master =
+      accepted ? trust_.check(answer["pub_key"].as_string(), answer["pub_sig"], identity_.algorithms.signing)
+               : trust_.pinned;
   if (master && !master->key.verify(signed_part, outer["sig"].as_string(), identity_.algorithms.signing)) {
     throw UntrustedMaster("The answer to the sign-in is not signed with the master's known key");
   }
   if (answer["nonce"] != nonce_) throw Error("The answer to the sign-in belongs to another request");
   if (!accepted) return {refusal(answer["ret"])};
   return {Verdict::accepted, open_acceptance(answer, *master)};
-}
-
-MasterKey SignIn::trusted_key(const Value& answer) const {
-  const std::string& pem = answer["pub_key"].as_string();
-  if (!trust_.fingerprint.empty()) {
-    const std::string offered = fingerprint(pem, trust_.fingerprint_hash);
-    if (offered != trust_.fingerprint) {
-      throw UntrustedMaster("The master's key has the fingerprint {}, but master_finger is {}", offered,
-                            trust_.fingerprint);
-    }
-  }
-  if (trust_.signing_key) {
-    const auto signature = base64_decode(answer["pub_sig"].str());
-    if (!signature || !trust_.signing_key->verify(pem, *signature, identity_.algorithms.signing)) {
-      throw UntrustedMaster("The master's key is not signed with the signing key, as verify_master_pubkey_sign asks");
-    }
-  }
-  if (trust_.pinned && same_key(trust_.pinned->pem, pem)) return *trust_.pinned;
-  if (trust_.pinned && !trust_.signing_key) throw UntrustedMaster("The master's key has changed");
-  return MasterKey::parse(pem);
 }
 
 Credentials SignIn::open_acceptance(const Value& answer, MasterKey master) const {
@@ -182,7 +182,7 @@ std::optional<Value> open_publication(const Credentials& credentials, std::strin
       throw Error("A publication is not signed with the master's key");
     }
   }
-  const auto packed = credentials.publish_key.open(sealed);
+  const auto packed = credentials.publish_key.value().open(sealed);
   if (!packed) return std::nullopt;
   return parse_msgpack(*packed);
 }

@@ -39,17 +39,25 @@ struct Trust {
   std::string fingerprint{};  // `master_finger`
   std::string fingerprint_hash = "sha256";
   std::optional<PublicKey> signing_key{};  // vouches for the master's key, under `verify_master_pubkey_sign`
+
+  /// The key that a master names, with the `signature` that it has for it. Throws UntrustedMaster unless it is
+  /// believed.
+  MasterKey check(const std::string& pem, const Value& signature, Hash hash) const;
 };
 
 /// What a sign-in gives.
 struct Credentials {
   Identity identity;
   MasterKey master;
-  Cipher publish_key;
-  std::optional<Cipher> session_key;  // without one the master speaks version 2
+  std::optional<Cipher> publish_key{};  // none on the private channel, which needs neither key
+  std::optional<Cipher> session_key{};  // without one the master speaks version 2
   int publish_port = 0;
-  Capabilities capabilities{};  // those that both ends have
-  Endpoint endpoint{};          // the master's request port; filled in by whoever owns the socket
+  Capabilities capabilities{};      // those that both ends have
+  Endpoint endpoint{};              // the master's request port; filled in by whoever owns the socket
+  bool master_lacks_facts = false;  // it has no copy of the grains and pillar
+  std::string relay_path{};         // the socket through which a job shares its daemon's channel
+
+  bool is_on_channel() const { return !publish_key; }
 };
 
 /// The answer came from somebody who is not the master that this minion trusts.
@@ -74,7 +82,6 @@ class SignIn {
   Answer read(std::string_view reply) const;
 
  private:
-  MasterKey trusted_key(const Value& answer) const;
   Credentials open_acceptance(const Value& answer, MasterKey master) const;
 
   Identity identity_;

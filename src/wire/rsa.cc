@@ -26,7 +26,9 @@ BRINE_FROM_OPENSSL(EVP_PKEY_decrypt);
 BRINE_FROM_OPENSSL(EVP_PKEY_decrypt_init);
 BRINE_FROM_OPENSSL(EVP_PKEY_encrypt);
 BRINE_FROM_OPENSSL(EVP_PKEY_encrypt_init);
+BRINE_FROM_OPENSSL(EVP_PKEY_eq);
 BRINE_FROM_OPENSSL(EVP_PKEY_free);
+BRINE_FROM_OPENSSL(EVP_PKEY_get_base_id);
 BRINE_FROM_OPENSSL(EVP_PKEY_get1_RSA);
 BRINE_FROM_OPENSSL(EVP_PKEY_get_bits);
 BRINE_FROM_OPENSSL(EVP_PKEY_get_size);
@@ -165,6 +167,15 @@ PublicKey PublicKey::parse(std::string_view pem) {
   if (!key.key_) throw Error("This is not an RSA public key in PEM form");
   return key;
 }
+
+std::optional<PublicKey> PublicKey::adopt(EVP_PKEY* key) {
+  PublicKey adopted;
+  adopted.key_.reset(key, EVP_PKEY_free);
+  if (key == nullptr || EVP_PKEY_get_base_id(key) != EVP_PKEY_RSA) return std::nullopt;
+  return adopted;
+}
+
+bool PublicKey::operator==(const PublicKey& other) const { return EVP_PKEY_eq(handle(), other.handle()) == 1; }
 
 int PublicKey::bits() const { return EVP_PKEY_get_bits(key_.get()); }
 

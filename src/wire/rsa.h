@@ -32,6 +32,11 @@ class PublicKey {
   /// Throws unless `pem` is an RSA public key.
   static PublicKey parse(std::string_view pem);
 
+  /// Takes over the caller's reference. Nothing unless it is an RSA key.
+  static std::optional<PublicKey> adopt(evp_pkey_st* key);
+
+  evp_pkey_st* handle() const { return key_.get(); }
+  bool operator==(const PublicKey& other) const;
   int bits() const;
   std::string pem() const;
   std::string encrypt(std::string_view message, Hash hash) const;

@@ -40,10 +40,11 @@ Socket::Socket(Kind kind, std::vector<Endpoint> endpoints, SocketOptions options
 }
 
 void Socket::connect() {
-  const os::TcpAddress place(endpoint().address, endpoint().port);
   stage_ = Stage::greeting;
-  socket_ = os::open_tcp_socket(endpoint().address.v6);
-  if (!socket_ || (::connect(socket_.get(), place.get(), place.size) != 0 && errno != EINPROGRESS)) {
+  try {
+    socket_ = endpoint().dial();
+  } catch (const Error& error) {
+    log::debug("{}", error.message());
     return drop_connection();
   }
   output_ = zmtp::opening(kind_ == Kind::request ? "REQ" : "SUB");
@@ -90,7 +91,8 @@ void Socket::advance() {
 }
 
 void Socket::write() {
-  if (stage_ == Stage::open && !unsent_request_.empty()) output_ += std::exchange(unsent_request_, {});
+  if (stage_ == Stage::open && !leaves_for_channel_ && !unsent_request_.empty())
+    output_ += std::exchange(unsent_request_, {});
   while (socket_ && written_ < output_.size()) {
     const ssize_t size = ::send(socket_.get(), output_.data() + written_, output_.size() - written_, MSG_NOSIGNAL);
     if (size < 0) return is_temporary(errno) ? void() : drop_connection();
@@ -134,7 +136,9 @@ void Socket::take_frames() {
 
 void Socket::take_frame(const zmtp::Frame& frame) {
   if (stage_ == Stage::handshake) {
-    if (!frame.command("READY")) throw Error("it did not start with READY");
+    const auto properties = frame.command("READY");
+    if (!properties) throw Error("it did not start with READY");
+    leaves_for_channel_ = options_.prefers_channel && zmtp::offers_channel(*properties);
     stage_ = Stage::open;
     failures_ = 0;
     due_ = os::monotonic_time() + options_.heartbeat_seconds;
@@ -184,9 +188,8 @@ std::optional<Socket::Connection> Socket::take_connection_change() {
 }
 
 std::vector<bool> Socket::wait(const std::vector<Socket*>& sockets, std::vector<int> descriptors,
-                               std::optional<double> seconds) {
+                               std::optional<double> seconds, std::vector<int> writers) {
   const std::size_t count = descriptors.size();
-  std::vector<int> writers;
   for (const Socket* socket : sockets) {
     if (socket->has_room()) descriptors.push_back(socket->descriptor());
     if (!socket->output_.empty()) writers.push_back(socket->descriptor());
@@ -201,7 +204,7 @@ std::vector<bool> Socket::wait(const std::vector<Socket*>& sockets, std::vector<
 Socket::Message Socket::await_message(double seconds) {
   const double deadline = os::monotonic_time() + seconds;
   Message message = receive();
-  for (; message.empty() && os::monotonic_time() < deadline; message = receive()) {
+  for (; message.empty() && !leaves_for_channel_ && os::monotonic_time() < deadline; message = receive()) {
     wait({this}, {}, deadline - os::monotonic_time());
   }
   return message;

@@ -20,6 +20,8 @@ struct SocketOptions {
   double heartbeat_seconds = 0;
   /// The prefixes that a subscriber asks for.
   std::vector<std::string> topics{};
+  /// Send nothing to a master that offers the private channel.
+  bool prefers_channel = false;
 };
 
 /// A minion's connection to one of the master's ports: what a ZeroMQ REQ or SUB socket is to its peer. It connects
@@ -45,6 +47,8 @@ class Socket {
   Message receive();
   std::optional<Connection> take_connection_change();
 
+  /// Under `prefers_channel`: the master offers it, so no message will come.
+  bool leaves_for_channel() const { return leaves_for_channel_; }
   /// Whether receive() has something, without the descriptor saying so.
   bool has_message() const { return !inbox_.empty(); }
   /// Negative between two tries to connect. It changes with each.
@@ -52,10 +56,10 @@ class Socket {
   /// When advance() has work even if the descriptor stays quiet, on the monotonic clock.
   std::optional<double> wake_time() const;
 
-  /// Waits until one of the sockets has work, one of the descriptors can be read, a signal arrives or the time is up.
-  /// Returns whether each descriptor can be read.
+  /// Waits until one of the sockets has work, one of the descriptors can be read or of the `writers` written to, a
+  /// signal arrives or the time is up. Returns whether each descriptor can be read.
   static std::vector<bool> wait(const std::vector<Socket*>& sockets, std::vector<int> descriptors,
-                                std::optional<double> seconds);
+                                std::optional<double> seconds, std::vector<int> writers = {});
   /// Waits for one message; an empty one when the time is up.
   Message await_message(double seconds);
 
@@ -82,6 +86,7 @@ class Socket {
   double due_ = 0;  // the end of the pause, of the patience for a handshake, or the next heartbeat
   int unanswered_pings_ = 0;
   bool peer_knows_heartbeats_ = false;
+  bool leaves_for_channel_ = false;
 
   std::string unsent_request_;
   std::string output_;

@@ -31,6 +31,12 @@ std::string big_endian(std::uint64_t number, int size) {
 
 std::string short_text(std::string_view text) { return big_endian(text.size(), 1).append(text); }
 
+std::string property(std::string_view name, std::string_view value) {
+  return (short_text(name) + big_endian(value.size(), 4)).append(value);
+}
+
+std::string channel_offer() { return property("X-Brine-Channel", "1"); }
+
 std::string with_header(unsigned flags, std::string_view body) {
   const bool is_long = body.size() > UINT8_MAX;
   return (big_endian(flags | (is_long ? long_flag : 0), 1) + big_endian(body.size(), is_long ? 8 : 1)).append(body);
@@ -38,7 +44,7 @@ std::string with_header(unsigned flags, std::string_view body) {
 
 }  // namespace
 
-std::string opening(std::string_view socket_type) {
+std::string opening(std::string_view socket_type, bool offers_channel) {
   std::string greeting(greeting_size, '\0');
   greeting[0] = '\xff';
   greeting[signature_end] = '\x7f';
@@ -46,8 +52,10 @@ std::string opening(std::string_view socket_type) {
   greeting[minor_version] = 1;
   greeting.replace(mechanism, null_mechanism.size(), null_mechanism);
   return greeting +
-         write_command("READY", (short_text("Socket-Type") + big_endian(socket_type.size(), 4)).append(socket_type));
+         write_command("READY", property("Socket-Type", socket_type) + (offers_channel ? channel_offer() : ""));
 }
+
+bool offers_channel(std::string_view properties) { return properties.find(channel_offer()) != std::string_view::npos; }
 
 bool is_greeting(std::string_view start) {
   if (!start.empty() && start[0] != '\xff') return false;

@@ -11,7 +11,9 @@ namespace brine::wire::zmtp {
 inline constexpr std::size_t greeting_size = 64;
 
 /// The greeting and the READY command of a socket of this type, such as "ROUTER".
-std::string opening(std::string_view socket_type);
+std::string opening(std::string_view socket_type, bool offers_channel = false);
+/// Whether the data of a READY says that this port has Brine's private channel too. ZeroMQ passes that over.
+bool offers_channel(std::string_view properties);
 /// Whether `start`, up to a whole greeting, can be that of a ZMTP 3 peer without security.
 bool is_greeting(std::string_view start);
 /// Whether the peer that sent this whole greeting speaks version 3.1, which brought heartbeats.

@@ -60,6 +60,8 @@ Value ControlCommands::run(const Value& request) {
       {"job", &ControlCommands::job, For::permitted},
       {"return", &ControlCommands::job_return, For::permitted},
       {"jobs", &ControlCommands::jobs, For::permitted},
+      {"kept_jobs", &ControlCommands::kept_jobs, For::permitted},
+      {"cancel_kept", &ControlCommands::cancel_kept, For::permitted},
       {"listen", &ControlCommands::listen, For::administrators},
       {"fire", &ControlCommands::fire, For::administrators},
       {"keys_changed", &ControlCommands::keys_changed, For::administrators},
@@ -160,7 +162,9 @@ Value ControlCommands::match(const Value& request) {
 Value ControlCommands::last_heard(const Value& request) {
   Dict seconds;
   for (const std::string& id : to_strings(request["minions"])) {
-    if (const auto heard = core_.roster.last_heard(id)) seconds.set(id, *heard);
+    const auto heard =
+        core_.presence.uses_channel(id) ? core_.presence.seconds_since_seen(id) : core_.roster.last_heard(id);
+    if (heard) seconds.set(id, *heard);
   }
   return seconds;
 }
@@ -193,6 +197,23 @@ Value ControlCommands::jobs(const Value& request) {
     if (!caller.rules || job.user == caller.user) jobs.set(job.jid, job.to_load());
   }
   return Dict{{"jobs", std::move(jobs)}, {"next", page.empty() ? Value() : Value(page.back().jid)}};
+}
+
+/// Of one job or, without a `jid`, of all that the caller may see.
+Value ControlCommands::kept_jobs(const Value& request) {
+  Dict visible;
+  const Identity caller = identify(request);
+  for (const auto& [jid, state] : core_.kept.describe(request["jid"].truthy() ? request["jid"].str() : "")) {
+    std::optional<store::JobRecord> record;
+    core_.recorder.read([&record, wanted = jid.str()](store::Store& store) { record = store.job(wanted); });
+    if (record && (!caller.rules || record->job.user == caller.user)) visible.set(jid, state);
+  }
+  return visible;
+}
+
+Value ControlCommands::cancel_kept(const Value& request) {
+  const auto record = visible_job(request);
+  return record ? core_.kept.cancel(record->job.jid) : Strings();
 }
 
 Value ControlCommands::listen(const Value& request) {

@@ -36,6 +36,8 @@ class ControlCommands {
   Value unfollow(const Value& request);
   Value match(const Value& request);
   Value last_heard(const Value& request);
+  Value kept_jobs(const Value& request);
+  Value cancel_kept(const Value& request);
   Value job(const Value& request);
   Value job_return(const Value& request);
   Value jobs(const Value& request);

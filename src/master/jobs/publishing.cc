@@ -1,12 +1,14 @@
 #include "master/jobs/publishing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/data.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "master/access.h"
+#include "master/channel/delivery.h"
 #include "render/top_file.h"
 #include "wire/names.h"
 
@@ -60,14 +62,54 @@ Job to_send(const JobOrder& order, const match::Target& target, const Strings& m
   return job;
 }
 
-/// Gives the job its id, and makes it durable.
-void record_job(Core& core, store::JobRecord& record, Mailbox* follower) {
+/// Of a job that is to be kept: when it may no longer be delivered.
+std::int64_t deadline_of(const Core& core, const Job& job) {
+  const double seconds = job.other.get(client::deliver_within_key).as_float();
+  const std::int64_t lifetime = core.config.integer("keep_jobs_seconds");
+  constexpr double longest = 366 * 24 * 3600;
+  if (!(seconds > 0 && seconds <= longest)) throw Error("A job can be kept for up to a year, not for {} s", seconds);
+  if (lifetime > 0 && seconds > static_cast<double>(lifetime)) {
+    throw Error("A job cannot be kept for longer than keep_jobs_seconds, which is {}", lifetime);
+  }
+  return store_time() + static_cast<std::int64_t>(std::ceil(seconds));
+}
+
+/// Gives the job its id, makes it durable, and adds to `published` who is absent and for whom it is kept. Returns those
+/// that no master is to send it to now. Whoever is reported as absent is among them, so that the report is true.
+Strings record_job(Core& core, store::JobRecord& record, const JobOrder& order, client::Published& published) {
+  const bool is_kept = order.sending == client::Sending::job && order.job.other.contains(client::deliver_within_key);
+  const std::int64_t deadline = is_kept ? deadline_of(core, order.job) : 0;
+  const Strings& unproven = published.unproven;
+  for (const std::string& id : is_kept ? record.minions : Strings()) {
+    if (core.presence.uses_channel(id) && !std::binary_search(unproven.begin(), unproven.end(), id)) {
+      published.kept.push_back(id);
+    }
+  }
+  Strings held_back;
   core.recorder.write([&](store::Store& store) {
     add_with_new_jid(store, record);
     // Another master may publish it as soon as this commits.
-    if (follower != nullptr) core.events.follow(*follower, record.job.jid);
-    core.recorder.announce(store, "job", {{"jid", record.job.jid}});
+    if (order.follower != nullptr) core.events.follow(*order.follower, record.job.jid);
+    KeptJobs::keep(store, record.job.jid, published.kept, deadline);
+    published.absent = core.presence.absent_among(store, record.minions);
+    const Strings& later = is_kept ? published.kept : published.absent;
+    held_back.clear();
+    std::ranges::set_union(later, unproven, std::back_inserter(held_back));
+    core.recorder.announce(store, "job", {{"jid", record.job.jid}, {"held_back", held_back}, {"kept", is_kept}});
   });
+  published.jid = record.job.jid;
+  return held_back;
+}
+
+client::Published roll_of(Core& core, const Strings& minions, const Strings& missing) {
+  client::Published roll{.minions = minions, .missing = missing};
+  core.recorder.read([&](store::Store& store) { roll.absent = core.presence.absent_among(store, minions); });
+  for (const std::string& id : minions) {
+    if (core.presence.uses_channel(id) && !std::binary_search(roll.absent.begin(), roll.absent.end(), id)) {
+      roll.connected.push_back(id);
+    }
+  }
+  return roll;
 }
 
 /// The job of a return that nobody published: a call on the minion itself, or one of its schedule.
@@ -102,12 +144,15 @@ client::Published publish_job(Core& core, const JobOrder& order) {
   const Strings minions = core.roster.match(target, !order.rules);
   const Strings missing = missing_ids(order.job, minions);
   authorize(core, order, minions);
-  if (minions.empty() || order.sending == client::Sending::nothing) return {"", minions, missing};
+  if (minions.empty() || order.sending == client::Sending::nothing) return roll_of(core, minions, missing);
 
   store::JobRecord record{to_send(order, target, minions), minions};
-  record_job(core, record, order.follower);
+  client::Published published{
+      .minions = minions, .missing = missing, .unproven = unproven_targets(core, target, minions)};
+  const Strings held_back = record_job(core, record, order, published);
   const Job& job = record.job;
-  core.publisher.send(job, minions);
+  deliver_job(core, job, minions, held_back);
+  if (!published.kept.empty()) core.kept.note_kept();
   ++core.metrics.jobs;
   log::info("Published job {} ({}) of '{}' for {} minions", job.jid, job.function, job.user, minions.size());
 
@@ -116,7 +161,7 @@ client::Published publish_job(Core& core, const JobOrder& order) {
   announcement.update({{"minions", minions}, {"missing", missing}});
   core.events.fire(job_tag(job.jid, "new"), std::move(announcement));
   core.events.fire(job_tag(job.jid, "publish"), job.to_load());
-  return {job.jid, minions, missing};
+  return published;
 }
 
 bool record_return(Core& core, const std::string& id, JobReturn returned, std::function<void(bool)> done) {
@@ -140,6 +185,7 @@ bool record_return(Core& core, const std::string& id, JobReturn returned, std::f
   const auto written = [&core, event, is_new, done = std::move(done)](const std::string& failure) {
     if (failure.empty() && *is_new) {
       ++core.metrics.returns;
+      core.kept.deliver_due();
       core.events.deliver(event, EventBus::Scope::this_master);
     }
     done(failure.empty());

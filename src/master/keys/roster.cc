@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/data.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "os/clock.h"
@@ -19,7 +20,7 @@ constexpr std::size_t max_shared_values = 8192;
 
 }  // namespace
 
-Roster::Roster(const config::Config& config, store::Keys& keys, Recorder& recorder, std::function<void()> on_revoked)
+Roster::Roster(const config::Config& config, store::Keys& keys, Recorder& recorder, OnRevoked on_revoked)
     : config_(config),
       session_seconds_(config.number("publish_session")),
       keys_(keys),
@@ -32,11 +33,13 @@ std::optional<store::Keys::Current> Roster::refresh_key(const std::string& id) {
   auto current = keys_.current(id);
   const bool accepted = current && current->state == KeyState::accepted;
   bool revoked = false;
+  bool had_session = false;
   {
     const std::lock_guard lock(mutex_);
     unread_.erase(id);
     const auto member = members_.find(id);
     revoked = member != members_.end() && !(accepted && wire::same_key(member->second.pem, current->pem));
+    had_session = revoked && member->second.peer != nullptr;
     if (revoked) members_.erase(member);
     if (accepted) members_.try_emplace(id, Member{current->pem});
     if (current && !accepted) {
@@ -45,7 +48,7 @@ std::optional<store::Keys::Current> Roster::refresh_key(const std::string& id) {
       unaccepted_.erase(id);
     }
   }
-  if (revoked) revoke(id);
+  if (revoked) revoke(id, had_session);
   return current;
 }
 
@@ -67,9 +70,9 @@ void Roster::retry_unread_keys() {
   for (const std::string& id : ids) refresh_key_or_defer(id);
 }
 
-void Roster::revoke(const std::string& id) {
+void Roster::revoke(const std::string& id, bool had_session) {
   log::info("The key of '{}' is no longer accepted", id);
-  on_revoked_();
+  on_revoked_(id, had_session);
   forget_stored(id);
 }
 
@@ -102,6 +105,19 @@ void Roster::refresh_all() {
 bool Roster::is_accepted(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   return members_.contains(id);
+}
+
+bool Roster::has_accepted(const std::string& id, const std::string& pem) const {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(id);
+  return member != members_.end() && wire::same_key(member->second.pem, pem);
+}
+
+Strings Roster::accepted() const {
+  const std::lock_guard lock(mutex_);
+  Strings ids;
+  for (const auto& [id, member] : members_) ids.push_back(id);
+  return ids;
 }
 
 std::size_t Roster::unaccepted_count() const {
@@ -175,7 +191,10 @@ bool Roster::keep(const store::MinionData& stored) {
       std::make_shared<const Data>(Data{share_grains(store::unpack(stored.grains)),
                                         stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
   const std::lock_guard lock(mutex_);
-  if (const auto member = members_.find(stored.id); member != members_.end()) member->second.data = std::move(data);
+  if (const auto member = members_.find(stored.id); member != members_.end()) {
+    member->second.data = std::move(data);
+    member->second.gave_data = true;
+  }
   return true;
 }
 
@@ -197,6 +216,44 @@ void Roster::remember(const std::string& id, const Value& grains, const Value& p
   if (!recorder_.submit({write, bytes, done})) done("the store is busy");
 }
 
+std::shared_ptr<const Roster::Data> Roster::data_of(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(id);
+  return member != members_.end() ? member->second.data : nullptr;
+}
+
+Value Roster::pillar_of(const std::string& id, const Data& data) const {
+  if (!data.pillar.empty()) return store::unpack(data.pillar);
+  Value pillar = Dict();
+  recorder_.read([&](store::Store& store) {
+    if (const auto stored = store.minion(id)) pillar = store::unpack(stored->pillar);
+  });
+  return pillar;
+}
+
+void Roster::remember_grains(const std::string& id, const Value& grains) {
+  const auto data = data_of(id);
+  if (!data || data->grains == grains) return;
+  if (data->pillar.empty()) recorder_.flush();
+  remember(id, grains, pillar_of(id, *data));
+}
+
+bool Roster::lacks_data(const std::string& id) const { return config_.flag("minion_data_cache") && !data_of(id); }
+
+bool Roster::never_gave_data(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  const auto member = members_.find(id);
+  return config_.flag("minion_data_cache") && member != members_.end() && !member->second.gave_data;
+}
+
+Strings Roster::addresses_of(const std::string& id) const {
+  const auto data = data_of(id);
+  Strings addresses = data ? to_strings(data->grains["ipv4"]) : Strings();
+  for (std::string& address : data ? to_strings(data->grains["ipv6"]) : Strings())
+    addresses.push_back(std::move(address));
+  return addresses;
+}
+
 void Roster::refresh_data(const std::string& id) {
   std::optional<store::MinionData> stored;
   recorder_.read([&](store::Store& store) { stored = store.minion(id); });
@@ -210,29 +267,21 @@ void Roster::refresh_data(const std::string& id) {
 
 bool Roster::matches(const match::Target& target, const std::string& id, const Data* data) const {
   static const Value nothing = Dict();
-  Value pillar = nothing;
-  if (data != nullptr && target.reads_pillar()) {
-    if (!data->pillar.empty()) {
-      pillar = store::unpack(data->pillar);
-    } else {
-      recorder_.read([&](store::Store& store) {
-        if (const auto stored = store.minion(id)) pillar = store::unpack(stored->pillar);
-      });
-    }
-  }
+  const Value pillar = data != nullptr && target.reads_pillar() ? pillar_of(id, *data) : nothing;
   return target.matches({id, data != nullptr ? data->grains : nothing, pillar});
 }
 
 bool Roster::matches(const match::Target& target, const std::string& id) const {
-  std::shared_ptr<const Data> data;
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto member = members_.find(id); member != members_.end()) data = member->second.data;
-  }
+  const auto data = data_of(id);
   return (data || !(target.reads_grains() || target.reads_pillar())) && matches(target, id, data.get());
 }
 
 Strings Roster::match(const match::Target& target, bool greedy) const {
+  if (auto ids = target.named_ids()) {
+    ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
+    std::erase_if(*ids, [this](const std::string& id) { return !is_accepted(id); });
+    return std::move(*ids);
+  }
   if (target.reads_pillar()) recorder_.flush();
   std::vector<std::pair<std::string, std::shared_ptr<const Data>>> candidates;
   {
@@ -243,7 +292,8 @@ Strings Roster::match(const match::Target& target, bool greedy) const {
   const bool needs_data = target.reads_grains() || target.reads_pillar();
   Strings matched;
   for (auto& [id, data] : candidates) {
-    if (needs_data && !data ? greedy : matches(target, id, data.get())) matched.push_back(std::move(id));
+    if (needs_data && !data ? greedy && target.may_match(id) : matches(target, id, data.get()))
+      matched.push_back(std::move(id));
   }
   return matched;
 }

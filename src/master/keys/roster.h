@@ -20,8 +20,10 @@ namespace brine::master {
 /// heard. Threads may share it.
 class Roster {
  public:
-  /// `on_revoked` is called when a key that was accepted no longer is.
-  Roster(const config::Config& config, store::Keys& keys, Recorder& recorder, std::function<void()> on_revoked);
+  /// Called when a key that was accepted no longer is. `had_session`: in Salt's protocol, since this master started.
+  using OnRevoked = std::function<void(const std::string& id, bool had_session)>;
+
+  Roster(const config::Config& config, store::Keys& keys, Recorder& recorder, OnRevoked on_revoked);
 
   /// Reads one id's keys again, and acts on any change.
   std::optional<store::Keys::Current> refresh_key(const std::string& id);
@@ -32,6 +34,9 @@ class Roster {
   void refresh_all();
 
   bool is_accepted(const std::string& id) const;
+  bool has_accepted(const std::string& id, const std::string& pem) const;
+  /// Sorted.
+  Strings accepted() const;
   /// How many ids are pending or rejected.
   std::size_t unaccepted_count() const;
   std::size_t accepted_count() const;
@@ -46,6 +51,14 @@ class Roster {
 
   /// Keeps what a minion's pillar was compiled from, and the result. It never waits for the disk.
   void remember(const std::string& id, const Value& grains, const Value& pillar);
+  /// The same for new grains alone, of a minion whose data is known. It may wait for the disk.
+  void remember_grains(const std::string& id, const Value& grains);
+  /// Whether there should be a copy of its grains and pillar, and is none.
+  bool lacks_data(const std::string& id) const;
+  /// The same, unless the copy was there and has gone, as when an operator clears it.
+  bool never_gave_data(const std::string& id) const;
+  /// Those of its grains `ipv4` and `ipv6`.
+  Strings addresses_of(const std::string& id) const;
   /// Reads one minion's data from the store again.
   void refresh_data(const std::string& id);
 
@@ -65,9 +78,12 @@ class Roster {
     std::shared_ptr<wire::Peer> peer{};
     std::shared_ptr<const Data> data{};
     double heard = 0;
+    bool gave_data = false;
   };
 
-  void revoke(const std::string& id);
+  void revoke(const std::string& id, bool had_session);
+  std::shared_ptr<const Data> data_of(const std::string& id) const;
+  Value pillar_of(const std::string& id, const Data& data) const;
   void forget_stored(const std::string& id);
   bool keep(const store::MinionData& stored);
   Value share_grains(const Value& grains);
@@ -77,7 +93,7 @@ class Roster {
   const double session_seconds_;
   store::Keys& keys_;
   Recorder& recorder_;
-  const std::function<void()> on_revoked_;
+  const OnRevoked on_revoked_;
 
   std::mutex keys_mutex_;  // held from reading a key until its effect, so that an old reading never wins
   mutable std::mutex mutex_;

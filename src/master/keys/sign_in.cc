@@ -16,36 +16,58 @@ enum class Decision { accept, pend, reject, denied, full };
 /// One minion's claim to an id.
 class Applicant {
  public:
-  Applicant(Core& core, const wire::Request& request)
-      : core_(core), request_(request), id_(request.load["id"].str()), pem_(request.load["pub"].str()) {}
+  Applicant(Core& core, const Value& load) : core_(core), load_(load), id_(load["id"].str()), pem_(load["pub"].str()) {}
 
-  std::string answer() {
-    if (!request_.load["id"].is_string() || !wire::is_valid_id(id_)) return refuse("its id is not valid");
-    if (const Value& token = request_.load["token"]; !token.is_none() && !token.is_string() && !token.is_bytes()) {
-      return refuse(fmt::format("the token of '{}' is not a string", id_));
+  std::string answer(const wire::Request& request) {
+    const auto refuse = [&](const Value& verdict) { return core_.identity.refuse_sign_in(request, verdict); };
+    if (!has_valid_id()) return refuse(false);
+    if (const Value& token = load_["token"]; !token.is_none() && !token.is_string() && !token.is_bytes()) {
+      complain(fmt::format("the token of '{}' is not a string", id_));
+      return refuse(false);
+    }
+    if (!core_.config.flag("salt_protocol")) {
+      complain(fmt::format("'{}' speaks Salt's protocol, and salt_protocol is off", id_));
+      return refuse("full");  // unlike a rejection, this does not make a minion exit
     }
     // The key is taken first: if the minion is revoked from here on, the key that it gets has been replaced.
     const auto publish_key = core_.publisher.key();
     const auto current = core_.roster.refresh_key(id_);
     const auto key = offered_key(current);
-    if (!key) return refuse(fmt::format("'{}' offers no RSA key of {} bits or more", id_, wire::min_key_bits));
+    if (!key) return refuse(false);
 
     const Decision decision = decide(current);
     const auto peer = decision == Decision::accept ? core_.roster.admit(id_, pem_, *key) : nullptr;
-    if (peer) {
-      ++core_.metrics.sign_ins;
-      announce("accept", true);
-      return core_.identity.accept_sign_in(request_, *peer, *publish_key);
+    if (!peer) return refuse(announce_refusal(decision));
+    announce_acceptance();
+    return core_.identity.accept_sign_in(request, *peer, *publish_key);
+  }
+
+  std::string_view judge() {
+    if (!has_valid_id()) return "rejected";
+    Decision decision = is_full() ? Decision::full : Decision::accept;
+    if (!core_.roster.has_accepted(id_, pem_)) {
+      const auto current = core_.roster.refresh_key(id_);
+      if (!offered_key(current)) return "rejected";
+      decision = decide(current);
     }
-    ++core_.metrics.refused_sign_ins;
-    return core_.identity.refuse_sign_in(request_, announce_refusal(decision));
+    if (decision == Decision::accept) {
+      announce_acceptance();
+      return "accepted";
+    }
+    const Value verdict = announce_refusal(decision);
+    return verdict == "full" ? "full" : verdict.truthy() ? "pending" : "rejected";
   }
 
  private:
-  std::string refuse(std::string_view reason) {
+  void complain(std::string_view reason) const {
     ++core_.metrics.refused_sign_ins;
     warn_sparingly(fmt::format("Refused a sign-in: {}", reason));
-    return core_.identity.refuse_sign_in(request_, false);
+  }
+
+  bool has_valid_id() const {
+    if (load_["id"].is_string() && wire::is_valid_id(id_)) return true;
+    complain("its id is not valid");
+    return false;
   }
 
   bool holds(const std::optional<store::Keys::Current>& current) const {
@@ -54,8 +76,8 @@ class Applicant {
 
   std::optional<wire::PublicKey> offered_key(const std::optional<store::Keys::Current>& current) const {
     if (const auto peer = holds(current) ? core_.roster.find_peer(id_) : nullptr) return peer->key;
-    if (pem_.size() > max_pem_size) return std::nullopt;
     try {
+      if (pem_.size() > max_pem_size) throw Error("A key is longer than {} bytes", max_pem_size);
       const auto key = wire::PublicKey::parse(pem_);
       // The text is stored and shown to operators, so it must be the key and nothing else.
       const bool is_plain = holds(current) || wire::is_plain_key(pem_);
@@ -63,12 +85,14 @@ class Applicant {
     } catch (const Error& error) {
       log::debug("{}", error.message());
     }
+    complain(fmt::format("'{}' offers no RSA key of {} bits or more", id_, wire::min_key_bits));
     return std::nullopt;
   }
 
   bool is_full() const {
     const auto limit = static_cast<std::size_t>(core_.config.integer("max_minions"));
-    return limit > 0 && !core_.roster.find_peer(id_) && core_.roster.session_count() >= limit;
+    if (limit == 0 || core_.roster.find_peer(id_) || core_.presence.is_here(id_)) return false;
+    return core_.roster.session_count() + core_.presence.count_here() >= limit;
   }
 
   Decision decide(const std::optional<store::Keys::Current>& current) {
@@ -92,7 +116,7 @@ class Applicant {
     return may_accept() ? promote(KeyState::accepted, Decision::accept) : Decision::pend;
   }
 
-  bool may_accept() const { return is_auto_accepted(core_.config, id_, request_.load["autosign_grains"]); }
+  bool may_accept() const { return is_auto_accepted(core_.config, id_, load_["autosign_grains"]); }
 
   Decision decide_on_new() {
     // Two machines that claim a new id at once must not both get it.
@@ -125,8 +149,14 @@ class Applicant {
     core_.events.fire("salt/auth", {{"result", result}, {"act", act}, {"id", id_}, {"pub", pem_}});
   }
 
+  void announce_acceptance() {
+    ++core_.metrics.sign_ins;
+    announce("accept", true);
+  }
+
   /// Gives the `ret` of the answer.
   Value announce_refusal(Decision decision) {
+    ++core_.metrics.refused_sign_ins;
     switch (decision) {
       case Decision::full:
         announce("full", false);
@@ -148,13 +178,17 @@ class Applicant {
   }
 
   Core& core_;
-  const wire::Request& request_;
+  const Value& load_;
   const std::string id_;
   const std::string pem_;
 };
 
 }  // namespace
 
-std::string answer_sign_in(Core& core, const wire::Request& request) { return Applicant(core, request).answer(); }
+std::string answer_sign_in(Core& core, const wire::Request& request) {
+  return Applicant(core, request.load).answer(request);
+}
+
+std::string_view judge_hello(Core& core, const Value& hello) { return Applicant(core, hello).judge(); }
 
 }  // namespace brine::master

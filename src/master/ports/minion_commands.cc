@@ -46,6 +46,13 @@ std::vector<Event> events_in(const std::string& id, const Value& load) {
   return events;
 }
 
+Value grains_in(const std::string& id, const Value& load) {
+  Value grains = load["grains"];
+  grains.edit_dict().set("id", id);
+  if (store::pack(grains).size() > max_grains_size) throw Error("its grains take more than {} bytes", max_grains_size);
+  return grains;
+}
+
 /// A minion's arguments for another arrive as words, unless it has typed them.
 List peer_arguments(const Value& load) { return load["arg"].is_none() ? List() : load["arg"].as_list(); }
 
@@ -75,9 +82,7 @@ Value vault_token_for(Core& core, const std::string& id, List arguments) {
 
 Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load,
                      const std::shared_ptr<git::Reading>& reading) {
-  Value grains = load["grains"];
-  grains.edit_dict().set("id", id);
-  if (store::pack(grains).size() > max_grains_size) throw Error("its grains take more than {} bytes", max_grains_size);
+  const Value grains = grains_in(id, load);
   const Value& overrides = load["pillar_override"];
   const PillarRequest request{.id = id,
                               .grains = grains,
@@ -98,6 +103,11 @@ Value compile_pillar(Core& core, PillarSource& source, const std::string& id, co
     core.events.fire("minion/refresh/" + id, {{"Minion data cache refresh", id}});
   }
   return pillar;
+}
+
+Value take_grains(Core& core, const std::string& id, const Value& load) {
+  core.roster.remember_grains(id, grains_in(id, load));
+  return true;
 }
 
 bool may_fire(const std::string& id, const std::string& tag) {

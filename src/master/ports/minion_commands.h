@@ -12,6 +12,9 @@ namespace brine::master {
 Value compile_pillar(Core& core, PillarSource& source, const std::string& id, const Value& load,
                      const std::shared_ptr<git::Reading>& reading);
 
+/// A minion on the private channel says when its grains change, because the master picks its jobs by them.
+Value take_grains(Core& core, const std::string& id, const Value& load);
+
 Value tops_of_minion(Core& core, const std::string& id, const Value& load);
 
 Value fire_minion_events(Core& core, const std::string& id, const Value& load);

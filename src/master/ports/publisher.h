@@ -23,6 +23,7 @@ class Publisher {
   void rotate();
   /// `minions` matters only under `zmq_filtering`.
   void send(const Job& job, const Strings& minions);
+  Strings subscriber_addresses();
 
  private:
   /// Takes in subscribers, answers their heartbeats and writes to the slow ones.
@@ -36,12 +37,13 @@ class Publisher {
   std::shared_ptr<const wire::PublishKey> key_;  // made on first use, so that deleting many keys costs one
   std::mutex send_mutex_;
   std::int64_t serial_ = 0;
-  wire::Listener listener_;
+  std::optional<wire::Listener> listener_;  // none when `salt_protocol` is off
   os::Wakeup stop_;
-  std::thread thread_{[this] { attend(); }};
+  std::thread thread_;
 };
 
 /// Opens `ret_port` or `publish_port` on `interface`.
-wire::Listener listen_on(const config::Config& config, wire::Listener::Role role);
+wire::Listener listen_on(const config::Config& config, wire::Listener::Role role,
+                         wire::Listener::ChannelTaker take_channel = {});
 
 }  // namespace brine::master

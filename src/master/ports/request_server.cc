@@ -2,11 +2,14 @@
 
 #include "base/log.h"
 #include "formats/msgpack.h"
+#include "master/channel/admission.h"
+#include "master/channel/delivery.h"
 #include "master/jobs/publishing.h"
 #include "master/keys/sign_in.h"
 #include "master/ports/mine.h"
 #include "master/ports/minion_commands.h"
 #include "modules/catalog.h"
+#include "wire/endpoint.h"
 #include "wire/names.h"
 
 namespace brine::master {
@@ -47,6 +50,7 @@ Value nothing_to_add(Core& /*core*/, const std::string& /*id*/, const Value& /*l
 
 constexpr MinionCommand minion_commands[] = {
     {"_minion_event", &fire_minion_events, true},
+    {"_grains", &take_grains, false},
     {"_master_tops", &tops_of_minion, false},
     {"_register_resources", &nothing_to_add, false},
     {"_mine", &update_mine, true},
@@ -76,6 +80,8 @@ std::size_t worker_count(const config::Config& config) {
 /// One request, until it has its one reply.
 struct RequestServer::Exchange {
   wire::Listener::PeerId route = 0;
+  std::optional<Hub::Route> channel{};  // in place of `route`
+  std::string channel_sender{};
   std::size_t size = 0;
   wire::Request request{};
   std::string replay_key{};
@@ -86,11 +92,13 @@ struct RequestServer::Exchange {
 
   /// A request of version 2 may name a minion without proof. A return has no other way, and a pillar can be opened
   /// only by the minion named.
-  const wire::Peer& minion(bool needs_proof) const {
-    const auto& peer = request.sender || needs_proof ? request.sender : request.claimed;
-    if (!peer) throw Error("it does not prove who sent it");
-    return *peer;
+  const wire::Peer& peer(bool needs_proof) const {
+    const auto& named = request.sender || needs_proof ? request.sender : request.claimed;
+    if (!named) throw Error("it does not prove who sent it");
+    return *named;
   }
+
+  const std::string& minion(bool needs_proof) const { return channel ? channel_sender : peer(needs_proof).id; }
 };
 
 RequestServer::RequestServer(Core& core)
@@ -98,15 +106,28 @@ RequestServer::RequestServer(Core& core)
       rules_(rules_of(core)),
       files_(core.config),
       pillar_(core.config, modules::catalog()),
-      listener_(listen_on(core.config, wire::Listener::Role::router)),
+      listener_(listen_on(core.config, wire::Listener::Role::router,
+                          [this](os::Descriptor socket) { gate_.take(std::move(socket)); })),
       sign_in_queue_("sign_in", {std::max(std::thread::hardware_concurrency(), 1U), 16 * mebibyte, sign_in_patience}),
       stranger_queue_("new_key", {1, 8 * mebibyte, sign_in_patience}),
       pillar_queue_("pillar",
                     {worker_count(core.config), 48 * mebibyte, request_patience, core.config.number("pillar_timeout")}),
       file_queue_("file", {worker_count(core.config), 16 * mebibyte, request_patience}),
       other_queue_("other", {worker_count(core.config), 32 * mebibyte, request_patience}),
-      runner_queue_("peer_run", {worker_count(core.config), mebibyte, request_patience}) {
+      runner_queue_("peer_run", {worker_count(core.config), mebibyte, request_patience}),
+      gate_(core.identity, [this](const std::shared_ptr<wire::channel::Link>& link, const Value& hello) {
+        admit_to_channel(core_, stranger_queue_, link, hello);
+      }) {
+  Hub::Hooks hooks = channel_hooks(core);
+  hooks.on_request = [this](const std::string& id, Hub::Route route, std::string_view body) {
+    take_from_channel(id, route, body);
+  };
+  hooks.on_congestion = [this](bool is_congested) {
+    is_channel_congested_ = is_congested;
+    pause_if_congested();
+  };
   files_.git().keep_fetching();
+  core.channel.start(std::move(hooks));
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -114,6 +135,8 @@ RequestServer::~RequestServer() {
   stopping_ = true;
   wakeup_.ring();
   thread_.join();
+  core_.channel.stop();
+  core_.presence.retire();
   core_.recorder.flush();
 }
 
@@ -127,11 +150,17 @@ void RequestServer::serve() {
       os::wait_readable({listener_.descriptor(), wakeup_.descriptor()}, {});
       send_replies();
       take_requests();
-      for (WorkQueue* bulky : {&file_queue_, &pillar_queue_}) bulky->set_paused(listener_.is_congested());
+      if (is_listener_congested_.exchange(listener_.is_congested()) != listener_.is_congested()) pause_if_congested();
     } catch (const std::exception& error) {
       log::error("The request port failed on a connection: {}", describe(error));
     }
   }
+}
+
+void RequestServer::pause_if_congested() {
+  const std::lock_guard lock(pause_mutex_);
+  for (WorkQueue* bulky : {&file_queue_, &pillar_queue_})
+    bulky->set_paused(is_listener_congested_ || is_channel_congested_);
 }
 
 /// One that fails must not take with it the others that were read in the same turn.
@@ -157,23 +186,36 @@ void RequestServer::send_replies() {
 
 void RequestServer::reply(Exchange& exchange, std::string frame) {
   if (exchange.answered.exchange(true)) return;
+  if (exchange.channel) return core_.channel.answer(*exchange.channel, wire::channel::Kind::answer, std::move(frame));
   const std::lock_guard lock(replies_mutex_);
   if (replies_.empty()) wakeup_.ring();
   replies_.push_back({exchange.route, std::move(frame)});
 }
 
+void RequestServer::answer(Exchange& exchange, const Value& result) {
+  std::string frame = exchange.channel ? formats::write_msgpack(result) : exchange.request.seal_reply(result);
+  if (exchange.channel && frame.size() > wire::max_frame_size) throw Error("its answer takes {} bytes", frame.size());
+  reply(exchange, std::move(frame));
+}
+
+void RequestServer::answer_busy(Exchange& exchange) {
+  if (exchange.channel && !exchange.answered.exchange(true)) {
+    core_.channel.answer(*exchange.channel, wire::channel::Kind::busy, "");
+  }
+}
+
 void RequestServer::finish(Exchange& exchange, const Value& result) {
   if (!exchange.replay_key.empty()) replays_.finish(exchange.replay_key, result);
-  reply(exchange, exchange.request.seal_reply(result));
+  answer(exchange, result);
 }
 
 void RequestServer::refuse(Exchange& exchange, std::string_view reason) {
   ++core_.metrics.refused_commands;
   const wire::Request& request = exchange.request;
-  warn_sparingly(
-      fmt::format("Refused {} from '{}': {}", request.command, request.sender ? request.sender->id : "?", reason));
+  warn_sparingly(fmt::format("Refused {} from '{}': {}", request.command,
+                             exchange.channel || request.sender ? exchange.minion(true) : "?", reason));
   if (!exchange.replay_key.empty()) replays_.forget(exchange.replay_key);
-  reply(exchange, request.seal_reply(""));  // Salt's answer when a handler fails
+  answer(exchange, "");  // Salt's answer when a handler fails
 }
 
 void RequestServer::drop(Exchange& exchange, std::string_view queue) {
@@ -181,6 +223,7 @@ void RequestServer::drop(Exchange& exchange, std::string_view queue) {
   if (!exchange.replay_key.empty()) replays_.forget(exchange.replay_key);
   warn_sparingly(
       fmt::format("The {} queue cannot take {} now; its sender will ask again", queue, exchange.request.command));
+  answer_busy(exchange);
 }
 
 void RequestServer::submit(WorkQueue& queue, const std::shared_ptr<Exchange>& exchange, WorkQueue::Task task) {
@@ -207,8 +250,24 @@ void RequestServer::take(wire::Listener::PeerId route, std::string_view frame) {
     return;
   }
   if (!exchange->request.reply_key) return take_clear(exchange);
-  if (exchange->request.sender) core_.roster.note_heard(exchange->request.sender->id);
+  if (const auto& sender = exchange->request.sender) {
+    core_.roster.note_heard(sender->id);
+    core_.presence.note_salt_protocol(sender->id);
+  }
   try {
+    take_sealed(exchange);
+  } catch (const Error& error) {
+    refuse(*exchange, error.message());
+  }
+}
+
+void RequestServer::take_from_channel(const std::string& id, Hub::Route route, std::string_view body) {
+  const auto exchange = std::make_shared<Exchange>();
+  exchange->channel = route;
+  exchange->channel_sender = id;
+  exchange->size = body.size();
+  try {
+    exchange->request = wire::read_channel_request(id, body);
     take_sealed(exchange);
   } catch (const Error& error) {
     refuse(*exchange, error.message());
@@ -245,7 +304,7 @@ void RequestServer::take_sealed(const std::shared_ptr<Exchange>& exchange) {
   }
   for (const MinionCommand& command : minion_commands) {
     if (command.name != name) continue;
-    const std::string id = exchange->minion(true).id;
+    const std::string id = exchange->minion(true);
     if (command.has_effect && is_repeat(exchange)) return;
     return enqueue(command.answer == &run_runner_for_peer ? runner_queue_ : other_queue_, exchange,
                    [this, &command, id](const Value& load) { return command.answer(core_, id, load); });
@@ -257,12 +316,14 @@ void RequestServer::take_sealed(const std::shared_ptr<Exchange>& exchange) {
 
 bool RequestServer::is_repeat(const std::shared_ptr<Exchange>& exchange) {
   if (exchange->request.nonce.empty()) return false;
-  std::string key = exchange->minion(false).id + "/" + exchange->request.nonce;
+  std::string key = exchange->minion(false) + "/" + exchange->request.nonce;
   const auto earlier = replays_.begin(key);
   if (!earlier) {
     exchange->replay_key = std::move(key);
   } else if (earlier->finished) {
     finish(*exchange, earlier->result);
+  } else {
+    answer_busy(*exchange);
   }
   return earlier.has_value();
 }
@@ -279,7 +340,7 @@ void RequestServer::enqueue(WorkQueue& queue, const std::shared_ptr<Exchange>& e
 }
 
 void RequestServer::take_return(const std::shared_ptr<Exchange>& exchange) {
-  const std::string id = exchange->minion(false).id;
+  const std::string id = exchange->minion(false);
   Value load = std::exchange(exchange->request.load, {});
   files_.git().end_run(load);
   // The store knows a repeat of any other return by its job id.
@@ -289,27 +350,28 @@ void RequestServer::take_return(const std::shared_ptr<Exchange>& exchange) {
 }
 
 void RequestServer::take_pillar(const std::shared_ptr<Exchange>& exchange) {
-  const wire::Peer& peer = exchange->minion(false);
-  const auto answer = [this, exchange, &peer](const Value& pillar) {
-    reply(*exchange, core_.identity.seal_pillar(exchange->request, peer, pillar));
+  const std::string id = exchange->minion(false);
+  const auto send = [this, exchange](const Value& pillar) {
+    if (exchange->channel) return answer(*exchange, pillar);
+    reply(*exchange, core_.identity.seal_pillar(exchange->request, exchange->peer(false), pillar));
   };
-  const auto compile = [this, exchange, &peer, answer, packed = exchange->take_load()] {
+  const auto compile = [this, exchange, id, send, packed = exchange->take_load()] {
     try {
       const Value load = store::unpack(packed);
-      answer(files_.git().answer(
-          load, [&](const auto& reading) { return compile_pillar(core_, pillar_, peer.id, load, reading); }));
+      send(files_.git().answer(load,
+                               [&](const auto& reading) { return compile_pillar(core_, pillar_, id, load, reading); }));
     } catch (const std::exception& error) {
       ++core_.metrics.refused_commands;
-      warn_sparingly(fmt::format("Refused the pillar request of '{}': {}", peer.id, error.what()));
-      answer(Dict{{"_errors", List{"The master could not compile the pillar. Please see master log for details."}}});
+      warn_sparingly(fmt::format("Refused the pillar request of '{}': {}", id, error.what()));
+      send(Dict{{"_errors", List{"The master could not compile the pillar. Please see master log for details."}}});
     }
   };
-  const auto give_up = [this, &peer, answer] {
+  const auto give_up = [this, id, send] {
     ++core_.metrics.pillar_timeouts;
-    const std::string problem = fmt::format("The pillar of '{}' took longer than pillar_timeout ({} s) to compile",
-                                            peer.id, core_.config.get("pillar_timeout"));
+    const std::string problem = fmt::format("The pillar of '{}' took longer than pillar_timeout ({} s) to compile", id,
+                                            core_.config.get("pillar_timeout"));
     log::error("{}", problem);
-    answer(Dict{{"_errors", List{problem}}});
+    send(Dict{{"_errors", List{problem}}});
   };
   submit(pillar_queue_, exchange, {compile, 0, give_up});
 }

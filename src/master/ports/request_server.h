@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "master/channel/gate.h"
 #include "master/core.h"
 #include "master/ports/file_server.h"
 #include "master/ports/replay_guard.h"
@@ -13,8 +14,9 @@
 
 namespace brine::master {
 
-/// The request port. Its thread checks each frame and hands it to the queue of its kind; it never renders or waits for
-/// the disk. A request that finds its queue full gets no answer, which is what makes any minion ask again later.
+/// The request port, in both of its protocols. The thread that reads a request checks it and hands it to the queue of
+/// its kind; it never renders or waits for the disk. One that finds its queue full is told so on the private channel,
+/// and gets no answer in Salt's protocol; either makes the minion ask again later.
 class RequestServer {
  public:
   explicit RequestServer(Core& core);
@@ -35,6 +37,8 @@ class RequestServer {
   void send_replies();
   void take_requests();
   void take(wire::Listener::PeerId route, std::string_view frame);
+  void take_from_channel(const std::string& id, Hub::Route route, std::string_view body);
+  void pause_if_congested();
   void take_clear(const std::shared_ptr<Exchange>& exchange);
   void take_sealed(const std::shared_ptr<Exchange>& exchange);
   void take_return(const std::shared_ptr<Exchange>& exchange);
@@ -45,6 +49,8 @@ class RequestServer {
   void drop(Exchange& exchange, std::string_view queue);
   void refuse(Exchange& exchange, std::string_view reason);
   void finish(Exchange& exchange, const Value& result);
+  void answer(Exchange& exchange, const Value& result);
+  void answer_busy(Exchange& exchange);
   void reply(Exchange& exchange, std::string frame);
 
   Core& core_;
@@ -57,6 +63,9 @@ class RequestServer {
   std::vector<Reply> replies_;
   os::Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> is_listener_congested_ = false;
+  std::atomic<bool> is_channel_congested_ = false;
+  std::mutex pause_mutex_;
   wire::Listener listener_;
 
   WorkQueue sign_in_queue_;
@@ -65,6 +74,7 @@ class RequestServer {
   WorkQueue file_queue_;
   WorkQueue other_queue_;
   WorkQueue runner_queue_;
+  Gate gate_;
   std::thread thread_;
 };
 
