@@ -86,7 +86,7 @@ TEST_F(MisbehavingMinion, VersionTwoNeedsATokenAndNothingOlderIsServed) {
   EXPECT_EQ(plain_answer(forge(evil, {{"cmd", "_mine_flush"}, {"id", "good"}}, {{"version", 2}})), bad_load);
   const Value unproven =
       plain_answer(forge(evil, {{"cmd", "_mine_flush"}, {"id", "good"}, {"tok", nullptr}}, {{"version", 2}}));
-  EXPECT_EQ(parse_msgpack(evil.publish_key.open(unproven.as_string()).value()), refused);
+  EXPECT_EQ(parse_msgpack(evil.publish_key->open(unproven.as_string()).value()), refused);
   evil.session_key.reset();
   EXPECT_EQ(ask(evil, "_mine_flush", {}), Value(true));
 }
@@ -167,7 +167,7 @@ TEST_F(MisbehavingMinion, ADeletedKeyEndsTheSessionAndChangesThePublishKey) {
   client::change_keys(config, *store::Keys::open(config), client::KeyChange::remove, {{"minions", List{"evil"}}});
   EXPECT_FALSE(ask(evil, "_file_envs", {}));
   EXPECT_EQ(offer(evil.identity).verdict, Verdict::pending);
-  EXPECT_NE(sign_in("good").publish_key.key_string(), evil.publish_key.key_string());
+  EXPECT_NE(sign_in("good").publish_key->key_string(), evil.publish_key->key_string());
 
   client::change_keys(config, *store::Keys::open(config), client::KeyChange::accept, {{"minions_pre", List{"evil"}}});
   EXPECT_NE(sign_in("evil").session_key->key_string(), evil.session_key->key_string());
