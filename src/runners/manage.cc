@@ -89,6 +89,7 @@ struct KeyArgs {
   bool include_accepted = false;
   bool include_rejected = false;
   bool include_denied = false;
+  std::string hash_type;
 };
 
 Dict matching(store::Keys& keys, const KeyArgs& a) {
@@ -118,7 +119,7 @@ Value list_all(Context& context, const NoArgs& /*a*/) {
 Value finger(Context& context, const KeyArgs& a) {
   const auto keys = store::Keys::open(context.config());
   return client::describe_keys(*keys, matching(*keys, a), [&](const std::string& pem) {
-    return fingerprint(pem, context.config().text("hash_type"));
+    return fingerprint(pem, a.hash_type.empty() ? context.config().text("hash_type") : a.hash_type);
   });
 }
 
@@ -145,7 +146,8 @@ void declare_key_runners(Module& module) {
   constexpr std::string_view denied_doc = "Denied keys too.";
   module.function("key.list_all", &list_all, "List all keys, by their state.");
   module.function("key.finger", &finger, "Return the fingerprints of keys.")
-      .required("match", &KeyArgs::match, match_doc);
+      .required("match", &KeyArgs::match, match_doc)
+      .optional("hash_type", &KeyArgs::hash_type, "The hash; the setting `hash_type` without it.");
   module.function("key.accept", &change_matching<client::KeyChange::accept>, "Accept pending keys.")
       .required("match", &KeyArgs::match, match_doc)
       .optional("include_rejected", &KeyArgs::include_rejected, "Rejected keys too.")

@@ -6,6 +6,7 @@ function(brine_fuzz_target name layer)
   set_target_properties(${name}_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
 endfunction()
 
+brine_fuzz_target(api api)
 brine_fuzz_target(jinja jinja)
 brine_fuzz_target(git git)
 brine_fuzz_target(target match)

@@ -217,7 +217,9 @@ Value returns_for_peer(Core& core, const std::string& id, const Value& load) {
 
 Value run_runner_for_peer(Core& core, const std::string& id, const Value& load) {
   const std::string& function = load["fun"].as_string();
-  if (!permits_function(rules_for_minion(core.permissions().get("peer_run"), id), function)) {
+  // A pattern that was written for Salt's runners, such as `config.*`, must not reach the wheel's settings and files.
+  const bool is_for_peers = kind_of_runner(function) == RunnerKind::runner || function.starts_with("key.");
+  if (!is_for_peers || !permits_function(rules_for_minion(core.permissions().get("peer_run"), id), function)) {
     warn_sparingly(fmt::format("peer_run does not let '{}' run {}", id, function));
     return Dict();
   }
