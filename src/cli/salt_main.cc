@@ -38,8 +38,9 @@ class SaltCommand {
                  "What separates the arguments of several functions; ',' without it");
     line_.flag("--args-stdin", from_stdin_, "Read more of the command line from standard input, one word a line");
     line_.option("--metadata", "YAML", metadata_, "Data to keep with the job, to search jobs by");
-    line_.option("--return", "NAMES", returner_,
-                 "Have each minion also give its return to these modules of _returners");
+    line_.option("--return", "NAMES", returner_, "Have each minion also give its return to these returners");
+    line_.option("--return_config", "NAME", returner_config_, "The prefix of other settings for them");
+    line_.option("--return_kwargs", "YAML", returner_options_, "Options that override those settings");
     line_.flag("--start-event", start_event_, "Have each minion send an event when it starts");
     line_.flag("--config-dump", dumps_config_, "Print the master's settings, and run nothing");
     line_.section("Returns");
@@ -135,6 +136,9 @@ class SaltCommand {
     if (!metadata_.empty()) job.metadata = parse_argument(metadata_);
     job.start_event = start_event_;
     job.returner = returner_;
+    if (!returner_config_.empty()) job.other.set("ret_config", returner_config_);
+    if (!returner_options_.empty() && !job.other.set("ret_kwargs", parse_argument(returner_options_)).is_dict())
+      line_.fail("--return_kwargs takes a dictionary, such as '{filename: /var/log/jobs}'");
     if (!deliver_within_.empty()) {
       const auto seconds = parse_duration(deliver_within_);
       if (!seconds || *seconds <= 0) line_.fail("--deliver-within takes a time such as 90s, 10m, 2h or 1d");
@@ -242,7 +246,13 @@ class SaltCommand {
     ProgressBar bar(progress_);
     client::RolloutProgress progress{.running = published.minions.size() + published.missing.size()};
     try {
-      for (bar.show(progress); const auto answer = follower.next({}, signals.descriptor()); bar.show(progress)) {
+      const auto redraw_seconds = bar.shows_states() ? std::optional(1.0) : std::nullopt;
+      while (true) {
+        progress.states = follower.states();
+        bar.show(progress);
+        const auto answer = follower.next(redraw_seconds, signals.descriptor());
+        if (!answer && (follower.is_idle() || signals.take())) break;
+        if (!answer) continue;
         bar.hide();
         report.add(*answer);
         ++(answer->failed() ? progress.failed : progress.done);
@@ -285,6 +295,8 @@ class SaltCommand {
   std::string metadata_;
   std::string deliver_within_;
   std::string returner_;
+  std::string returner_config_;
+  std::string returner_options_;
 };
 
 int salt(const Strings& arguments) { return SaltCommand().run(arguments); }

@@ -1,15 +1,28 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/error.h"
 #include "base/log.h"
+#include "base/log_file.h"
 #include "cli/daemon_flags.h"
 #include "master/master.h"
+#include "modules/config/sdb.h"
 #include "os/daemon.h"
 #include "os/events.h"
 #include "os/process.h"
 
 namespace brine::cli {
 namespace {
+
+void reload(master::Master& master, const config::Config& running) {
+  log::reopen_file();
+  try {
+    master.reload(modules::with_sdb_values(config::Config::load(config::Role::master, running.text("config_dir"))));
+    log::info("The settings are reloaded");
+  } catch (const std::exception& error) {
+    log::error("The settings are not reloaded, and the old ones stay in force: {}", describe(error));
+  }
+}
 
 int serve(const config::Config& config) {
   const auto manager = os::ServiceManager::take_from_environment();
@@ -19,6 +32,7 @@ int serve(const config::Config& config) {
   manager.notify("READY=1");
   log::info("The master is ready");
   for (int number = 0; number != SIGTERM && number != SIGINT; number = signals.take().value_or(0)) {
+    if (number == SIGHUP) reload(master, config);
     master.run(signals.descriptor());
   }
   manager.notify("STOPPING=1");

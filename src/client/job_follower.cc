@@ -95,6 +95,7 @@ void JobFollower::take(const JobReturn& returned) {
       if (job.probe.empty()) job.deadline = now + patience_.timeout;
     } else if (!job.probe.empty() && returned.jid == job.probe) {
       job.runs[id] = returned.value.is_dict() && returned.value.truthy();
+      if (returned.value["state"].is_dict() && job.waiting.contains(id)) states_.set(id, returned.value["state"]);
     } else {
       continue;
     }
@@ -201,6 +202,7 @@ std::optional<Answer> JobFollower::next(std::optional<double> seconds, int inter
   if (ready_.empty()) return std::nullopt;
   Answer answer = std::move(ready_.front());
   ready_.pop_front();
+  states_.erase(answer.id);
   return answer;
 }
 

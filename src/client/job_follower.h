@@ -57,6 +57,8 @@ class JobFollower {
   bool is_idle() const { return jobs_.empty() && ready_.empty(); }
   /// Those that have got a job, and have not returned it yet.
   Strings running() const;
+  /// By minion: the state that it last said it is in, until it answers.
+  const Dict& states() const { return states_; }
   /// Each minion answers a job once. Nothing when idle, when the time passes, or when `interrupt` is readable.
   std::optional<Answer> next(std::optional<double> seconds = {}, int interrupt = -1);
   /// Every answer that is still to come, by minion id.
@@ -91,6 +93,7 @@ class JobFollower {
   Patience patience_;
   std::map<std::string, Followed> jobs_;
   std::deque<Answer> ready_;
+  Dict states_;
   Strings finished_;  // jobs that the master has yet to be told to stop sending
 };
 

@@ -72,7 +72,7 @@ class Rollout {
       ids.push_back(waiting_[ids.size()]);
     }
     if (!ids.empty()) start(ids);
-    if (listener_.progress) listener_.progress({done_, failed_, running_.size(), waiting_.size()});
+    if (listener_.progress) listener_.progress({done_, failed_, running_.size(), waiting_.size(), follower_.states()});
     return interrupts_ < 2 && (may_start() || !running_.empty());
   }
 

@@ -23,7 +23,7 @@ struct Core {
   Core& operator=(const Core&) = delete;
   ~Core();
 
-  /// The settings from which to read who may do what. They are `config` until they are replaced.
+  /// The settings from which to read who may do what, and the node groups. They are `config` until they are replaced.
   config::Config permissions() const;
   /// Takes effect with the next request, also for those who are logged in. Throws, and changes nothing, when the new
   /// settings are malformed.

@@ -10,6 +10,7 @@
 #include "master/metrics_endpoint.h"
 #include "master/ports/request_server.h"
 #include "master/relay.h"
+#include "master/reload.h"
 #include "modules/event/sockets.h"
 #include "os/clock.h"
 #include "os/daemon.h"
@@ -177,6 +178,16 @@ Master::Master(const config::Config& config) : parts_(std::make_unique<Parts>(co
 }
 
 Master::~Master() { wind_down(); }
+
+void Master::reload(const config::Config& fresh) {
+  Parts& parts = *parts_;
+  const config::Config trees = with_fresh_trees(parts.core.config, fresh);
+  Reactor::Rules rules(trees);
+  parts.core.replace_permissions(fresh);
+  parts.requests.replace_roots(trees);
+  parts.core.runners.replace_settings(trees);
+  parts.reactor.replace_rules(std::move(rules));
+}
 
 void Master::wind_down() {
   parts_->core.runners.stop();

@@ -15,6 +15,9 @@ class Master {
 
   /// Serves until `stop` is readable. All that was acknowledged or received is then in the store.
   void run(int stop);
+  /// Takes up the node groups, permissions, reactors and roots of these settings. Throws, and changes nothing, when
+  /// they cannot be used. Call it between calls of run().
+  void reload(const config::Config& fresh);
   /// Call it before the process ends: fails the runners that have not started, and stores what still waits.
   void wind_down();
 

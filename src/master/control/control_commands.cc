@@ -152,7 +152,7 @@ Value ControlCommands::unfollow(const Value& request) {
 }
 
 Value ControlCommands::match(const Value& request) {
-  const match::Target target = parse_target(core_.config, Job::from_load(request["job"]));
+  const match::Target target = parse_target(core_.permissions(), Job::from_load(request["job"]));
   if (target.reads_pillar() && identify(request).rules) {
     throw NotAuthorized("Authorization error occurred: only an administrator may preview a pillar target");
   }

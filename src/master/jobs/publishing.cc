@@ -29,7 +29,7 @@ Strings missing_ids(const Job& job, const Strings& minions) {
 void authorize(Core& core, const JobOrder& order, const Strings& minions) {
   const Job& job = order.job;
   const auto resolve = [&](const std::string& target) {
-    return core.roster.match(parse_target(core.config, {target, "compound"}), false);
+    return core.roster.match(parse_target(core.permissions(), {target, "compound"}), false);
   };
   if (may_publish(core.permissions(), job, order.rules, minions, resolve)) return;
   ++core.metrics.refused_commands;
@@ -48,6 +48,12 @@ Job to_send(const JobOrder& order, const match::Target& target, const Strings& m
   job.peer = asked.peer;
   if (order.rules && !asked.returner.empty()) throw Error("A returner runs code that the permissions do not name");
   job.returner = asked.returner;
+  // They could send what the minion's own `return` setting names to another file or server.
+  for (const char* key : {"ret_config", "ret_kwargs"}) {
+    if (!asked.other.get(key).truthy()) continue;
+    if (order.rules) throw Error("The permissions do not allow '{}'", key);
+    job.other.set(key, asked.other.get(key));
+  }
   if (order.sending == client::Sending::ping_instead) {
     job.function = "test.ping";
     job.arguments.clear();
@@ -140,7 +146,7 @@ match::Target parse_target(const config::Config& config, const Job& job) {
 }
 
 client::Published publish_job(Core& core, const JobOrder& order) {
-  const match::Target target = parse_target(core.config, order.job);
+  const match::Target target = parse_target(core.permissions(), order.job);
   const Strings minions = core.roster.match(target, !order.rules);
   const Strings missing = missing_ids(order.job, minions);
   authorize(core, order, minions);
@@ -157,7 +163,7 @@ client::Published publish_job(Core& core, const JobOrder& order) {
   log::info("Published job {} ({}) of '{}' for {} minions", job.jid, job.function, job.user, minions.size());
 
   Dict announcement = job.to_load();
-  announcement.erase("ret");
+  for (const char* key : {"ret", "ret_config", "ret_kwargs"}) announcement.erase(key);
   announcement.update({{"minions", minions}, {"missing", missing}});
   core.events.fire(job_tag(job.jid, "new"), std::move(announcement));
   core.events.fire(job_tag(job.jid, "publish"), job.to_load());

@@ -24,6 +24,11 @@ class RequestServer {
 
   /// Answers the requests whose pillar has taken too long. Call it every second or so.
   void abandon_overdue() { pillar_queue_.abandon_overdue(); }
+  /// For the requests that come from now on.
+  void replace_roots(const config::Config& config) {
+    files_.replace_roots(config);
+    pillar_.replace_settings(config);
+  }
   std::vector<const WorkQueue*> queues() const;
 
  private:
