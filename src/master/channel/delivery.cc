@@ -13,7 +13,7 @@ namespace {
 /// Minions on Salt's protocol decide for themselves, by grains and pillar that may be newer than the master's copy.
 bool may_surprise(Core& core, const Job& job) {
   if (job.target_type == "glob" || job.target_type == "list") return false;
-  const match::Target target = parse_target(core.config, job);
+  const match::Target target = parse_target(core.permissions(), job);
   if (!target.reads_grains() && !target.reads_pillar()) return false;
   return std::ranges::any_of(core.roster.accepted(), [&](const std::string& id) {
     return !core.presence.uses_channel(id) && target.may_match(id);

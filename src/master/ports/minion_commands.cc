@@ -190,7 +190,7 @@ Value publish_for_peer(Core& core, const std::string& id, const Value& load) {
   try {
     if (load["fun"].as_string().starts_with("publish.")) throw NotAuthorized("'{}' may not publish publications", id);
     // A pattern over pillar would let a minion read another's secrets, one letter at a time.
-    if (parse_target(core.config, job).reads_pillar()) throw NotAuthorized("'{}' may not target by pillar", id);
+    if (parse_target(core.permissions(), job).reads_pillar()) throw NotAuthorized("'{}' may not target by pillar", id);
     return publish_job(core, {job, rules_for_minion(core.permissions().get("peer"), id)}).to_reply();
   } catch (const NotAuthorized& error) {
     warn_sparingly(error.message());
