@@ -157,16 +157,18 @@ client::Published publish_job(Core& core, const JobOrder& order) {
       .minions = minions, .missing = missing, .unproven = unproven_targets(core, target, minions)};
   const Strings held_back = record_job(core, record, order, published);
   const Job& job = record.job;
-  deliver_job(core, job, minions, held_back);
-  if (!published.kept.empty()) core.kept.note_kept();
-  ++core.metrics.jobs;
-  log::info("Published job {} ({}) of '{}' for {} minions", job.jid, job.function, job.user, minions.size());
 
+  // First, or a quick minion's return would reach listeners before they have heard of the job.
   Dict announcement = job.to_load();
   for (const char* key : {"ret", "ret_config", "ret_kwargs"}) announcement.erase(key);
   announcement.update({{"minions", minions}, {"missing", missing}});
   core.events.fire(job_tag(job.jid, "new"), std::move(announcement));
   core.events.fire(job_tag(job.jid, "publish"), job.to_load());
+
+  deliver_job(core, job, minions, held_back);
+  if (!published.kept.empty()) core.kept.note_kept();
+  ++core.metrics.jobs;
+  log::info("Published job {} ({}) of '{}' for {} minions", job.jid, job.function, job.user, minions.size());
   return published;
 }
 
