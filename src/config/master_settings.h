@@ -86,6 +86,8 @@ inline constexpr Setting master_table[] = {
     {"cli_summary", Type::flag, "False", "Make `salt` end with a count of the returns."},
     {"salt_cp_chunk_size", Type::integer, "1048576", "The size of the pieces that `salt-cp --chunked` sends."},
     {"keep_jobs_seconds", Type::integer, "86400", "How long jobs and returns are kept; 0 keeps them for ever."},
+    {"keep_history_seconds", Type::integer, "7776000",
+     "How long `brine history` keeps what runs changed: 90 days. 0 keeps it for ever."},
     {"loop_interval", Type::number, "60", "Seconds between removals of old jobs."},
     {"metrics_port", Type::integer, "0", "Serve /metrics for Prometheus on this port; 0 serves none."},
     {"metrics_interface", Type::text, "127.0.0.1", "The address for that port."},
