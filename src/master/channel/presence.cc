@@ -1,6 +1,7 @@
 #include "master/channel/presence.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "os/clock.h"
 #include "store/presence.h"
