@@ -3,10 +3,10 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/libraries.h"
 #include "os/path.h"
 #include "os/place.h"
 
@@ -62,8 +62,6 @@ Response static_response(const std::string& folder, const std::string& path) {
 }
 
 Response tar_response(const std::string& name, const Dict& files) {
-  static const SharedLibrary library("libarchive.so.13");
-#define LIBARCHIVE(function) BRINE_IMPORT(library, function)
   std::string tar;
   const auto append = [](archive* /*writer*/, void* target, const void* data, std::size_t size) {
     static_cast<std::string*>(target)->append(static_cast<const char*>(data), size);
@@ -88,7 +86,6 @@ Response tar_response(const std::string& name, const Dict& files) {
     check(LIBARCHIVE(archive_write_data)(writer.get(), text.data(), text.size()));
   }
   check(LIBARCHIVE(archive_write_close)(writer.get()));
-#undef LIBARCHIVE
   return {.headers = {{"Content-Type", "application/x-tar"},
                       {"Content-Disposition", fmt::format("attachment; filename=\"{}\"", os::url_quote(name))},
                       {"Cache-Control", "no-store"}},

@@ -9,21 +9,14 @@
 #include <memory>
 
 #include "base/error.h"
-#include "base/shared_library.h"
 #include "os/descriptor.h"
+#include "os/libraries.h"
 #include "os/zip_modes.h"
-
-#define LIBARCHIVE(name) BRINE_IMPORT(libarchive(), name)
 
 namespace brine::os {
 namespace {
 
 constexpr std::size_t block_size = 128 * 1024;
-
-const SharedLibrary& libarchive() {
-  static const SharedLibrary library("libarchive.so.13");
-  return library;
-}
 
 /// libarchive converts names to the thread's locale, and in the C locale loses any that is not ASCII.
 class Utf8Locale {

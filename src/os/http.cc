@@ -7,21 +7,16 @@
 #include <exception>
 #include <memory>
 
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "os/certificates.h"
 #include "os/descriptor.h"
 #include "os/files.h"
+#include "os/libraries.h"
 
 namespace brine::os {
 namespace {
 
 constexpr long max_redirects = 10;
-
-const SharedLibrary& curl() {
-  static const SharedLibrary library("libcurl.so.4");
-  return library;
-}
 
 /// libcurl refuses a space, and takes the first @ for the end of a password. Python takes the last.
 std::string as_libcurl_wants(const std::string& url) {
@@ -61,13 +56,13 @@ class Transfer {
   }
 
   HttpResponse perform() {
-    const CURLcode code = BRINE_IMPORT(curl(), curl_easy_perform)(handle_.get());
+    const CURLcode code = LIBCURL(curl_easy_perform)(handle_.get());
     if (failure_) std::rethrow_exception(failure_);
     if (code != CURLE_OK) {
-      throw HttpFailure(cause_of(code), *reason_ != '\0' ? reason_ : BRINE_IMPORT(curl(), curl_easy_strerror)(code));
+      throw HttpFailure(cause_of(code), *reason_ != '\0' ? reason_ : LIBCURL(curl_easy_strerror)(code));
     }
     long status = 0;
-    BRINE_IMPORT(curl(), curl_easy_getinfo)(handle_.get(), CURLINFO_RESPONSE_CODE, &status);
+    LIBCURL(curl_easy_getinfo)(handle_.get(), CURLINFO_RESPONSE_CODE, &status);
     response_.status = static_cast<int>(status);
     return std::move(response_);
   }
@@ -75,7 +70,7 @@ class Transfer {
  private:
   template <class T>
   void set(CURLoption option, T value) {
-    BRINE_IMPORT(curl(), curl_easy_setopt)(handle_.get(), option, value);
+    LIBCURL(curl_easy_setopt)(handle_.get(), option, value);
   }
 
   /// libcurl keeps a copy.
@@ -102,7 +97,7 @@ class Transfer {
   }
 
   void add_header(const std::string& line) {
-    headers_.reset(BRINE_IMPORT(curl(), curl_slist_append)(headers_.release(), c_string(line)));
+    headers_.reset(LIBCURL(curl_slist_append)(headers_.release(), c_string(line)));
   }
 
   void set_headers() {
@@ -190,9 +185,8 @@ class Transfer {
   std::exception_ptr failure_;  // an exception must not pass through libcurl
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> upload_{nullptr, &std::fclose};
   char reason_[CURL_ERROR_SIZE] = {};
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, BRINE_IMPORT(curl(), curl_slist_free_all)};
-  std::unique_ptr<CURL, void (*)(CURL*)> handle_{BRINE_IMPORT(curl(), curl_easy_init)(),
-                                                 BRINE_IMPORT(curl(), curl_easy_cleanup)};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, LIBCURL(curl_slist_free_all)};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{LIBCURL(curl_easy_init)(), LIBCURL(curl_easy_cleanup)};
 };
 
 }  // namespace

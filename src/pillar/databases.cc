@@ -1,6 +1,5 @@
 #include "pillar/databases.h"
 
-#include <libpq-fe.h>
 #include <sqlite3.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "base/shared_library.h"
 #include "base/text.h"
 #include "formats/json.h"
+#include "os/libpq.h"
 
 namespace brine::pillar {
 namespace {
@@ -36,28 +36,6 @@ BRINE_IMPORT_ON_FIRST_USE(libsqlite, sqlite3_finalize);
 BRINE_IMPORT_ON_FIRST_USE(libsqlite, sqlite3_open_v2);
 BRINE_IMPORT_ON_FIRST_USE(libsqlite, sqlite3_prepare_v2);
 BRINE_IMPORT_ON_FIRST_USE(libsqlite, sqlite3_step);
-
-const SharedLibrary& libpq() {
-  static const SharedLibrary library("libpq.so.5");
-  return library;
-}
-
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQclear);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQconnectdbParams);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQerrorMessage);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQexec);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQexecParams);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQfinish);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQfname);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQfreemem);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQftype);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetisnull);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetvalue);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQnfields);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQntuples);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQresultStatus);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQstatus);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQunescapeBytea);
 
 Value sqlite_column(sqlite3_stmt* statement, int column) {
   const int type = sqlite3_column_type(statement, column);
@@ -166,9 +144,7 @@ Value postgres_column(const PGresult* result, int row, int column) {
   return postgres_scalar(std::string(text), Kind::text);
 }
 
-[[noreturn]] void fail(const PGconn* connection) {
-  throw Error("PostgreSQL: {}", join(split_words(PQerrorMessage(connection)), " "));
-}
+[[noreturn]] void fail(const PGconn* connection) { throw Error("PostgreSQL: {}", postgres_error(connection)); }
 
 Table ask_postgres(PGconn* connection, const std::string& written, const Dict& parameters) {
   std::string sql;
@@ -180,7 +156,7 @@ Table ask_postgres(PGconn* connection, const std::string& written, const Dict& p
     if (pair == "%s" || pair == "%%") ++at;
   }
   const char* value = parameters.begin()->value.as_string().c_str();
-  const std::shared_ptr<PGresult> result(
+  const PostgresResult result(
       PQexecParams(connection, sql.c_str(), takes_parameter ? 1 : 0, nullptr, &value, nullptr, nullptr, 0), PQclear);
   if (PQresultStatus(result.get()) != PGRES_TUPLES_OK) fail(connection);
   Table table;
@@ -209,18 +185,12 @@ Query open_sqlite(const std::string& path, double busy_seconds, bool may_write) 
 }
 
 Query open_postgres(const Dict& keywords) {
-  Strings texts = {"connect_timeout", "10", "tcp_user_timeout", "30000", "client_encoding", "UTF8"};
-  for (const auto& [name, value] : keywords) texts.insert(texts.end(), {name.str(), value.str()});
-  std::vector<const char*> names;
-  std::vector<const char*> values;
-  for (std::size_t index = 0; index < texts.size(); ++index)
-    (index % 2 == 0 ? names : values).push_back(texts[index].c_str());
-  names.push_back(nullptr);
-  values.push_back(nullptr);
-  const std::shared_ptr<PGconn> connection(PQconnectdbParams(names.data(), values.data(), 0), PQfinish);
+  Dict texts{{"connect_timeout", "10"}, {"tcp_user_timeout", "30000"}, {"client_encoding", "UTF8"}};
+  for (const auto& [name, value] : keywords) texts.set(name.str(), value.str());
+  const std::shared_ptr<PGconn> connection = connect_to_postgres(texts);
   if (PQstatus(connection.get()) != CONNECTION_OK) fail(connection.get());
   // All queries then see the database at one moment.
-  const std::shared_ptr<PGresult> begun(
+  const PostgresResult begun(
       PQexec(connection.get(), "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = '30s'"),
       PQclear);
   if (PQresultStatus(begun.get()) != PGRES_COMMAND_OK) fail(connection.get());

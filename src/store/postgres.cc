@@ -1,49 +1,17 @@
 #include <endian.h>
-#include <libpq-fe.h>
 
-#include <array>
 #include <cstring>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "os/events.h"
+#include "os/libpq.h"
 #include "store/database.h"
 
 namespace brine::store {
 namespace {
-
-/// It brings two dozen other libraries, which a master on SQLite has no use for.
-const SharedLibrary& libpq() {
-  static const SharedLibrary library("libpq.so.5");
-  return library;
-}
-
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQclear);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQcmdTuples);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQconnectdbParams);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQconninfoFree);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQconninfoParse);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQconsumeInput);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQerrorMessage);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQexec);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQexecPrepared);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQfinish);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQfreemem);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQftype);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetisnull);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetlength);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQgetvalue);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQnfields);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQnotifies);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQntuples);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQprepare);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQresultStatus);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQsetNoticeProcessor);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQsocket);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQstatus);
 
 // From the catalogue pg_type.
 constexpr Oid bytea_type = 17;
@@ -57,8 +25,6 @@ constexpr const char* begin_in_turn = "BEGIN; SELECT pg_advisory_xact_lock(x'627
 constexpr const char* session_settings =
     "SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '20s'; "
     "SET default_transaction_isolation = 'read committed'";
-
-using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
 Value read_column(const PGresult* result, int row, int column) {
   if (PQgetisnull(result, row, column) != 0) return {};
@@ -88,8 +54,9 @@ class Postgres : public Database {
       sizes.push_back(static_cast<int>(data.size()));
       formats.push_back(parameter.is_int() ? 0 : binary_format);
     }
-    const Result result = check(PQexecPrepared(connection_.get(), prepared(sql), static_cast<int>(values.size()),
-                                               values.data(), sizes.data(), formats.data(), binary_format));
+    const PostgresResult result =
+        check(PQexecPrepared(connection_.get(), prepared(sql), static_cast<int>(values.size()), values.data(),
+                             sizes.data(), formats.data(), binary_format));
     for (int row = 0; on_row && row < PQntuples(result.get()); ++row) {
       List columns;
       for (int column = 0; column < PQnfields(result.get()); ++column) {
@@ -159,23 +126,22 @@ class Postgres : public Database {
     if (in_transaction_ || is_connected()) return;
     statements_.clear();
     listening_ = false;
-    // What comes later overrules what comes earlier, so the operator's string has the last word.
-    const std::array<const char*, 6> names{"connect_timeout",  "tcp_user_timeout", "keepalives_idle",
-                                           "application_name", "dbname",           nullptr};
-    const std::array<const char*, 6> values{"5", "20000", "10", "brine", settings_.c_str(), nullptr};
-    connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
+    const Dict keywords{{"connect_timeout", "5"},
+                        {"tcp_user_timeout", "20000"},
+                        {"keepalives_idle", "10"},
+                        {"application_name", "brine"},
+                        {"dbname", settings_}};
+    connection_ = connect_to_postgres(keywords, DatabaseName::connection_string);
     if (PQstatus(connection_.get()) != CONNECTION_OK) fail();
     PQsetNoticeProcessor(
         connection_.get(), [](void*, const char* message) { log::info("PostgreSQL: {}", strip(message)); }, nullptr);
     execute(session_settings);
   }
 
-  [[noreturn]] void fail() const {
-    throw Error("The PostgreSQL store failed: {}", join(split_words(PQerrorMessage(connection_.get())), " "));
-  }
+  [[noreturn]] void fail() const { throw Error("The PostgreSQL store failed: {}", postgres_error(connection_.get())); }
 
-  Result check(PGresult* outcome) const {
-    Result result(outcome, PQclear);
+  PostgresResult check(PGresult* outcome) const {
+    PostgresResult result(outcome, PQclear);
     if (PQresultStatus(outcome) != PGRES_COMMAND_OK && PQresultStatus(outcome) != PGRES_TUPLES_OK) fail();
     return result;
   }
@@ -192,7 +158,7 @@ class Postgres : public Database {
   }
 
   std::string settings_;
-  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
+  PostgresConnection connection_{nullptr, PQfinish};
   std::unordered_map<const char*, std::string> statements_;
   bool in_transaction_ = false;
   bool listening_ = false;

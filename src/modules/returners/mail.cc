@@ -8,12 +8,12 @@
 #include "base/data.h"
 #include "base/digest.h"
 #include "base/log.h"
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "modules/returners/built_in.h"
 #include "os/accounts.h"
 #include "os/certificates.h"
 #include "os/clock.h"
+#include "os/libraries.h"
 #include "os/process.h"
 #include "render/render.h"
 
@@ -23,11 +23,6 @@ namespace {
 constexpr long connect_seconds = 10;
 constexpr long total_seconds = 60;
 constexpr std::size_t max_line_size = 998;  // RFC 5322
-
-const SharedLibrary& curl() {
-  static const SharedLibrary library("libcurl.so.4");
-  return library;
-}
 
 /// Nothing in it can start another header or command.
 std::string on_one_line(std::string_view text) {
@@ -103,15 +98,12 @@ std::string encrypted(const std::string& text, const std::string& owner, const S
 }  // namespace
 
 void send_mail(const Mail& mail) {
-  const std::unique_ptr<CURL, void (*)(CURL*)> handle(BRINE_IMPORT(curl(), curl_easy_init)(),
-                                                      BRINE_IMPORT(curl(), curl_easy_cleanup));
+  const std::unique_ptr<CURL, void (*)(CURL*)> handle(LIBCURL(curl_easy_init)(), LIBCURL(curl_easy_cleanup));
   if (!handle) throw Error("libcurl cannot start");
-  const auto set = [&](CURLoption option, auto value) {
-    BRINE_IMPORT(curl(), curl_easy_setopt)(handle.get(), option, value);
-  };
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> recipients(nullptr, BRINE_IMPORT(curl(), curl_slist_free_all));
+  const auto set = [&](CURLoption option, auto value) { LIBCURL(curl_easy_setopt)(handle.get(), option, value); };
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> recipients(nullptr, LIBCURL(curl_slist_free_all));
   for (const std::string& address : mail.recipients)
-    recipients.reset(BRINE_IMPORT(curl(), curl_slist_append)(recipients.release(), envelope_address(address).c_str()));
+    recipients.reset(LIBCURL(curl_slist_append)(recipients.release(), envelope_address(address).c_str()));
   const std::string message = compose(mail);
   std::string_view unsent = message;
   set(CURLOPT_URL, ("smtp://" + mail.host).c_str());
@@ -133,14 +125,14 @@ void send_mail(const Mail& mail) {
     set(CURLOPT_USERNAME, os::c_string(mail.user));
     set(CURLOPT_PASSWORD, os::c_string(mail.password));
   }
-  const CURLcode code = BRINE_IMPORT(curl(), curl_easy_perform)(handle.get());
+  const CURLcode code = LIBCURL(curl_easy_perform)(handle.get());
   if (code == CURLE_OK) return;
   constexpr long first_lasting_refusal = 500;
   long answer = 0;
-  BRINE_IMPORT(curl(), curl_easy_getinfo)(handle.get(), CURLINFO_RESPONSE_CODE, &answer);
+  LIBCURL(curl_easy_getinfo)(handle.get(), CURLINFO_RESPONSE_CODE, &answer);
   if (answer >= first_lasting_refusal && code != CURLE_LOGIN_DENIED && code != CURLE_USE_SSL_FAILED)
     throw Error("The mail server {} refuses the message, with the code {}", mail.host, answer);
-  throw Unreachable("Cannot send mail through {}: {}", mail.host, BRINE_IMPORT(curl(), curl_easy_strerror)(code));
+  throw Unreachable("Cannot send mail through {}: {}", mail.host, LIBCURL(curl_easy_strerror)(code));
 }
 
 void return_by_mail(Context& context, const List& arguments) {

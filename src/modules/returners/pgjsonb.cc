@@ -1,35 +1,19 @@
 // The `pgjsonb` returner, which fills Salt's tables `jids`, `salt_returns` and `salt_events`.
 
-#include <libpq-fe.h>
-
 #include <algorithm>
 #include <cmath>
 #include <memory>
 
 #include "base/data.h"
 #include "base/log.h"
-#include "base/shared_library.h"
 #include "base/text.h"
 #include "formats/json.h"
 #include "modules/returners/built_in.h"
 #include "os/descriptor.h"
+#include "os/libpq.h"
 
 namespace brine::returners {
 namespace {
-
-const SharedLibrary& libpq() {
-  static const SharedLibrary library("libpq.so.5");
-  return library;
-}
-
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQclear);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQconnectdbParams);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQerrorMessage);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQexecParams);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQfinish);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQresultErrorField);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQresultStatus);
-BRINE_IMPORT_ON_FIRST_USE(libpq, PQstatus);
 
 std::string storable_text(std::string_view bytes) {
   return replace_all(to_valid_utf8(bytes), std::string_view("\0", 1), "\uFFFD");
@@ -81,7 +65,7 @@ class Connection {
   void run(const char* sql, const Strings& parameters = {}) {
     std::vector<const char*> values;
     for (const std::string& parameter : parameters) values.push_back(os::c_string(parameter));
-    const std::unique_ptr<PGresult, void (*)(PGresult*)> result(
+    const PostgresResult result(
         PQexecParams(handle_.get(), sql, static_cast<int>(values.size()), nullptr, values.data(), nullptr, nullptr, 0),
         PQclear);
     if (PQresultStatus(result.get()) == PGRES_COMMAND_OK) return;
@@ -99,23 +83,15 @@ class Connection {
  private:
   void connect(const Value& settings) {
     if (handle_ && settings == settings_) return;
-    std::vector<const char*> names;
-    std::vector<const char*> values;
-    for (const auto& [name, value] : settings.as_dict()) {
-      names.push_back(name.as_string().c_str());
-      values.push_back(os::c_string(value.as_string()));
-    }
-    names.push_back(nullptr);
-    values.push_back(nullptr);
-    handle_.reset(PQconnectdbParams(names.data(), values.data(), 0));
+    handle_ = connect_to_postgres(settings.as_dict());
     settings_ = settings;
     if (PQstatus(handle_.get()) == CONNECTION_OK) return;
-    const std::string reason(strip(PQerrorMessage(handle_.get())));
+    const std::string reason = postgres_error(handle_.get());
     handle_.reset();
     throw Unreachable("PostgreSQL: {}", reason);
   }
 
-  std::unique_ptr<PGconn, void (*)(PGconn*)> handle_{nullptr, PQfinish};
+  PostgresConnection handle_{nullptr, PQfinish};
   Value settings_;
 };
 
