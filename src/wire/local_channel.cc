@@ -18,18 +18,17 @@ namespace {
 
 using Length = std::uint32_t;
 
-constexpr std::size_t max_message_size = std::size_t{256} << 20;
 constexpr std::size_t max_message_values = 16'000'000;
 
-void check_size(std::size_t size) {
-  if (size > max_message_size) throw Error("A message of {} bytes is over the limit of {}", size, max_message_size);
+void check_size(std::size_t size, std::size_t limit) {
+  if (size > limit) throw Error("A message of {} bytes is over the limit of {}", size, limit);
 }
 
 }  // namespace
 
 std::string LocalChannel::encode(const Value& message) {
   std::string encoded = formats::write_msgpack(message, formats::MsgpackDialect::typed);
-  check_size(encoded.size());
+  check_size(encoded.size(), max_message_size);
   const Length length = htonl(static_cast<Length>(encoded.size()));
   encoded.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
   return encoded;
@@ -52,7 +51,7 @@ void LocalChannel::send_encoded(std::string_view encoded) {
 
 void LocalChannel::read_available() {
   input_.erase(0, std::exchange(taken_, 0));
-  check_size(input_.size());
+  check_size(input_.size(), max_incoming_ + sizeof(Length));
   std::array<char, 1 << 16> buffer;
   const ssize_t size = ::recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
@@ -66,7 +65,7 @@ std::optional<Value> LocalChannel::take_message() {
   if (waiting.size() < sizeof length) return std::nullopt;
   std::memcpy(&length, waiting.data(), sizeof length);
   length = ntohl(length);
-  check_size(length);
+  check_size(length, max_incoming_);
   if (waiting.size() < sizeof length + length) return std::nullopt;
   taken_ += sizeof length + length;
   return formats::parse_msgpack(waiting.substr(sizeof length, length), formats::MsgpackDialect::typed,

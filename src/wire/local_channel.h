@@ -21,9 +21,14 @@ class ChannelClosed : public Error {
 /// and typed msgpack. It uses neither ZeroMQ nor cryptography.
 class LocalChannel {
  public:
+  static constexpr std::size_t max_message_size = std::size_t{256} << 20;
+
   explicit LocalChannel(os::Descriptor socket) : socket_(std::move(socket)) {}
 
   const os::Descriptor& socket() const { return socket_; }
+
+  /// A longer message that arrives is an Error.
+  void limit_incoming(std::size_t size) { max_incoming_ = size; }
 
   /// A message as it travels, for one that goes to several channels.
   static std::string encode(const Value& message);
@@ -44,6 +49,7 @@ class LocalChannel {
   os::Descriptor socket_;
   std::string input_;
   std::size_t taken_ = 0;  // of `input_`
+  std::size_t max_incoming_ = max_message_size;
 };
 
 }  // namespace brine::wire

@@ -1,3 +1,5 @@
+#include <sys/socket.h>
+
 #include <random>
 
 #include "base/digest.h"
@@ -6,6 +8,7 @@
 #include "formats/msgpack.h"
 #include "tests/support/errors.h"
 #include "tests/support/keys.h"
+#include "wire/local_channel.h"
 #include "wire/master_side.h"
 #include "wire/minion_side.h"
 #include "wire/names.h"
@@ -169,6 +172,18 @@ TEST_F(Handshake, DamagedFramesAreRefusedOrStillBound) {
     }
   }
   EXPECT_GT(refused, 2500);
+}
+
+TEST(LocalChannel, RefusesWhatIsOverItsLimit) {
+  int ends[2];
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+  LocalChannel command{os::Descriptor(ends[0])};
+  LocalChannel daemon{os::Descriptor(ends[1])};
+  daemon.limit_incoming(100);
+  command.send("short");
+  EXPECT_EQ(daemon.receive(), Value("short"));
+  command.send(std::string(200, 'x'));
+  EXPECT_THROW(daemon.receive(), Error);
 }
 
 }  // namespace

@@ -43,6 +43,10 @@ ControlCommands::Identity ControlCommands::identify(const Value& request) const 
   return {"sudo_" + person, restricted ? std::optional(rules_for_user(acl, person)) : std::nullopt};
 }
 
+bool ControlCommands::has_rights() const {
+  return is_administrator() || login_ || !identify(Dict()).rules.value_or(List()).empty();
+}
+
 Value ControlCommands::run(const Value& request) {
   enum class For { anybody, logged_in, permitted, administrators };
   struct Command {

@@ -18,6 +18,8 @@ class ControlCommands {
 
   Value run(const Value& request);
   void caller_has_gone();
+  /// Whether the caller can do more than log in.
+  bool has_rights() const;
 
  private:
   struct Identity {

@@ -20,6 +20,8 @@ namespace {
 constexpr std::ptrdiff_t max_connections_of_a_user = 256;
 /// salt-api holds one for each request that it is at work on, and must leave room for root's own commands.
 constexpr std::ptrdiff_t max_connections_of_an_administrator = 1024;
+/// Where logins are allowed, every account of the machine can connect.
+constexpr std::size_t max_size_of_a_stranger = 256 << 10;
 /// Small events are written together, up to this size.
 constexpr std::size_t write_size = 256 << 10;
 
@@ -35,6 +37,7 @@ class Conversation {
   void run(int stop) {
     try {
       while (!os::wait_readable({stop}, 0)[0]) {
+        channel_.limit_incoming(commands_.has_rights() ? wire::LocalChannel::max_message_size : max_size_of_a_stranger);
         if (const auto request = channel_.receive({}, {stop, mailbox_.descriptor()})) channel_.send(answer(*request));
         send_events();
       }
