@@ -67,7 +67,7 @@ class Edits : public testing::Test {
 
   Edits() {
     setenv("RC_PARAMS", "seed=1", 0);
-    context_.cache<state::CurrentRun>().set_states(&no_states_);
+    context_.cache<state::CurrentRun>().set_view({.states = &no_states_});
   }
 
   /// Returns whether it had anything to do.
