@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/changes_commands.h"
 #include "cli/command_line.h"
 #include "cli/demo.h"
 #include "cli/inspect_commands.h"
@@ -22,6 +23,8 @@ constexpr Subcommand subcommands[] = {
     {"check", &run_check, "Compile the trees for every minion, and report what would break"},
     {"diff", &run_diff, "Show what a change to the trees changes on which minions"},
     {"fleet", &run_fleet, "Export the minions' grains, for those three commands to use anywhere"},
+    {"drift", &run_drift, "Say which minions differ from their highstate, and how"},
+    {"history", &run_history, "List what state runs changed, and who started them"},
     {"demo", &run_demo, "Show a master and three minions at work, in a scratch folder"},
     {"store", &run_store, "Carry a master's data and keys into PostgreSQL"},
     {"defaults", &print_defaults, "Print a configuration file with every setting at its default"},

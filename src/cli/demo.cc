@@ -28,6 +28,7 @@ constexpr int interrupted_status = 130;
 struct Scene {
   std::string_view caption;
   std::string_view command;
+  int status = 0;
 };
 
 constexpr Scene scenes[] = {
@@ -44,6 +45,11 @@ constexpr Scene scenes[] = {
     {"A second run changes nothing.", "salt web1 state.highstate --state-output=terse"},
     {"A batch works on one minion at a time, and stops at a failure.",
      "salt '*' state.highstate -b 1 --failhard --state-output=terse"},
+    {"Somebody edits two machines by hand.",
+     "sed -i s/8080/9090/ machines/web1/etc/httpd/site.conf machines/web2/etc/apache2/site.conf"},
+    {"Brine shows what differs from the declared states,", "brine drift", 1},
+    {"a highstate puts it right,", "salt 'web*' state.highstate --state-output=terse"},
+    {"and the history has what changed, and who started that.", "brine history web1 --name '*/site.conf'"},
 };
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "standard output"); }
@@ -170,7 +176,7 @@ class Demo {
     print(fmt::format("\n# {}\n{}\n", scene.caption, on_terminal_ ? "\033[1m" + prompt + "\033[0m" : prompt));
     const os::CommandResult result = execute(scene.command, on_terminal_);
     print(result.out);
-    if (result.status != 0) throw Error("That command ended with status {}", result.status);
+    if (result.status != scene.status) throw Error("That command ended with status {}", result.status);
   }
 
   void leave_running() {

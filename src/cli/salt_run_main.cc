@@ -7,6 +7,7 @@
 #include "formats/json.h"
 #include "logins/logins.h"
 #include "messages/runner_job.h"
+#include "messages/starter.h"
 #include "modules/config/sdb.h"
 #include "modules/local_trees.h"
 #include "modules/returners/returners.h"
@@ -81,6 +82,8 @@ int run_handed_runner(const ConfigFlags& config_flags) {
   const bool started_by_master = !job.jid.empty();
   if (const Value user = job.other.get(client::asked_by_key); user.truthy())
     config = config.with({{client::asked_by_key, user}});
+  if (started_by_master)
+    config = config.with({{started_by_setting, job.schedule.empty() ? job.user : "schedule:" + job.schedule}});
   try {
     config_flags.start_logging(config, started_by_master);
   } catch (const Error& error) {

@@ -2,6 +2,7 @@
 
 #include "base/data.h"
 #include "formats/msgpack.h"
+#include "messages/starter.h"
 #include "os/path.h"
 #include "os/process.h"
 #include "os/sockets.h"
@@ -65,7 +66,9 @@ std::string control_socket_path(const config::Config& config) {
 }
 
 Client::Client(const config::Config& config)
-    : channel_(connect_to_master(config)), asked_by_(config.all()[asked_by_key]) {}
+    : channel_(connect_to_master(config)),
+      asked_by_(config.all()[asked_by_key]),
+      started_by_(config.all()[started_by_setting]) {}
 
 LoggedIn LoggedIn::from_reply(const Value& reply) {
   return {reply["token"].str(),        reply["name"].str(),       reply["eauth"].str(),      reply["rules"].as_list(),
@@ -110,8 +113,10 @@ Value Published::to_reply() const {
 Published Client::publish(const Job& job, bool follow, Sending sending) {
   // A command of its own, so that a master which does not know it cannot take it for an order to publish.
   if (sending == Sending::nothing) return Published::from_reply(request("check_job", {{"job", job.to_load()}}));
+  Dict load = job.to_load();
+  if (started_by_.truthy()) load.set(started_by_key, started_by_);
   return Published::from_reply(request(
-      "publish", {{"job", job.to_load()}, {"follow", follow}, {"ping_only", sending == Sending::ping_instead}}));
+      "publish", {{"job", std::move(load)}, {"follow", follow}, {"ping_only", sending == Sending::ping_instead}}));
 }
 
 Strings Client::match(const Job& job, bool greedy) {

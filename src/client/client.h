@@ -118,6 +118,7 @@ class Client {
  private:
   wire::LocalChannel channel_;
   Value asked_by_;
+  Value started_by_;
   std::deque<Value> events_;  // those that came before a reply
 };
 

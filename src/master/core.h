@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "master/channel/kept_jobs.h"
 #include "master/event_bus.h"
+#include "master/historian.h"
 #include "master/jobs/runner_jobs.h"
 #include "master/keys/roster.h"
 #include "master/metrics.h"
@@ -34,6 +35,7 @@ struct Core {
   const wire::MasterIdentity identity;
   const std::unique_ptr<store::Keys> keys;
   Recorder recorder;
+  Historian historian{config, recorder};
   EventBus events;
   Publisher publisher;
   Hub channel;

@@ -53,6 +53,7 @@ os::FolderWatch watch_keys(const config::Config& config) {
 std::unique_ptr<Relay> read_store(Core& core) {
   auto relay = core.recorder.is_shared() ? std::make_unique<Relay>(core) : nullptr;
   core.roster.refresh_all();
+  core.historian.catch_up();
   return relay;
 }
 
@@ -134,7 +135,7 @@ struct Master::Parts {
     const std::int64_t lifetime = core.config.integer("keep_jobs_seconds");
     core.recorder.submit({[this, lifetime](store::Store& store) {
       store.expire_notices(store_time() - notice_lifetime_seconds);
-      if (lifetime > 0 && store.expire(store_time() - lifetime)) expiry_wakeup.ring();
+      if (lifetime > 0 && core.historian.has_caught_up() && store.expire(store_time() - lifetime)) expiry_wakeup.ring();
     }});
   }
 
@@ -147,6 +148,7 @@ struct Master::Parts {
     if (now >= next_maintenance) {
       next_maintenance = now + core.config.number("loop_interval");
       check_file_limit();
+      core.historian.maintain();
       expire_jobs();
       presence_events.fire(core);
     }

@@ -51,6 +51,20 @@ std::vector<MetricFamily> git_health(const git::Settings& settings) {
                  MetricType::Gauge, "remote", fetched)};
 }
 
+/// Accepted minions, by what their last stored highstate found.
+MetricFamily drift_of(Core& core) {
+  std::vector<Sample> counts{{"converged", 0}, {"drifted", 0}, {"failed", 0}, {"unknown", 0}};
+  const std::map<std::string, std::string> verdicts = core.historian.verdicts();
+  for (const std::string& id : core.roster.accepted()) {
+    const auto verdict = verdicts.find(id);
+    const auto count =
+        verdict == verdicts.end() ? counts.end() : std::ranges::find(counts, verdict->second, &Sample::label);
+    ++(count == counts.end() ? counts.back() : *count).value;
+  }
+  return family("brine_drift_minions", "Minions by what their last stored highstate found.", MetricType::Gauge, "state",
+                counts);
+}
+
 class Collector : public prometheus::Collectable {
  public:
   Collector(Core& core, std::vector<const WorkQueue*> queues) : core_(core), queues_(std::move(queues)) {}
@@ -79,6 +93,7 @@ class Collector : public prometheus::Collectable {
                 {"sign_in", metrics.refused_sign_ins},
                 {"command", metrics.refused_commands},
                 {"overload", metrics.dropped_requests}}),
+        drift_of(core_),
     };
     for (MetricFamily& more : git_health(git_)) families.push_back(std::move(more));
     return families;

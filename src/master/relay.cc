@@ -63,6 +63,7 @@ void Relay::start_afresh() {
   core_.roster.refresh_all();
   core_.presence.read_anew();
   core_.kept.note_kept();
+  core_.historian.catch_up();
   last_ = latest;
 }
 
@@ -90,6 +91,7 @@ void Relay::act_on(const store::Notice& notice) {
   if (content["kind"] == "job") {
     publish(notice);
   } else if (content["kind"] == "return") {
+    if (!content["in_history"].truthy()) core_.historian.read_return(content["jid"].str(), content["id"].str());
     pass_on_return(content["jid"].str(), content["id"].str());
   } else if (content["kind"] == "key") {
     core_.roster.refresh_key(content["id"].str());

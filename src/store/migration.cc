@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "os/clock.h"
+#include "store/history.h"
 #include "store/kept_jobs.h"
 #include "store/presence.h"
+#include "store/standings.h"
 
 namespace brine::store {
 namespace {
@@ -37,6 +39,8 @@ Dict migrate(Store* source, Keys& keys, Store& destination) {
       counts = source->copy_to(destination);
       PresenceTables(*source).copy_to(destination);
       KeptJobsTable(*source).copy_to(destination);
+      counts.set("history", HistoryTables(*source).copy_to(destination));
+      StandingsTable(*source).copy_to(destination);
     }
     int added = 0;
     for (const KeyState state : key_states) {

@@ -1,10 +1,13 @@
 #include "store/store.h"
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "store/history.h"
 #include "store/keys.h"
 #include "store/migration.h"
+#include "store/standings.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
 
@@ -138,6 +141,65 @@ TEST_P(StoreTest, KeysChangeState) {
 TEST_P(StoreTest, RefusesTheFormatOfANewerBrine) {
   store.database().run("INSERT INTO schema_versions VALUES ($1)", {schema_version + 1});
   EXPECT_TRUE(mentions(error_of([&] { open(); }), "upgrade Brine"));
+}
+
+/// The marks of the runs that a search visits.
+Strings marks_found(Store& store, const HistorySearch& search) {
+  Strings marks;
+  HistoryTables(store).search(search, [&](Place, const HistoryRow& row) {
+    marks.push_back(row.mark);
+    return true;
+  });
+  return marks;
+}
+
+TEST_P(StoreTest, TheHistoryFindsRunsByMinionNameAndTime) {
+  HistoryTables history(store);
+  history.create();
+  Strings fleet;
+  Strings newest_first;
+  store.database().transaction([&] {
+    for (int number = 10; number < 50; ++number) {
+      const std::string minion = fleet.emplace_back(fmt::format("ü'{}", number));
+      Strings names{"/etc/motd", "/etc/" + minion, std::string("a\0b", 3)};
+      for (int more = 0; more < number; ++more) names.push_back(fmt::format("/srv/{}", more));
+      EXPECT_TRUE(history.add({minion, minion, "", ""}, names, number / 10));
+      newest_first.insert(newest_first.begin(), minion);
+    }
+    EXPECT_FALSE(history.add({fleet[0], fleet[0], "", ""}, {"/etc/again"}, 9));
+  });
+  EXPECT_EQ(sorted(history.minions()), fleet);
+  for (const char* name : {"", "/etc/motd", "/etc/*", "*d", "a?b"})
+    EXPECT_EQ(marks_found(store, {fleet, name}), newest_first) << name;
+  EXPECT_EQ(marks_found(store, {fleet, "/srv/48"}), Strings{"ü'49"});
+  EXPECT_EQ(marks_found(store, {fleet, "*/ü'[12]7"}), (Strings{"ü'27", "ü'17"}));
+  EXPECT_EQ(marks_found(store, {fleet, "/etc/again"}), Strings());
+  EXPECT_EQ(marks_found(store, {{"ü'11", "ü'33"}}), (Strings{"ü'33", "ü'11"}));
+  EXPECT_EQ(marks_found(store, {fleet, "/etc/motd", first_place_at(2), first_place_at(3) - 1}).size(), 10U);
+
+  // A name that is too long for the index may be any.
+  history.add({fleet[0], "long", "", ""}, {to_hex(random_bytes(5000))}, 5);
+  EXPECT_EQ(marks_found(store, {fleet, "/etc/again"}), Strings{"long"});
+  EXPECT_FALSE(history.expire(4));
+  EXPECT_EQ(marks_found(store, {fleet}).size(), 11U);
+  EXPECT_EQ(store.database().run("DELETE FROM history_names WHERE place < $1", {first_place_at(4)}), 0);
+}
+
+TEST_P(StoreTest, MigrationCarriesTheHistoryAndTheLatestStandings) {
+  Store old(open_sqlite(scratch.path("old")));
+  HistoryTables(old).create();
+  HistoryTables(old).add({"web1", "run", "", ""}, {"/etc/motd"}, 5);
+  for (Store* each : {&old, &store}) StandingsTable(*each).create();
+  StandingsTable(old).put({"web1", 5, later_jid, "drifted", "", ""});
+  StandingsTable(old).put({"db1", 5, jid, "drifted", "", ""});
+  StandingsTable(store).put({"web1", 5, jid, "failed", "", ""});
+  StandingsTable(store).put({"db1", 6, jid, "converged", "", ""});
+  const auto keys = Keys::in_folder(scratch.path("pki"));
+  EXPECT_EQ(migrate(&old, *keys, store).get("history"), Value(1));
+  EXPECT_EQ(migrate(&old, *keys, store).get("history"), Value(0));
+  EXPECT_EQ(marks_found(store, {{"web1"}}), Strings{"run"});
+  EXPECT_EQ(StandingsTable(store).verdicts(),
+            (std::map<std::string, std::string>{{"db1", "converged"}, {"web1", "drifted"}}));
 }
 
 // Each fixture is the SQL dump of a store that a master of that format version wrote.

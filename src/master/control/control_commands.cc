@@ -64,6 +64,8 @@ Value ControlCommands::run(const Value& request) {
       {"job", &ControlCommands::job, For::permitted},
       {"return", &ControlCommands::job_return, For::permitted},
       {"jobs", &ControlCommands::jobs, For::permitted},
+      {"history", &ControlCommands::history, For::permitted},
+      {"standings", &ControlCommands::standings, For::permitted},
       {"kept_jobs", &ControlCommands::kept_jobs, For::permitted},
       {"cancel_kept", &ControlCommands::cancel_kept, For::permitted},
       {"listen", &ControlCommands::listen, For::administrators},

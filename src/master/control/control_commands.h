@@ -60,6 +60,10 @@ class ControlCommands {
   Value active_runners(const Value& request);
   Value cancel_runner(const Value& request);
 
+  // In control_changes.cc.
+  Value history(const Value& request);
+  Value standings(const Value& request);
+
   // In control_logins.cc.
   Value log_in(const Value& request);
   Value show_token(const Value& request);

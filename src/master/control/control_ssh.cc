@@ -64,8 +64,12 @@ Strings hosts_of_rule(const config::Config& config, const std::string& rule, Str
 
 void keep_return(Core& core, const JobReturn& returned) {
   const Value load = returned.to_load();
-  core.recorder.write(
-      [&](store::Store& store) { store.add_return(returned.jid, returned.minion, store::pack(load), store_time()); });
+  const changes::Record record(returned);
+  core.recorder.write([&](store::Store& store) {
+    const std::int64_t now = store_time();
+    if (store.add_return(returned.jid, returned.minion, store::pack(load), now))
+      core.historian.write(store, record, now);
+  });
   core.events.fire({return_tag(returned.jid, returned.minion), load});
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "master/access.h"
 #include "master/channel/delivery.h"
+#include "messages/starter.h"
 #include "render/top_file.h"
 #include "wire/names.h"
 
@@ -54,6 +55,8 @@ Job to_send(const JobOrder& order, const match::Target& target, const Strings& m
     if (order.rules) throw Error("The permissions do not allow '{}'", key);
     job.other.set(key, asked.other.get(key));
   }
+  if (!order.rules && asked.other.contains(started_by_key))
+    job.other.set(started_by_key, asked.other.get(started_by_key));
   if (order.sending == client::Sending::ping_instead) {
     job.function = "test.ping";
     job.arguments.clear();
@@ -185,10 +188,15 @@ bool record_return(Core& core, const std::string& id, JobReturn returned, std::f
 
   const SharedEvent event = PackedEvent::make({return_tag(jid, id), returned.to_load()});
   const auto is_new = std::make_shared<bool>(false);
-  const auto write = [&core, jid, id, job, event, is_new](store::Store& store) {
-    if (job) store.add_job(*job, store_time());
-    *is_new = store.add_return(jid, id, event->packed, store_time());
-    if (*is_new) core.recorder.announce(store, "return", {{"jid", jid}, {"id", id}});
+  changes::Record record(returned);
+  const std::size_t bytes = event->packed.size() + record.bytes();
+  auto write = [&core, jid, id, job, event, is_new, record = std::move(record)](store::Store& store) {
+    const std::int64_t now = store_time();
+    if (job) store.add_job(*job, now);
+    *is_new = store.add_return(jid, id, event->packed, now);
+    if (!*is_new) return;
+    core.historian.write(store, record, now);
+    core.recorder.announce(store, "return", {{"jid", jid}, {"id", id}, {"in_history", true}});
   };
   const auto written = [&core, event, is_new, done = std::move(done)](const std::string& failure) {
     if (failure.empty() && *is_new) {
@@ -198,7 +206,7 @@ bool record_return(Core& core, const std::string& id, JobReturn returned, std::f
     }
     done(failure.empty());
   };
-  if (!core.recorder.submit({write, event->packed.size(), written})) return false;
+  if (!core.recorder.submit({std::move(write), bytes, written})) return false;
   core.events.deliver_return(jid, event);
   return true;
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "os/clock.h"
+#include "store/standings.h"
 #include "wire/names.h"
 
 namespace brine::master {
@@ -81,6 +82,7 @@ void Roster::forget_stored(const std::string& id) {
   recorder_.submit({[id](store::Store& store) {
     store.remove_minion(id);
     store.remove_mine(id);
+    store::StandingsTable(store).remove(id);
   }});
 }
 
