@@ -16,7 +16,7 @@ function(brine_install program component summary)
           COMPONENT ${component})
 endfunction()
 
-brine_install(brine common "explain, check and compare state and pillar trees")
+brine_install(brine common "explain, check and compare state trees, and show drift and history")
 brine_install(salt master "run a function on minions")
 brine_install(salt-api master "serve the master over HTTP")
 brine_install(salt-cp master "copy files to minions")

@@ -36,6 +36,7 @@ _brine_complete() {
       salt-run:0) words=$(brine functions --runners 2>/dev/null) ;;
       salt-key:*) [[ $previous == -[ar] ]] && words=$(_brine_minions unaccepted) || words=$(_brine_minions all) ;;
       brine:0) words=$("$1" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p') ;;
+      brine:1) [[ ${COMP_WORDS[1]} =~ ^(drift|history)$ && $previous != -* ]] && words=$(_brine_minions accepted) ;;
     esac
   fi
   # A minion chooses its own id, so the words are matched and quoted as text; compgen -W would expand them.
