@@ -154,11 +154,13 @@ TEST_F(MisbehavingMinion, GetsOnlyItsOwnPillarAndItsGrainsStayData) {
   const wire::Credentials evil = sign_in("evil");
   const Dict claims{{"grains", Dict{{"id", "good"}, {"motto", "{{ 6 * 7 }}"}}}, {"opts", Dict{{"id", "good"}}}};
   EXPECT_EQ(ask(evil, "_pillar", claims), Value(Dict{{"motto", "{{ 6 * 7 }}"}}));
-  for (const Dict& extra : {Dict{{"ext", Dict{{"cmd_yaml", "echo 'a: 1'"}}}}, Dict{{"pillarenv", "../pki"}}}) {
+  const auto keys_with = [&](const char* field, Value value) {
     Dict fields = claims;
-    fields.update(extra);
-    EXPECT_EQ(ask(evil, "_pillar", fields)->as_dict().key_names(), Strings{"_errors"});
-  }
+    fields.set(field, std::move(value));
+    return ask(evil, "_pillar", fields)->as_dict().key_names();
+  };
+  EXPECT_EQ(keys_with("ext", Dict{{"cmd_yaml", "echo 'a: 1'"}}), (Strings{"motto", "_errors"}));
+  EXPECT_EQ(keys_with("pillarenv", "../pki"), Strings{"_errors"});
 }
 
 TEST_F(MisbehavingMinion, ADeletedKeyEndsTheSessionAndChangesThePublishKey) {
