@@ -12,6 +12,17 @@
 namespace brine::cli {
 namespace {
 
+std::string describe_undo(const client::Answer& answer, const std::string& complaint) {
+  if (!complaint.empty())
+    return fmt::format("The run on '{}' is NOT undone, or only in part: {}", answer.id, complaint);
+  std::string text = fmt::format("Undo on '{}', as job {}:", answer.id, answer.jid);
+  for (const auto& [tag, result] : answer.value.is_dict() ? answer.value.as_dict() : Dict()) {
+    for (const std::string& line : split_lines(result["comment"].str()))
+      text += fmt::format("\n  {}: {}", result["__id__"], line);
+  }
+  return text;
+}
+
 void report_end(const RolloutFlags::Run& run, const client::RolloutResult& result) {
   if (!result.stop_reason.empty()) tell_user("The rollout stopped: " + result.stop_reason);
   if (!result.unfinished.empty()) {
@@ -34,6 +45,7 @@ RolloutFlags::RolloutFlags(CommandLine& line) : line_(line) {
   line.option("--batch-check", "'FUNCTION ARG...'", check_,
               "Must succeed on a minion before its place is given to the next");
   line.flag("--failhard", failhard_, "Start no more minions after the first failure");
+  line.flag("--undo-on-fail", undo_on_fail_, "Take back the state run on each minion where it, or the check, fails");
   line.option("--max-fail", "N", max_fail_, "Start no more once N, or N%, have failed or stayed silent");
   line.option("--batch-safe-limit", "N", safe_limit_, "Roll the job out if N or more minions match");
   line.option("--batch-safe-size", "SIZE", safe_size_, "The size of that rollout; 8 without it");
@@ -47,12 +59,14 @@ bool RolloutFlags::is_wanted(const std::function<std::size_t()>& count_minions) 
   if (size_.empty() && !safe_limit_ && (!max_fail_.empty() || !check_.empty())) {
     line_.fail("--max-fail and --batch-check need -b: without it every minion starts at once");
   }
+  if (size_.empty() && undo_on_fail_) line_.fail("--undo-on-fail needs -b; with -b 100% every minion starts at once");
   return !size_.empty();
 }
 
 client::RolloutPlan RolloutFlags::plan() const {
   try {
     client::RolloutPlan plan{client::RolloutPlan::parse_steps(size_), wait_.value_or(0), failhard_};
+    plan.undo_on_fail = undo_on_fail_;
     if (!max_fail_.empty()) plan.max_fail = client::Quota::parse(max_fail_);
     if (const Strings words = shell_split(check_); !words.empty()) {
       plan.check = {.function = words.front(), .arguments = parse_job_arguments({words.begin() + 1, words.end()})};
@@ -77,6 +91,7 @@ Job RolloutFlags::as_runner(const Job& job, client::Patience patience, std::size
                 {"failhard", wanted.failhard},
                 {"subset", subset},
                 {"timeout", patience.timeout}};
+  if (wanted.undo_on_fail) keywords.set("undo_on_fail", true);
   if (wanted.max_fail) keywords.set("max_fail", max_fail_);
   if (wanted.check) keywords.update({{"check", wanted.check->function}, {"check_arg", wanted.check->arguments}});
   return runner_job(rollout_runner, to_job_arguments({.keywords = std::move(keywords)}));
@@ -102,6 +117,11 @@ int RolloutFlags::run(const Run& run) const {
         tell_user(fmt::format("The check '{}' failed on '{}', so its place is not given on: {}", check_, answer.id,
                               answer.value));
       }),
+      .undone =
+          [&](const client::Answer& answer, const std::string& complaint) {
+            bar.hide();
+            tell_user(describe_undo(answer, complaint));
+          },
       .progress = [&](const client::RolloutProgress& progress) { bar.show(progress); },
       .interrupt = signals.descriptor(),
       .take_interrupt =

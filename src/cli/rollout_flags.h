@@ -39,6 +39,7 @@ class RolloutFlags {
   std::string size_;
   std::optional<double> wait_;
   bool failhard_ = false;
+  bool undo_on_fail_ = false;
   std::string max_fail_;
   std::string check_;
   std::optional<double> safe_limit_;

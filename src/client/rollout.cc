@@ -4,7 +4,9 @@
 #include <cmath>
 #include <random>
 
+#include "base/data.h"
 #include "base/text.h"
+#include "function/job.h"
 #include "os/clock.h"
 #include "os/events.h"
 
@@ -13,6 +15,25 @@ namespace {
 
 /// How often progress is told while nothing happens.
 constexpr double progress_seconds = 1;
+
+bool may_have_run(const Answer& answer) {
+  using enum Answer::Silence;
+  return answer.silence == none || answer.silence == unreachable || answer.silence == vanished ||
+         answer.silence == idle;
+}
+
+std::string complaint_about_undo(const Answer& answer) {
+  if (answer.is_silent()) return "it does not answer";
+  if (answer.value.is_string() && contains(answer.value.as_string(), "'state.undo' is not available")) {
+    return "it runs Salt or an older Brine, which cannot undo";
+  }
+  if (!answer.value.is_dict()) return join(to_strings(answer.value), "\n");
+  Strings failures;
+  for (const auto& [tag, result] : answer.value.as_dict()) {
+    if (result["result"].same_as(false)) failures.push_back(result["comment"].str());
+  }
+  return join(failures, "\n");
+}
 
 class Rollout {
  public:
@@ -117,28 +138,50 @@ class Rollout {
   void take(const Answer& answer) {
     const auto expected = running_.find(answer.id);
     if (expected == running_.end() || expected->second != answer.jid) return;
-    if (checking_.erase(answer.id) > 0) {
+    if (const auto undoing = undoing_.extract(answer.id)) {
+      if (listener_.undone) listener_.undone(answer, complaint_about_undo(answer));
+      return release(answer.id, undoing.mapped());
+    }
+    if (const auto checking = checking_.extract(answer.id)) {
       const bool passed = !answer.failed() && !(answer.value.is_bool() && !answer.value.as_bool());
       if (!passed && listener_.check_failed) listener_.check_failed(answer);
-      return finish(answer.id, passed ? 0 : 1, passed);
+      return finish(answer.id, passed ? 0 : 1, passed, checking.mapped());
     }
     if (listener_.answered) listener_.answered(answer);
-    if (answer.failed() || !plan_.check) return finish(answer.id, std::abs(answer.retcode), !plan_.check);
-    checking_.insert(answer.id);
+    if (answer.failed() || !plan_.check) {
+      return finish(answer.id, std::abs(answer.retcode), !plan_.check, may_have_run(answer) ? answer.jid : "");
+    }
+    checking_[answer.id] = answer.jid;
     expect(answer.id, follower_.start(plan_.check->for_minions({answer.id})).jid);
   }
 
-  void finish(const std::string& id, int retcode, bool frees_place) {
-    running_.erase(id);
-    if (frees_place && is_last_step()) places_.push_back(os::monotonic_time() + plan_.wait_seconds);
+  /// `jid` is that of the job, where the minion may have run it.
+  void finish(const std::string& id, int retcode, bool frees_place, const std::string& jid = "") {
     if (retcode == 0) {
       ++done_;
-      return;
+      return release(id, frees_place);
     }
     count_failure(retcode);
-    if (waiting_.empty()) return;
-    if (plan_.failhard) stop(fmt::format("'{}' failed, and failhard is set", id));
-    if (!is_last_step()) stop(fmt::format("'{}' failed in step {}, so the rollout does not widen", id, step_ + 1));
+    if (!waiting_.empty() && plan_.failhard) stop(fmt::format("'{}' failed, and failhard is set", id));
+    if (!waiting_.empty() && !is_last_step()) {
+      stop(fmt::format("'{}' failed in step {}, so the rollout does not widen", id, step_ + 1));
+    }
+    if (!plan_.undo_on_fail || jid.empty()) return release(id, frees_place);
+    start_undo(id, jid, frees_place);
+  }
+
+  /// The minion keeps its place until it is back.
+  void start_undo(const std::string& id, const std::string& jid, bool frees_place) {
+    const Dict keywords{{"jid", jid}, {"queue", true}, {"missing_ok", true}, {"test", false}};
+    const Job undo{.function = "state.undo", .arguments = to_job_arguments({.keywords = keywords})};
+    undoing_[id] = frees_place;
+    running_[id] = follower_.start(undo.for_minions({id})).jid;
+    if (running_[id].empty()) take({.id = id, .jid = "", .silence = Answer::Silence::unaccepted});
+  }
+
+  void release(const std::string& id, bool frees_place) {
+    running_.erase(id);
+    if (frees_place && is_last_step()) places_.push_back(os::monotonic_time() + plan_.wait_seconds);
   }
 
   void count_failure(int retcode) {
@@ -155,9 +198,10 @@ class Rollout {
   const RolloutListener& listener_;
 
   std::deque<std::string> waiting_;
-  std::map<std::string, std::string> running_;  // id to the jid that it owes an answer to
-  std::set<std::string> checking_;
-  std::deque<double> places_;  // when each free place opens
+  std::map<std::string, std::string> running_;   // id to the jid that it owes an answer to
+  std::map<std::string, std::string> checking_;  // id to the jid of the job itself
+  std::map<std::string, bool> undoing_;          // id to whether its place is then free
+  std::deque<double> places_;                    // when each free place opens
   std::size_t step_ = 0;
   std::size_t reachable_ = 0;
   std::size_t total_ = 0;

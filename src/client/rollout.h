@@ -26,6 +26,7 @@ struct RolloutPlan {
   bool failhard = false;            // stop at the first minion that takes the job and fails or falls silent
   std::optional<Quota> max_fail{};  // stop when this many have failed, counting those that were down from the start
   std::optional<Job> check{};       // must succeed on a minion after the job, or its place is not given on
+  bool undo_on_fail = false;        // run `state.undo` for the job on each minion where it, or the check, failed
 
   /// Takes "10", "25%" or "1,10%,50%".
   static std::vector<Quota> parse_steps(std::string_view text);
@@ -45,6 +46,8 @@ struct RolloutListener {
   std::function<void(const Strings&)> started{};
   std::function<void(const Answer&)> answered{};
   std::function<void(const Answer&)> check_failed{};
+  /// With the answer of `state.undo`, and why the minion is not back as it was; that is empty when it is.
+  std::function<void(const Answer&, const std::string& complaint)> undone{};
   std::function<void(const RolloutProgress&)> progress{};
   /// Readable when the user interrupts; `take_interrupt` is then called. The first stops new minions from starting,
   /// and the second stops the waiting.

@@ -67,6 +67,11 @@ inline constexpr Setting minion_table[] = {
     {"mine_enabled", Type::flag, "True", "Send `mine_functions` to the master regularly."},
     {"mine_functions", Type::any, "{}", "The functions whose results go into the mine."},
     {"mine_interval", Type::number, "60", "Minutes between updates of the mine."},
+
+    {"undo_journal", Type::flag, "True", "Record what state runs change, so that `state.undo` can take it back."},
+    {"undo_keep_seconds", Type::number, "1209600", "For how long a run can be undone."},
+    {"undo_max_bytes", Type::integer, "536870912", "The room for all journals; the oldest make way."},
+    {"undo_max_file_bytes", Type::integer, "33554432", "The largest file of which a journal keeps a copy."},
 };
 
 }  // namespace brine::config

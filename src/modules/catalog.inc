@@ -89,6 +89,7 @@ BRINE_MODULE("ssh_known_hosts", declare_ssh_known_hosts)
 BRINE_MODULE("publish", declare_publish)
 BRINE_MODULE("state", declare_state_disabling)
 BRINE_MODULE("state", declare_state_steering)
+BRINE_MODULE("state", declare_state_undo)
 BRINE_MODULE("dig", declare_dig)
 
 // Languages

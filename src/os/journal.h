@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+
+#include "os/descriptor.h"
 
 /// Files that several processes add to or hold.
 namespace brine::os {
@@ -10,5 +13,25 @@ namespace brine::os {
 void append_file(const std::string& path, std::string_view data);
 /// Whether a process holds the lock of lock_file(). It creates nothing.
 bool is_locked(const std::string& path);
+
+/// A new, private file that only grows. No ChangeWatcher is told of it.
+class GrowingFile {
+ public:
+  explicit GrowingFile(std::string path);
+
+  /// Adds both pieces, or throws and leaves the file as it was.
+  void append(std::string_view first, std::string_view second = {});
+  /// Returns when all that was added is on the disk.
+  void sync();
+  std::uint64_t size() const { return size_; }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+/// Returns when the names in a folder are on the disk. One that is gone needs nothing.
+void sync_folder(const std::string& path);
 
 }  // namespace brine::os

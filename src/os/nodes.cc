@@ -6,11 +6,13 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "os/change_watch.h"
+
 namespace brine::os {
 namespace {
 
 Descriptor open_for_writing(const Place& place) {
-  require_write_access(place.path());
+  announce_change(Change::content, place);
   Descriptor file(::openat(place.folder(), place.name(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   if (!file) throw_errno("open", place.path());
   return file;
@@ -25,7 +27,7 @@ DeviceNumber device_number(const std::string& path) {
 }
 
 void make_node(const Place& place, unsigned type, DeviceNumber number, const Attributes& attributes) {
-  require_write_access(place.path());
+  announce_change(Change::replace, place);
   if (::mknodat(place.folder(), place.name(), type, makedev(number.major_number, number.minor_number)) != 0)
     throw_errno("create", place.path());
   set_attributes(place, attributes);

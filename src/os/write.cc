@@ -14,6 +14,7 @@
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "os/change_watch.h"
 #include "os/files.h"
 #include "os/labels.h"
 #include "os/path.h"
@@ -27,8 +28,6 @@ constexpr unsigned private_file = 0600;
 constexpr unsigned private_folder = 0700;
 constexpr std::size_t largest_attribute = 65536;
 constexpr const char* access_list = "system.posix_acl_access";
-
-thread_local WriteAccess::Rule current_rule = WriteAccess::allowed;
 
 /// A hidden name in the same folder, so that a rename can put it in place and "*.conf" does not match it meanwhile.
 Place temporary_beside(const Place& place) { return place.sibling(".brine-" + to_hex(random_bytes(8))); }
@@ -57,18 +56,19 @@ void drop_access_list(int file, const std::string& path) {
 }
 
 void sync_folder_of(const Place& place) {
+  if (ChangeWatcher* watcher = watcher_of(place.path()); watcher != nullptr && watcher->takes_over_sync(place)) return;
   const Descriptor folder(openat(place.folder(), place.sibling(".").name(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder && fsync(folder.get()) != 0 && errno != EINVAL) throw_errno("write", place.path());
 }
 
 Descriptor open_to_write(const Place& place, int flags) {
-  require_write_access(place.path());
   Descriptor file(openat(place.folder(), place.name(), O_WRONLY | O_NOCTTY | O_CLOEXEC | flags, DEFFILEMODE));
   if (!file) throw_errno("write", place.path());
   return file;
 }
 
 Descriptor open_or_create(const Place& place, int flags) {
+  announce_change(Change::content, place);
   // In a folder like /tmp, O_CREAT is refused for another user's file, even to root.
   return open_to_write(place, flags | O_NOFOLLOW | (place.status() ? 0 : O_CREAT));
 }
@@ -105,7 +105,7 @@ void remove_entry(const Place& place) {
 
 /// False when something of that name exists.
 bool make_new_directory(const Place& place, const Attributes& attributes) {
-  require_write_access(place.path());
+  announce_change(Change::replace, place);
   if (mkdirat(place.folder(), place.name(), attributes.mode ? private_folder : ACCESSPERMS) != 0) {
     if (errno == EEXIST) return false;
     throw_errno("create the folder", place.path());
@@ -131,15 +131,8 @@ void rename_into_place(const Place& temporary, const Place& place) {
 
 }  // namespace
 
-WriteAccess::WriteAccess(Rule rule) : outer_(std::exchange(current_rule, rule)) {}
-WriteAccess::~WriteAccess() { current_rule = outer_; }
-
-void require_write_access(std::string_view subject) {
-  if (current_rule == WriteAccess::forbidden) throw Error("Refusing to change {} while only planning", subject);
-}
-
 AtomicFile::AtomicFile(Place place, const Attributes& attributes) : place_(std::move(place)) {
-  require_write_access(place_.path());
+  announce_change(Change::replace, place_);
   const auto old = place_.status();
   if (old && old->type == FileStatus::Type::other) {
     throw Error("Refusing to replace {}: it is a device, a pipe or a socket", place_.path());
@@ -242,6 +235,7 @@ void duplicate_file(const Place& from, const Place& to, const Attributes& attrib
 }
 
 void overwrite_in_place(const std::string& path, std::string_view data) {
+  require_write_access(path);
   write_all(open_to_write(path, O_TRUNC).get(), data, path);
 }
 
@@ -264,7 +258,7 @@ void append_in_place(const Place& place, std::string_view data) {
 
 void make_directories(const std::string& path, const Attributes& attributes) {
   if (path.empty() || is_directory(path)) return;
-  require_write_access(path);
+  check_write_access(path);
   const std::string folder(rstrip(path, "/"));
   make_directories(dir_name(folder), attributes);
   if (!make_new_directory(folder, attributes) && !is_directory(folder)) {
@@ -288,29 +282,30 @@ void make_directory(const Place& place, const Attributes& attributes) {
 }
 
 bool remove_file(const std::string& path) {
-  require_write_access(path);
+  announce_change(Change::replace, path);
   if (unlink(c_string(path)) == 0) return true;
   if (errno == ENOENT || errno == ENOTDIR) return false;
   throw_errno("remove", path);
 }
 
 void remove_directory(const Place& place) {
-  require_write_access(place.path());
+  announce_change(Change::replace, place);
   if (unlinkat(place.folder(), place.name(), AT_REMOVEDIR) != 0) throw_errno("remove", place.path());
 }
 
 void remove_tree(const Place& place) {
-  require_write_access(place.path());
+  check_write_access(place.path());
   // With a slash at its end, the name of a link would stand for its target.
   const std::string entry(rstrip(c_string(place.path()), "/"));
   const std::string name = base_name(entry);
   if (name.empty() || name == "." || name == "..") throw Error("Refusing to remove '{}'", place.path());
-  remove_entry(entry == place.path() ? place : Place(entry));
+  const Place top = entry == place.path() ? place : Place(entry);
+  announce_change(Change::remove_tree, top);
+  remove_entry(top);
 }
 
 bool rename_within_mount(const std::string& from, const std::string& to) {
-  require_write_access(from);
-  if (rename(c_string(from), c_string(to)) == 0) return true;
+  if (watched_rename(from, to)) return true;
   if (errno == EXDEV) return false;
   throw_errno("move", fmt::format("{} to {}", from, to));
 }
@@ -321,7 +316,7 @@ void rename_path(const std::string& from, const std::string& to) {
 
 void set_attributes(const Place& place, const Attributes& attributes) {
   const std::string& path = place.path();
-  require_write_access(path);
+  announce_change(Change::attributes, place);
   const auto before = place.status();
   if (!before) throw Error("Cannot change {}: No such file or directory", path);
   const unsigned uid = attributes.uid.value_or(before->uid);
@@ -339,7 +334,7 @@ void set_attributes(const Place& place, const Attributes& attributes) {
 }
 
 void set_times(const Place& place, std::optional<long long> accessed_ns, std::optional<long long> modified_ns) {
-  require_write_access(place.path());
+  announce_change(Change::times, place);
   const timespec times[] = {to_timespec(accessed_ns), to_timespec(modified_ns)};
   if (utimensat(place.folder(), place.name(), times, AT_SYMLINK_NOFOLLOW) != 0) {
     throw_errno("change the times of", place.path());
@@ -347,14 +342,14 @@ void set_times(const Place& place, std::optional<long long> accessed_ns, std::op
 }
 
 void make_symlink(const std::string& target, const Place& place) {
-  require_write_access(place.path());
+  announce_change(Change::replace, place);
   const Place temporary = temporary_beside(place);
   if (symlinkat(c_string(target), temporary.folder(), temporary.name()) != 0) throw_errno("create", place.path());
   rename_into_place(temporary, place);
 }
 
 void make_hard_link(const Place& target, const Place& place) {
-  require_write_access(place.path());
+  announce_change(Change::replace, place);
   const Place temporary = temporary_beside(place);
   if (linkat(target.folder(), target.name(), temporary.folder(), temporary.name(), 0) != 0) {
     throw_errno("create", place.path());
@@ -369,9 +364,11 @@ TemporaryDirectory::TemporaryDirectory(const std::string& parent) {
   if (folder.empty()) folder = "/tmp";
   path_ = join_path(folder, "brine-XXXXXX");
   if (mkdtemp(path_.data()) == nullptr) throw_errno("create a folder in", folder);
+  set_scratch(path_, true);
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
+  set_scratch(path_, false);
   try {
     remove_entry(path_);
   } catch (const Error&) {

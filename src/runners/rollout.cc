@@ -20,6 +20,7 @@ struct RolloutArgs : TargetArgs {
   Value batch = "10%";
   double batch_wait = 0;
   bool failhard = false;
+  bool undo_on_fail = false;
   Value max_fail;
   std::string check;
   List check_arguments;
@@ -31,6 +32,7 @@ struct RolloutArgs : TargetArgs {
 
 client::RolloutPlan plan_of(const RolloutArgs& a) {
   client::RolloutPlan plan{client::RolloutPlan::parse_steps(a.batch.str()), a.batch_wait, a.failhard};
+  plan.undo_on_fail = a.undo_on_fail;
   if (!a.max_fail.is_none()) plan.max_fail = client::Quota::parse(a.max_fail.str());
   if (!a.check.empty()) plan.check = {.function = a.check, .arguments = a.check_arguments};
   return plan;
@@ -45,6 +47,8 @@ Value roll_out(Context& context, const RolloutArgs& a) {
 
   Dict jobs;
   Strings failed;
+  Dict undone;
+  Dict not_undone;
   const os::Signals signals{SIGINT, SIGTERM};
   const client::RolloutListener listener{
       .answered =
@@ -53,6 +57,10 @@ Value roll_out(Context& context, const RolloutArgs& a) {
             if (answer.failed()) failed.push_back(answer.id);
           },
       .check_failed = [&](const client::Answer& answer) { failed.push_back(answer.id); },
+      .undone =
+          [&](const client::Answer& answer, const std::string& complaint) {
+            complaint.empty() ? undone.set(answer.id, answer.jid) : not_undone.set(answer.id, complaint);
+          },
       .interrupt = signals.descriptor(),
       .take_interrupt = [&] { signals.take(); },
   };
@@ -60,11 +68,13 @@ Value roll_out(Context& context, const RolloutArgs& a) {
                                                            listener, static_cast<std::size_t>(a.subset));
   if (!result.matched) throw Error("No minions matched the target");
   context.set_retcode(result.retcode);
-  return Dict{{"jobs", std::move(jobs)},
+  Dict report{{"jobs", std::move(jobs)},
               {"failed", sorted(std::move(failed))},
               {"not_reached", result.not_reached},
               {"unfinished", result.unfinished},
               {"stopped", result.stop_reason.empty() ? Value() : Value(result.stop_reason)}};
+  if (a.undo_on_fail) report.update({{"undone", std::move(undone)}, {"not_undone", std::move(not_undone)}});
+  return report;
 }
 
 }  // namespace
@@ -90,6 +100,7 @@ void declare_rollout_runner(Module& module) {
       .optional("timeout", &TargetArgs::timeout, "Seconds before silent minions are asked about the job.")
       .optional("metadata", &RolloutArgs::metadata, "Data to keep with the minions' jobs.")
       .optional("start_event", &RolloutArgs::start_event, "Have each minion send an event when it starts.")
+      .optional("undo_on_fail", &RolloutArgs::undo_on_fail, "Take back the state run on each minion that fails.")
       .example("salt-run salt.rollout 'web*' state.apply batch=10% max_fail=2 --async");
 }
 

@@ -68,6 +68,7 @@ config::Config settings_for(const Value& job, const std::string& cache_folder) {
   const std::string folder = os::join_path(cache_folder, folder_name(job["settings"]["id"].str()));
   os::make_directories(folder, {.mode = 0700});
   Dict settings{{"cachedir", folder}, {"config_dir", folder}, {"__cli", "salt-ssh"}};
+  settings.set("undo_journal", false);  // it would keep on the host what a file once had from the pillar
   settings.update(job["settings"].as_dict());
   settings.update({{"file_client", "remote"}, {"master_type", "str"}});
   return config::Config::from(config::Role::minion, settings);

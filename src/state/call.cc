@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/daemon.h"
 #include "os/write.h"
+#include "state/graph.h"
 #include "state/guards.h"
 #include "state/requisite.h"
 #include "state/retry.h"
@@ -19,8 +20,8 @@ namespace {
 
 /// The runner's alone.
 constexpr std::string_view run_options[] = {
-    "onlyif",   "unless",     "creates",        "cmd_opts_exclude", "order",         "retry",    "parallel",
-    "failhard", "fire_event", "reload_modules", "reload_grains",    "reload_pillar", "aggregate"};
+    "onlyif",   "unless",     "creates",        "cmd_opts_exclude", "order",         "retry",     "parallel",
+    "failhard", "fire_event", "reload_modules", "reload_grains",    "reload_pillar", "aggregate", "undo_cmd"};
 /// The runner's, unless the state function declares them.
 constexpr std::string_view shared_options[] = {"check_cmd", "runas", "runas_password", "umask", "saltenv", "no_log"};
 
@@ -71,6 +72,9 @@ class Call {
     Result result;
     try {
       const RetryPolicy retry(state_.arguments.get("retry"));
+      if (const Value& command = state_.arguments.get("undo_cmd"); !command.is_none() && !command.is_string()) {
+        throw Error(command.pos(), "undo_cmd must be one command line, not {}", command.repr());
+      }
       const StateScope scope(context_, state_, function_.signature);
       result = dry_run_ ? attempt(with_guards) : attempt_until_done(retry, with_guards);
       for (const Error& slip : retry.passed_over) result.outcome.warnings.push_back(as_warning(slip));
@@ -138,11 +142,16 @@ class Call {
       const os::WriteAccess planning(os::WriteAccess::forbidden);
       return function_(context_, arguments);
     }();
-    result.outcome = dry_run_ ? describe(plan) : perform(plan);
+    result.outcome = dry_run_ ? describe(plan) : carry_out(plan);
     result.force_mod_watch = plan.force_mod_watch;
     result.skips_requisites = plan.skips_requisites;
     if (!dry_run_ && !plan.steps.empty()) context_.machine_may_have_changed();
     for (const Value& name : arguments.unknown()) result.outcome.warnings.push_back(warning_about(name));
+  }
+
+  Outcome carry_out(const Plan& plan) {
+    ChangeRecorder* recorder = plan.steps.empty() ? nullptr : context_.cache<CurrentRun>().recorder;
+    return recorder != nullptr ? recorder->perform(context_, state_, function_, plan) : perform(plan);
   }
 
   std::string warning_about(const Value& unknown) const {
@@ -178,7 +187,7 @@ Result not_found(const Context& context, const std::string& function, const LowS
 
 CurrentRun::View CurrentRun::set_view(View view) {
   low_states_ = {};
-  return std::exchange(view_, view);
+  return std::exchange(view_, std::move(view));
 }
 
 Dict CurrentRun::results() const {
@@ -190,11 +199,31 @@ Dict CurrentRun::results() const {
   return ended;
 }
 
+std::vector<const LowState*> CurrentRun::watchers_of(const LowState& state) const {
+  std::vector<const LowState*> watchers;
+  if (view_.graph == nullptr) return watchers;
+  const Graph& graph = *view_.graph;
+  const std::less<> before;
+  // A listener is a copy, which the graph does not hold.
+  if (before(&state, graph.states.data()) || !before(&state, graph.states.data() + graph.states.size()))
+    return watchers;
+  const auto node = static_cast<std::size_t>(&state - graph.states.data());
+  for (const Edge& edge : graph.nodes[node].needed_by) {
+    if (edge.kind == Requisite::watch || edge.kind == Requisite::watch_any)
+      watchers.push_back(&graph.state_of(edge.node));
+  }
+  for (const std::size_t listener : view_.listeners) {
+    const auto is_it = [&](const Edge& edge) { return edge.node == node; };
+    if (std::ranges::any_of(graph.nodes[listener].listens_to, is_it)) watchers.push_back(&graph.state_of(listener));
+  }
+  return watchers;
+}
+
 const Value& CurrentRun::low_states() {
   if (low_states_.is_none()) {
     low_states_ = List();
-    if (view_.states == nullptr) return low_states_;
-    for (const LowState& state : *view_.states) low_states_.edit_list().push_back(state.to_value());
+    if (view_.graph == nullptr) return low_states_;
+    for (const LowState& state : view_.graph->states) low_states_.edit_list().push_back(state.to_value());
   }
   return low_states_;
 }

@@ -25,12 +25,24 @@ struct Result {
   bool triggers() const { return changed() && !failed() && !skips_requisites; }
 };
 
+struct Graph;
+
+/// Performs the plans of a run, and keeps what is needed to undo them.
+class ChangeRecorder {
+ public:
+  virtual ~ChangeRecorder() = default;
+
+  /// `function` is the one that made the plan, which may be the `mod_watch` of the state's module.
+  virtual Outcome perform(Context& context, const LowState& state, const StateFunction& function, const Plan& plan) = 0;
+};
+
 /// The run at hand, for a state that must know of the others. It is a cache of the Context.
 class CurrentRun {
  public:
   struct View {
-    const std::vector<LowState>* states = nullptr;
-    const Dict* report = nullptr;  // so far, by each state's tag
+    const Graph* graph = nullptr;
+    const Dict* report = nullptr;          // so far, by each state's tag
+    std::vector<std::size_t> listeners{};  // the nodes that have a `listen`
   };
 
   /// Returns what it replaces.
@@ -38,6 +50,11 @@ class CurrentRun {
   const Value& low_states();
   /// Of the states that have ended.
   Dict results() const;
+  /// The states that `watch` or `listen` to one of this run.
+  std::vector<const LowState*> watchers_of(const LowState& state) const;
+
+  /// Null unless the run can be undone. It also serves the runs that this one starts.
+  ChangeRecorder* recorder = nullptr;
 
   /// If set, it is told of each state that starts: its id, its function, its number from 1, and how many there are.
   std::function<void(std::string_view id, std::string_view function, std::size_t number, std::size_t total)> on_start;

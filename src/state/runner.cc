@@ -38,6 +38,12 @@ void log_result(const LowState& state, const Result& result, const Value& commen
   }
 }
 
+std::vector<std::size_t> listeners_in(const Graph& graph) {
+  std::vector<std::size_t> listeners = graph.run_order;
+  std::erase_if(listeners, [&](std::size_t node) { return graph.nodes[node].listens_to.empty(); });
+  return listeners;
+}
+
 class Runner {
  public:
   Runner(Context& context, const Graph& graph, const RunOptions& options)
@@ -45,7 +51,7 @@ class Runner {
         graph_(graph),
         options_(options),
         results_(graph.nodes.size()),
-        outer_run_(context.cache<CurrentRun>().set_view({&graph.states, &report_})) {}
+        outer_run_(context.cache<CurrentRun>().set_view({&graph, &report_, listeners_in(graph)})) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner() { context_.cache<CurrentRun>().set_view(outer_run_); }
@@ -227,8 +233,7 @@ class Runner {
 
   /// They have no requisites among themselves, so `order` alone decides.
   void call_listeners() {
-    std::vector<std::size_t> listeners = graph_.run_order;
-    std::erase_if(listeners, [&](std::size_t node) { return graph_.nodes[node].listens_to.empty(); });
+    std::vector<std::size_t> listeners = listeners_in(graph_);
     const auto order = [&](std::size_t node) { return graph_.state_of(node).arguments.get("order").as_float(); };
     std::stable_sort(listeners.begin(), listeners.end(),
                      [&](auto left, auto right) { return order(left) < order(right); });

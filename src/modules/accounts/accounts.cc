@@ -3,12 +3,14 @@
 #include <shadow.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/tool.h"
+#include "modules/undo/hooks.h"
 
 namespace brine::modules {
 namespace {
@@ -104,7 +106,9 @@ void add_user(Context& context, const UserArgs& args, const Strings& groups) {
   if (args.system) argv.push_back("--system");
   if (args.nologinit) argv.push_back("--no-log-init");
   argv.push_back(operand(args.name, "user name"));
-  make_change(context, tool(argv));
+  if (args.createhome) undo::cannot_undo(fmt::format("the files of the user {}, such as the home folder", args.name));
+  change_accounts(context, args.name, std::array{AccountPart::group, AccountPart::user, AccountPart::memberships},
+                  tool(argv));
 }
 
 void delete_user(Context& context, const std::string& name, bool remove_home, bool force) {
@@ -112,14 +116,18 @@ void delete_user(Context& context, const std::string& name, bool remove_home, bo
   if (remove_home) argv.push_back("--remove");
   if (force) argv.push_back("--force");
   argv.push_back(operand(name, "user name"));
-  make_change(context, tool(argv));
+  if (remove_home) undo::cannot_undo("the removal of the files of the user " + name);
+  change_accounts(context, name, std::array{AccountPart::memberships, AccountPart::user, AccountPart::group},
+                  tool(argv));
 }
 
 void modify_user(Context& context, const std::string& name, const Strings& options) {
   Strings argv{"usermod"};
   extend(argv, options);
   argv.push_back(operand(name, "user name"));
-  make_change(context, tool(argv));
+  if (contains(options, "--login")) return void(make_change(context, tool(argv)));
+  if (contains(options, "-md")) undo::cannot_undo("the move of the files of the user " + name);
+  change_accounts(context, name, std::array{AccountPart::user, AccountPart::memberships}, tool(argv));
 }
 
 void set_gecos(Context& context, const std::string& name, const Dict& fields) {
@@ -130,7 +138,7 @@ void set_password_hash(Context& context, const std::string& name, const std::str
   if (contains(single_line(hash, "password hash"), ":")) throw Error("A password hash may not hold ':'");
   os::Command command = tool({"chpasswd", "--encrypted"});
   command.input = fmt::format("{}:{}\n", existing_user(name).name, hash);
-  make_change(context, command);
+  change_accounts(context, name, std::array{AccountPart::user}, command);
 }
 
 void set_password_lock(Context& context, const std::string& name, bool locked) {
@@ -144,7 +152,8 @@ void set_password_lock(Context& context, const std::string& name, bool locked) {
 void set_ageing(Context& context, const std::string& name, std::string_view field, const Value& days) {
   const Dict options{{"lstchg", "--lastday"}, {"min", "--mindays"},    {"max", "--maxdays"},
                      {"warn", "--warndays"},  {"inact", "--inactive"}, {"expire", "--expiredate"}};
-  make_change(context, tool({"chage", options.get(field).str(), days.str(), operand(name, "user name")}));
+  change_accounts(context, name, std::array{AccountPart::user},
+                  tool({"chage", options.get(field).str(), days.str(), operand(name, "user name")}));
 }
 
 std::string crypt_setting(const std::string& algorithm, const std::string& salt) {

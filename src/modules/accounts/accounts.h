@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "function/context.h"
 #include "function/declaration.h"
 #include "os/accounts.h"
+#include "os/process.h"
 
 /// Reading accounts, and changing them through the commands of the shadow suite.
 namespace brine::modules {
@@ -45,6 +47,11 @@ Dict shadow_info(const std::string& name);
 /// Sorted, with the primary group.
 Strings groups_of(const os::User& user);
 os::User existing_user(const std::string& name);
+
+enum class AccountPart { user, group, memberships };
+/// Runs a command that may change these parts of the accounts called `name`. An undo puts the last one back first.
+void change_accounts(Context& context, const std::string& name, std::span<const AccountPart> parts,
+                     const os::Command& command);
 
 void add_user(Context& context, const UserArgs& args, const Strings& groups);
 void delete_user(Context& context, const std::string& name, bool remove_home, bool force);

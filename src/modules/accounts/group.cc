@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/data.h"
 #include "base/text.h"
@@ -27,7 +28,7 @@ using A = GroupArgs;
 
 void run_on_group(Context& context, Strings argv, const A& args) {
   argv.push_back(operand(args.name, "group name"));
-  make_change(context, tool(argv));
+  change_accounts(context, args.name, std::array{AccountPart::memberships, AccountPart::group}, tool(argv));
 }
 
 Strings id_options(const A& args) { return {args.non_unique ? "-og" : "-g", std::to_string(args.gid.value_or(-1))}; }

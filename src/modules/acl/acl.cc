@@ -5,6 +5,7 @@
 #include "modules/shared/links.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/undo/hooks.h"
 
 namespace brine::modules {
 namespace {
@@ -87,7 +88,16 @@ std::vector<Listing> read_lists(const Strings& paths, bool recursive, bool numer
 
 void setfacl(Context& context, const Strings& options, Strings paths, bool recursive) {
   for (std::string& path : paths) path = follow_link(absolute_name(path));
-  make_change(context, tool_from("acl", command_for("setfacl", options, paths, recursive)));
+  const os::Command command = tool_from("acl", command_for("setfacl", options, paths, recursive));
+  Strings changed = paths;
+  const auto add = [&](const os::Place& place, const os::FileStatus& status, int) {
+    if (!status.is_symlink()) changed.push_back(place.path());
+    return true;
+  };
+  for (const std::string& path : paths) {
+    if (recursive && os::current_watcher() != nullptr && os::is_directory(path)) os::walk(path, add);
+  }
+  undo::changing_files(os::Change::attributes, changed, [&] { make_change(context, command); });
 }
 
 /// Letters in any order, or one octal digit.

@@ -6,6 +6,7 @@
 #include "modules/archive/unpack.h"
 #include "modules/file/managed.h"
 #include "modules/shared/tree.h"
+#include "modules/undo/hooks.h"
 #include "os/path.h"
 
 namespace brine::modules {
@@ -96,7 +97,9 @@ class Extraction {
     if (owns && (unpacks || !wrongly_owned().empty())) {
       if (!unpacks) plan.would += ". Ownership would be updated on one or more files/directories.";
       plan.steps.push_back({.changes = {{"updated ownership", true}}, .forecast = Dict{}, .apply = [*this](Outcome&) {
-                              for (const std::string& path : wrongly_owned()) {
+                              const Strings paths = wrongly_owned();
+                              undo::expect_changes(os::Change::attributes, paths);
+                              for (const std::string& path : paths) {
                                 ownership().apply(context_, os::Place::without_links(path));
                               }
                             }});
@@ -202,6 +205,21 @@ class Extraction {
     return names;
   }
 
+  /// Folders come before what they hold.
+  Strings paths_to_write() const {
+    std::set<std::string> paths;
+    for (const ArchiveMember& member : members_) {
+      for (std::string place = member.place; !place.empty(); place = os::dir_name(place)) {
+        const std::string path = os::join_path(tree_.real_root(), place);
+        const bool is_replaced =
+            place == member.place && member.entry.type != Type::directory && options_.replace_files;
+        if (paths.contains(path) || (!is_replaced && os::link_status(path))) break;
+        paths.insert(path);
+      }
+    }
+    return {paths.begin(), paths.end()};
+  }
+
   void unpack(Outcome& outcome) const {
     UnpackOptions options = options_;
     const os::Attributes owner = ownership().resolve(context_);
@@ -212,6 +230,7 @@ class Extraction {
       os::make_directories_without_links(tree_.real_root(), owner);
       outcome.changes.set("directories_created", Strings{target_ + "/"});
     }
+    if (os::current_watcher() != nullptr) undo::expect_changes(os::Change::replace, paths_to_write());
     unpack_archive(context_, archive_, tree_, options);
     outcome.changes.set("extracted_files", listing());
     if (!digest_.empty()) {

@@ -7,6 +7,7 @@
 #include "modules/shared/links.h"
 #include "modules/shared/ownership.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/undo/hooks.h"
 
 namespace brine::modules {
 namespace {
@@ -118,7 +119,7 @@ void set_label(Context& context, const std::string& path, const AttributeArgs& a
     if (const std::string part = label_parts(args).at(i); !part.empty()) extend(argv, {options[i], part});
   }
   extend(argv, {"--no-dereference", "--", path});
-  make_change(context, tool(argv));
+  undo::changing_files(os::Change::attributes, {path}, [&] { make_change(context, tool(argv)); });
 }
 
 void plan_label(Context& context, const std::string& path, const AttributeArgs& args, Plan& plan) {

@@ -4,6 +4,7 @@
 #include "modules/file/paths.h"
 #include "modules/shared/links.h"
 #include "modules/shared/tree.h"
+#include "modules/undo/hooks.h"
 #include "os/path.h"
 
 namespace brine::modules {
@@ -75,6 +76,7 @@ class DirectoryPlanner {
     if (plan_.steps.empty()) plan_.would = plan_.did = fmt::format("The directory {} is in the correct state", path_);
     if (plan_.would.empty()) plan_.would = "The following files will be changed:\n" + listing_;
     if (contains(args_.recurse, "silent")) silence();
+    if (corrected_.size() + cleaned_.size() > 1) announce_changes();
     return std::move(plan_);
   }
 
@@ -149,6 +151,7 @@ class DirectoryPlanner {
                       const Ownership& wanted) {
     const Dict changes = wanted.differences(context_, status);
     if (changes.empty()) return nullptr;
+    corrected_.push_back(real_path);
     return &add(path, changes, [&context = context_, wanted, real_path = std::move(real_path)](Outcome&) {
       wanted.apply(context, os::Place::without_links(real_path));
     });
@@ -194,11 +197,22 @@ class DirectoryPlanner {
       Step& step = add(path, {{"removed", "Removed due to clean"}}, nullptr);
       if (next_outer == outer.end() || path != *next_outer) continue;
       step.apply = [tree, path](Outcome&) { os::remove_tree(tree.place_of(path)); };
+      cleaned_.push_back(os::join_path(tree.real_root(), tree.relative(path)));
       ++next_outer;
     }
     Step& last = plan_.steps.back();
     last.forecast = last.changes;
     last.changes.set("removed", outer);
+  }
+
+  void announce_changes() {
+    Step& first = plan_.steps.front();
+    first.apply = [apply = std::move(first.apply), corrected = std::move(corrected_),
+                   cleaned = std::move(cleaned_)](Outcome& outcome) {
+      undo::expect_changes(os::Change::attributes, corrected);
+      undo::expect_changes(os::Change::remove_tree, cleaned);
+      if (apply) apply(outcome);
+    };
   }
 
   void silence() {
@@ -214,6 +228,9 @@ class DirectoryPlanner {
   Ownership ownership_;
   Plan plan_;
   std::string listing_;
+  // Real paths.
+  Strings corrected_;
+  Strings cleaned_;
 };
 
 Plan directory(Context& context, const DirectoryArgs& args) {

@@ -6,6 +6,7 @@
 #include "modules/file/managed.h"
 #include "modules/shared/links.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/undo/hooks.h"
 #include "os/path.h"
 
 namespace brine::modules {
@@ -104,14 +105,31 @@ Plan plan_failure(Context& context, const A& args, const Patch& patch, const os:
   return plan;
 }
 
+/// Those that a dry run of `patch` has named, and their backups. None when it has a name in quotes.
+Strings files_to_patch(const Patch& patch, const os::CommandResult& trial) {
+  constexpr std::string_view mark = "checking file ";
+  Strings paths;
+  for (const std::string& line : split_lines(trial.out)) {
+    if (!line.starts_with(mark)) continue;
+    const std::string name = line.substr(mark.size());
+    if (os::is_directory(patch.target) && name.find_first_of("'\" ") != std::string::npos) return {};
+    const std::string path = os::is_directory(patch.target) ? os::join_path(patch.target, name) : patch.target;
+    extend(paths, {path, path + ".orig"});
+  }
+  return paths;
+}
+
 Plan plan_patch(Context& context, const A& args, const Patch& patch) {
   const os::CommandResult trial = os::run(patch.command({"--forward", "--dry-run"}));
   if (trial.status > 1 && !strip(trial.err).empty()) throw Error("{}", complaint_of(trial));
   if (trial.status != 0)
     return patch.is_applied() ? Plan::nothing("Patch was already applied") : plan_failure(context, args, patch, trial);
   return Plan::of("The patch would be applied", "Patch successfully applied",
-                  {.forecast = as_run_all(trial), .apply = [&context, patch](Outcome& outcome) {
-                     const os::CommandResult result = attempt_change(context, patch.command({"--forward"}));
+                  {.forecast = as_run_all(trial),
+                   .apply = [&context, patch, files = files_to_patch(patch, trial)](Outcome& outcome) {
+                     os::CommandResult result;
+                     const auto run = [&] { result = attempt_change(context, patch.command({"--forward"})); };
+                     files.empty() ? run() : undo::changing_files(os::Change::replace, files, run);
                      outcome.changes = as_run_all(result);
                      if (result.status != 0) outcome.fail("Failed to apply patch");
                    }});

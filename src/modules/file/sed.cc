@@ -6,6 +6,7 @@
 #include "modules/shared/ownership.h"
 #include "modules/shared/packaged_tool.h"
 #include "modules/shared/text_file.h"
+#include "modules/undo/hooks.h"
 
 namespace brine::modules {
 namespace {
@@ -42,8 +43,12 @@ Value sed(Context& context, const A& args) {
   if (!os::exists(args.path())) return false;
   Strings argv{"sed", "-i" + args.backup_suffix()};
   extend(argv, shell_split(args.options));
-  extend(argv, {script_of(args), follow_link(args.path())});
-  return as_run_all(attempt_change(context, tool_from("sed", argv)));
+  const std::string path = follow_link(args.path());
+  extend(argv, {script_of(args), path});
+  os::CommandResult result;
+  undo::changing_files(os::Change::replace, {path, path + args.backup_suffix()},
+                       [&] { result = attempt_change(context, tool_from("sed", argv)); });
+  return as_run_all(result);
 }
 
 Value sed_contains(Context&, const A& args) {

@@ -11,6 +11,7 @@
 #include "modules/shared/resource.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
+#include "modules/undo/hooks.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -80,7 +81,7 @@ std::string text_to_save(Context& context, const std::string& family) {
 void restore(Context& context, const Place& place, const char* option, std::string text) {
   os::Command command = program(place.family, "-restore", {"--wait", option});
   command.input = std::move(text);
-  make_change(context, command);
+  undo::changing(context, undo::iptables_tables, place.family, [&] { make_change(context, command); });
 }
 
 struct FunctionArgs : Place {
@@ -108,7 +109,9 @@ Strings with_rule(Strings words, const A& args) {
 
 /// As in Salt, empty when all went well, and else what iptables said.
 std::string complaint_about(Context& context, const Place& place, const Strings& words) {
-  const os::CommandResult result = attempt_change(context, on_table(place, words));
+  os::CommandResult result;
+  undo::changing(context, undo::iptables_tables, place.family,
+                 [&] { result = attempt_change(context, on_table(place, words)); });
   if (result.status == 0) return "";
   report_failure(context);
   return complaint_of(result);
@@ -232,7 +235,9 @@ std::int64_t absolute_position(Context& context, const Place& place, std::int64_
 
 void make_edits(Context& context, const std::vector<Edit>& edits) {
   if (edits.size() == 1) {
-    make_change(context, on_table(edits[0].place, edits[0].words));
+    const Edit& edit = edits.front();
+    undo::changing(context, undo::iptables_tables, edit.place.family,
+                   [&] { make_change(context, on_table(edit.place, edit.words)); });
     return;
   }
   // iptables-restore changes one table of one family in one step.

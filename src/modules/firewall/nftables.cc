@@ -8,6 +8,7 @@
 #include "modules/shared/resource.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
+#include "modules/undo/hooks.h"
 #include "os/files.h"
 
 namespace brine::modules::nftables {
@@ -218,7 +219,7 @@ std::string flushing(const Place& place) {
 void transact(Context& context, const std::string& commands) {
   os::Command command = nft({"--file", "-"});
   command.input = commands + "\n";
-  make_change(context, command);
+  undo::changing(context, undo::nftables_tables, {}, [&] { make_change(context, command); });
 }
 
 std::string save_rules(const std::string& filename) {

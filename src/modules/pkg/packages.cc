@@ -8,6 +8,7 @@
 #include "modules/pkg/zypper.h"
 #include "modules/shared/source.h"
 #include "modules/shared/tool.h"
+#include "modules/undo/hooks.h"
 #include "os/write.h"
 
 namespace brine::modules {
@@ -167,7 +168,9 @@ Packages PackageSystem::resolve(Packages packages, const PackageArgs& args) cons
 }
 
 void PackageSystem::install(const Packages& packages, const PackageArgs& args) const {
+  undo::asking_for(names_of(packages));
   if (!args.debconf.empty()) {
+    undo::cannot_undo("the answers to debconf");
     make_change(*context_, tool({"debconf-set-selections",
                                  fetch_source(*context_, {.url = args.debconf, .saltenv = args.saltenv})}));
   }
@@ -202,7 +205,7 @@ bool PackageSystem::is_removable(const Package& package, const PackageArgs& args
 void PackageSystem::track(Dict& changes, const std::function<void()>& work) const {
   const Versions before = installed();
   try {
-    work();
+    undo::changing(*context_, undo::package_versions, {}, work);
   } catch (const Error&) {
     changes.update(differences(before, installed()));
     throw;
@@ -224,7 +227,11 @@ void PackageSystem::remove(Dict& changes, const Packages& packages, const Packag
   }
   const Versions leftovers = manager_->leftovers();
   const Versions unfinished = manager_->unfinished();
-  track(changes, [&] { manager_->remove(exact, purge); });
+  if (purge) undo::cannot_undo("the purge of what " + join(names_of(exact), ", ") + " had configured and stored");
+  track(changes, [&] {
+    undo::asking_for(names_of(exact));
+    manager_->remove(exact, purge);
+  });
   for (const auto& [name, change] : differences(unfinished, manager_->unfinished())) {
     if (!changes.contains(name.str())) changes.set(name, change);
   }
@@ -244,7 +251,7 @@ Dict PackageSystem::set_held(const std::string& name, bool held, bool dry) const
     report.set("result", {});
     say(held ? "is set to be held" : is_debian ? "is set not to be held" : "is set to be unheld");
   } else {
-    manager_->set_held(name, held);
+    undo::changing(*context_, undo::package_hold, name, [&] { manager_->set_held(name, held); });
     if (contains(manager_->held(), name) != held)
       throw Error("Package {} could not be {}", name, held ? "held" : "unheld");
     const char* released = is_debian ? "install" : "";

@@ -22,15 +22,17 @@ struct ServiceArgs {
 template <class Work>
 Value succeeds(Context& context, const ServiceArgs& args, Work work) {
   const auto manager = service_manager(context, operand(args.name, "service name"));
-  if (args.unmask) set_masked(context, args.name, false, false);
-  if (args.unmask_runtime) set_masked(context, args.name, false, true);
+  if (args.unmask) set_service_masked(context, args.name, false, false);
+  if (args.unmask_runtime) set_service_masked(context, args.name, false, true);
   if (!manager->tracks_processes()) return answer(context, [&] { work(*manager); });
   work(*manager);
   return true;
 }
 
 Value act(Context& context, const ServiceArgs& args, const char* action) {
-  return succeeds(context, args, [&](ServiceManager& manager) { manager.act(action, args.name, !args.no_block); });
+  return succeeds(context, args, [&](ServiceManager& manager) {
+    act_on_service(context, manager, action, args.name, !args.no_block, args.signature);
+  });
 }
 
 Value start(Context& context, const ServiceArgs& args) { return act(context, args, "start"); }
@@ -41,7 +43,8 @@ Value force_reload(Context& context, const ServiceArgs& args) { return act(conte
 
 template <bool enabled>
 Value set_enabled(Context& context, const ServiceArgs& args) {
-  return succeeds(context, args, [&](ServiceManager& manager) { manager.set_enabled(args.name, enabled); });
+  return succeeds(context, args,
+                  [&](ServiceManager& manager) { set_service_enabled(context, manager, args.name, enabled); });
 }
 
 template <bool enabled>
@@ -95,7 +98,7 @@ Value get_running(Context& context, const NoArgs&) {
 
 template <bool masked>
 Value set_mask(Context& context, const ServiceArgs& args) {
-  set_masked(context, args.name, masked, args.runtime);
+  set_service_masked(context, args.name, masked, args.runtime);
   return true;
 }
 

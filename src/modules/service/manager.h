@@ -38,6 +38,12 @@ std::unique_ptr<ServiceManager> make_sysv(Context& context);
 /// The manager that is in charge of `name`, or of the machine when it is empty. Throws for an unfit name.
 std::unique_ptr<ServiceManager> service_manager(Context& context, const std::string& name);
 
+// ServiceManager::act(), set_enabled() and set_masked(), so that a state run can undo them.
+void act_on_service(Context& context, ServiceManager& manager, const std::string& action, const std::string& name,
+                    bool wait, const std::string& signature);
+void set_service_enabled(Context& context, ServiceManager& manager, const std::string& name, bool enabled);
+void set_service_masked(Context& context, const std::string& name, bool masked, bool runtime);
+
 /// By `signature`, a pattern for command lines, when one is given and of use.
 bool service_is_running(ServiceManager& manager, const std::string& name, const std::string& signature);
 

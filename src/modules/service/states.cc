@@ -55,16 +55,17 @@ bool has_unwanted_mask(const A& args) {
 }
 
 void remove_masks(Context& context, const A& args) {
-  if (args.unmask) set_masked(context, args.name, false, false);
-  if (args.unmask_runtime) set_masked(context, args.name, false, true);
+  if (args.unmask) set_service_masked(context, args.name, false, false);
+  if (args.unmask_runtime) set_service_masked(context, args.name, false, true);
 }
 
 /// `condition` ends the comment: "running", "dead" or "in the desired state".
-void apply_setting(ServiceManager& manager, const A& args, bool enabled, std::string_view condition, Outcome& outcome) {
+void apply_setting(Context& context, ServiceManager& manager, const A& args, bool enabled, std::string_view condition,
+                   Outcome& outcome) {
   const bool needed = needs_setting(manager, args.name, enabled);
   if (needed) {
     try {
-      manager.set_enabled(args.name, enabled);
+      set_service_enabled(context, manager, args.name, enabled);
       if (needs_setting(manager, args.name, enabled)) throw Error("it is still {}", word_for(!enabled));
     } catch (const Error& error) {
       throw Error("Failed when setting service {} to {}start at boot: {}", args.name, enabled ? "" : "not ",
@@ -84,7 +85,7 @@ Plan plan_setting(Context& context, const Manager& manager, const A& args, bool 
   Plan plan = Plan::of(fmt::format("Service {} set to be {}", args.name, word_for(enabled)), "",
                        {.apply = [&context, manager, &args, enabled](Outcome& outcome) {
                          remove_masks(context, args);
-                         apply_setting(*manager, args, enabled, "in the desired state", outcome);
+                         apply_setting(context, *manager, args, enabled, "in the desired state", outcome);
                        }});
   plan.force_mod_watch = true;  // the process was not touched, so it has yet to see a watched change
   return plan;
@@ -100,14 +101,14 @@ void switch_service(Context& context, ServiceManager& manager, const A& args, bo
   const std::string failure = fmt::format("Service {} failed to {}", args.name, running ? "start" : "die");
   remove_masks(context, args);
   try {
-    manager.act(running ? "start" : "stop", args.name, !args.no_block);
+    act_on_service(context, manager, running ? "start" : "stop", args.name, !args.no_block, args.signature);
   } catch (const Error& error) {
     if (manager.tracks_processes()) throw Error("{}: {}", failure, error.message());
     log::error("{}", error.message());
     throw Error("{}", failure);
   }
   outcome.changes.set(args.name, running);
-  if (args.enable) apply_setting(manager, args, *args.enable, running ? "running" : "dead", outcome);
+  if (args.enable) apply_setting(context, manager, args, *args.enable, running ? "running" : "dead", outcome);
   wait_for_service(args, outcome);
   context.machine_may_have_changed();
   if (args.no_block || has_reached(manager, args, running)) return;
@@ -163,10 +164,10 @@ Plan plan_mask(Context& context, const A& args) {
     return Plan::nothing(fmt::format("Service {} {} already {}", args.name, masked ? "is" : "was", action));
   }
   const char* key = args.runtime ? "runtime masked" : "masked";
-  return Plan::of(fmt::format("Service {} would be {}", args.name, action),
-                  fmt::format("Service {} was {}", args.name, action),
-                  {.changes = {{key, Dict{{"old", !masked}, {"new", masked}}}},
-                   .apply = [&context, &args](Outcome&) { set_masked(context, args.name, masked, args.runtime); }});
+  return Plan::of(
+      fmt::format("Service {} would be {}", args.name, action), fmt::format("Service {} was {}", args.name, action),
+      {.changes = {{key, Dict{{"old", !masked}, {"new", masked}}}},
+       .apply = [&context, &args](Outcome&) { set_service_masked(context, args.name, masked, args.runtime); }});
 }
 
 struct Reaction {
@@ -188,7 +189,7 @@ Reaction reaction_of(ServiceManager& manager, const A& args) {
 
 void react(Context& context, ServiceManager& manager, const A& args, const Reaction& reaction) {
   try {
-    manager.act(reaction.action, args.name, !args.no_block);
+    act_on_service(context, manager, reaction.action, args.name, !args.no_block, args.signature);
     os::sleep_seconds(args.init_delay);
     context.machine_may_have_changed();
     const bool running = args.watching_function == "running";

@@ -7,6 +7,7 @@
 #include "modules/saltutil/sync.h"
 #include "modules/state/run_context.h"
 #include "modules/state/steering.h"
+#include "modules/undo/recorded.h"
 #include "os/files.h"
 #include "python/folders.h"
 #include "render/sls_files.h"
@@ -36,6 +37,7 @@ struct StateArgs : CompileArgs {
   Dict arguments;
   bool terse = false;
   Value kinds_to_sync;
+  std::optional<double> confirm_within;
   bool is_highstate = false;
 };
 
@@ -149,11 +151,12 @@ Value without_idle_states(const Dict& results) {
 }
 
 Value execute(Context& context, const StateArgs& args, const state::Graph& graph) {
-  Value report = state::run_states(
-      context, graph,
-      {.dry_run = context.config().flag("test"),
-       .reload_pillar = [&] { compile_fresh_pillar(context, pillar_overrides(context, args)); },
-       .may_start = [&](const state::LowState& next) { return may_start_state(context, next.id.str()); }});
+  const state::RunOptions options{
+      .dry_run = context.config().flag("test"),
+      .reload_pillar = [&] { compile_fresh_pillar(context, pillar_overrides(context, args)); },
+      .may_start = [&](const state::LowState& next) { return may_start_state(context, next.id.str()); }};
+  Value report =
+      undo::run_recorded(context, args.confirm_within, [&] { return state::run_states(context, graph, options); });
   if (!context.nested) forget_pauses(context);
   const Dict& results = report.as_dict();
   const bool failed = std::any_of(results.begin(), results.end(),
@@ -178,6 +181,7 @@ Value showing(Context& caller, const StateArgs& args) {
 
 template <Body body>
 Value running(Context& caller, const StateArgs& args) {
+  if (args.confirm_within) undo::check_confirmable(caller, *args.confirm_within);
   const RunLock lock(caller, args);
   if (lock.conflict().empty()) return showing<body>(caller, args);
   caller.set_retcode(compile_failed);
@@ -339,6 +343,9 @@ Value list_running(Context& context, const StateArgs& args) {
   return holder ? List{*holder} : List();
 }
 
+constexpr std::string_view confirm_doc =
+    "Undo the run unless a new connection to the master succeeds within so many seconds of its end.";
+
 using StateDeclaration = Declaration<StateArgs>;
 
 StateDeclaration& with_mods(StateDeclaration&& declaration) {
@@ -359,6 +366,7 @@ StateDeclaration& with_options(StateDeclaration& declaration) {
       .optional("state_events", &StateArgs::state_events, "Send the master an event after each state.")
       .optional("terse", &StateArgs::terse, "Leave out the states that succeeded without a change.")
       .optional("sync_mods", &StateArgs::kinds_to_sync, "Kinds of the tree's own Python to sync first, or `all`.")
+      .optional("confirm_within", &StateArgs::confirm_within, confirm_doc)
       .inert({"orchestration_jid"}, "It only labels the states of an orchestration.")
       .inert({"env", "state_verbose", "state_output"}, "Salt ignores it too.")
       .unsupported({"localconfig", "mock", "cache", "whitelist"});
@@ -395,6 +403,7 @@ void declare_runs(Module& module) {
       .optional("pillar", &StateArgs::pillar, "A dictionary to lay over the pillar.")
       .optional("saltenv", &StateArgs::saltenv, "The environment of its files.")
       .optional("concurrent", &StateArgs::concurrent, "Run even beside another run.")
+      .optional("confirm_within", &StateArgs::confirm_within, confirm_doc)
       .keywords("kwargs", &StateArgs::arguments, "Its other arguments.")
       .outputter("highstate")
       .example("salt '*' state.single pkg.installed vim");

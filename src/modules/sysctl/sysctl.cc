@@ -4,6 +4,7 @@
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
 #include "modules/sysctl/settings.h"
+#include "modules/undo/hooks.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -65,8 +66,9 @@ void check_in_force(const A& args, Outcome& outcome) {
 Value get(Context&, const A& args) { return rstrip(os::read_file(path_of(args.name))); }
 Value default_config(Context&, const NoArgs&) { return default_file(); }
 
-Value assign(Context&, const A& args) {
-  os::overwrite_in_place(path_of(args.name), single_line(args.value, "value") + "\n");
+Value assign(Context& context, const A& args) {
+  const auto write = [&] { os::overwrite_in_place(path_of(args.name), single_line(args.value, "value") + "\n"); };
+  running_value(args.name) ? undo::changing(context, undo::sysctl_value, args.name, write) : write();
   return Dict{{args.name, args.value}};
 }
 
@@ -111,7 +113,19 @@ Declaration<A> with_value(Declaration<A> declaration, std::string_view example) 
       .example(example);
 }
 
+Value read_for_undo(Context&, const Value& name) {
+  const auto value = running_value(name.str());
+  return value ? Value(*value) : Value();
+}
+
+void write_for_undo(Context& context, const undo::Reversal& reversal) {
+  assign(context, {reversal.key.str(), reversal.wanted.str(), ""});
+}
+
 }  // namespace
+
+const undo::SettingKind undo::sysctl_value{"sysctl", [](const Value& name) { return name.str(); }, &read_for_undo,
+                                           &write_for_undo};
 
 void declare_sysctl(Module& module) {
   const std::string_view file_doc = "The file to save it in; /etc/sysctl.d/99-salt.conf by default.";

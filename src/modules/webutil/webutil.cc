@@ -4,6 +4,7 @@
 #include "modules/shared/links.h"
 #include "modules/shared/packaged_tool.h"
 #include "modules/shared/text_file.h"
+#include "modules/undo/hooks.h"
 
 namespace brine::modules {
 namespace {
@@ -70,7 +71,9 @@ Plan running(Context& context, const A& args, std::string would, os::Command com
   return Plan::of(std::move(would), "",
                   {.changes = {{args.name, true}},
                    .apply = [&context, &args, command = std::move(command), user_remains](Outcome& outcome) {
-                     const os::CommandResult result = attempt_change(context, command);
+                     os::CommandResult result;
+                     undo::changing_files(os::Change::content, {follow_link(args.file)},
+                                          [&] { result = attempt_change(context, command); });
                      outcome.comment = complaint_of(result);
                      if (result.status != 0 || has_user(args) != user_remains) outcome.fail(outcome.comment);
                    }});
