@@ -95,7 +95,8 @@ Dict state_from(const std::string& tag, const Value& reported) {
   const Value& said = reported["comment"];
   const Value comment = bounded_text(said.is_sequence() || said.is_none() ? join(to_strings(said), "\n") : said);
   // `no_log` masks the comment and the changes. The name may be as secret, as that of `cmd.run` often is.
-  const bool is_hidden = comment.truthy() && comment == masked(comment);
+  const bool is_hidden = (comment.truthy() && comment == masked(comment)) ||
+                         comment.as_string().starts_with("The state has no_log");  // as `state.undo` says
   if (is_hidden && name != id && !function.starts_with("file.")) name = masked(name);
   const Value& result = reported["result"];
   return {{"id", id},

@@ -55,10 +55,12 @@ class Asking {
   /// Call it once, after parsing. `work` gets a job that has the target and nothing else.
   int run(const std::string& target, const std::function<int(client::Client&, const Job&)>& work) {
     const Job job = target_flags_.job(target);
+    // Before the setting `output`, which is for the returns of jobs, can stand in for --out.
+    format_ = printer_.options().outputter;
+    if (!contains({"", "json", "yaml", "nested", "raw", "quiet"}, format_))
+      line_.fail(fmt::format("--out takes json, yaml, nested, raw or quiet, not '{}'", format_));
     const config::Config config = config_flags_.load(config::Role::master);
     printer_.configure(config);
-    if (!contains({"", "json", "yaml", "nested", "raw", "quiet"}, printer_.options().outputter))
-      line_.fail(fmt::format("--out takes json, yaml, nested, raw or quiet, not '{}'", printer_.options().outputter));
     patience_ = target_flags_.patience(config);
     client::Client master(config);
     login_flags_.log_in(config, master);
@@ -71,7 +73,7 @@ class Asking {
 
   const Printer& printer() const { return printer_; }
   client::Patience patience() const { return patience_; }
-  bool wants_text() const { return printer_.options().outputter.empty(); }
+  bool wants_text() const { return format_.empty(); }
   changes::TextStyle style() const { return {printer_.options().color, is_verbose_}; }
 
  private:
@@ -81,6 +83,7 @@ class Asking {
   LoginFlags login_flags_;
   CommandLine& line_;
   client::Patience patience_;
+  std::string format_;
   bool is_verbose_ = false;
 };
 

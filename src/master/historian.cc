@@ -117,7 +117,7 @@ void Historian::read(const Recorder::Work& work) {
   const double deadline = os::monotonic_time() + patience_seconds;
   do {
     recorder_.flush();
-  } while (progress_ == Progress::catching_up && os::monotonic_time() < deadline);
+  } while (is_catching_up() && os::monotonic_time() < deadline);
   const std::lock_guard lock(reader_mutex_);
   if (!reader_) reader_ = store::Store::open(config_);
   work(*reader_);

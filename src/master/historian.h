@@ -29,7 +29,7 @@ class Historian {
 
   /// Reads the stored returns that may have been passed over.
   void catch_up();
-  /// Until it has, they must not expire.
+  bool is_catching_up() const { return progress_ == Progress::catching_up; }
   bool has_caught_up() const { return progress_ == Progress::caught_up; }
   /// Call it now and then. It removes what is too old, and tries again to catch up if that failed.
   void maintain();

@@ -1,5 +1,7 @@
 #include "master/master.h"
 
+#include <utility>
+
 #include "base/log.h"
 #include "master/access.h"
 #include "master/channel/presence_events.h"
@@ -135,7 +137,7 @@ struct Master::Parts {
     const std::int64_t lifetime = core.config.integer("keep_jobs_seconds");
     core.recorder.submit({[this, lifetime](store::Store& store) {
       store.expire_notices(store_time() - notice_lifetime_seconds);
-      if (lifetime > 0 && core.historian.has_caught_up() && store.expire(store_time() - lifetime)) expiry_wakeup.ring();
+      if (lifetime > 0 && store.expire(store_time() - lifetime)) expiry_wakeup.ring();
     }});
   }
 
@@ -148,9 +150,13 @@ struct Master::Parts {
     if (now >= next_maintenance) {
       next_maintenance = now + core.config.number("loop_interval");
       check_file_limit();
-      core.historian.maintain();
-      expire_jobs();
       presence_events.fire(core);
+      is_expiry_due = true;
+    }
+    // Old jobs wait while the history is reading them, but not once that has failed, as it does on a full disk.
+    if (!core.historian.is_catching_up() && std::exchange(is_expiry_due, false)) {
+      expire_jobs();
+      core.historian.maintain();
     }
     catch_up_on_keys();
   }
@@ -158,6 +164,7 @@ struct Master::Parts {
   const std::uint64_t file_limit = os::raise_open_file_limit();
   bool warned_of_limit = false;
   bool must_read_all_keys = false;
+  bool is_expiry_due = false;
   double next_maintenance = 0;
   os::Wakeup expiry_wakeup;
   PresenceEvents presence_events;
