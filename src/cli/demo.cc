@@ -48,8 +48,10 @@ constexpr Scene scenes[] = {
     {"Somebody edits two machines by hand.",
      "sed -i s/8080/9090/ machines/web1/etc/httpd/site.conf machines/web2/etc/apache2/site.conf"},
     {"Brine shows what differs from the declared states,", "brine drift", 1},
-    {"a highstate puts it right,", "salt 'web*' state.highstate --state-output=terse"},
-    {"and the history has what changed, and who started that.", "brine history web1 --name '*/site.conf'"},
+    {"and a highstate puts it right.", "salt 'web*' state.highstate --state-output=terse"},
+    {"One of them needed that edit. An undo takes the last run back, and names what it cannot.",
+     "salt web1 state.undo"},
+    {"The history has what changed, and who started that.", "brine history web1 --name '*/site.conf'"},
 };
 
 void print(std::string_view text) { os::write_all(STDOUT_FILENO, text, "standard output"); }
