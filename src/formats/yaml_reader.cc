@@ -1,14 +1,15 @@
 #include <yaml.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <optional>
 
 #include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/recent_texts.h"
 #include "formats/yaml.h"
+#include "formats/yaml_readers.h"
 #include "formats/yaml_scalar.h"
 #include "formats/yaml_spaces.h"
 #include "formats/yaml_watch.h"
@@ -37,21 +38,6 @@ std::string_view key_without_space(std::string_view text) {
   const bool is_quoted = word.find_first_of("'\"[{") < colon;
   return colon == std::string_view::npos || word.ends_with(':') || is_quoted ? "" : word.substr(0, colon);
 }
-
-/// A state file says the same few words again and again, so they are made only once.
-class RecentTexts {
- public:
-  const Value& share(std::string_view text) {
-    const std::size_t mark =
-        text.empty() ? 0 : text.size() * 31 + text.front() * 7 + text[text.size() / 2] * 3 + text.back();
-    Value& known = texts_[mark % texts_.size()];
-    if (!known.is_string() || known.as_string() != text) known = text;
-    return known;
-  }
-
- private:
-  std::array<Value, 128> texts_;
-};
 
 /// Builds a Value from libyaml's events.
 class Reader {
@@ -377,8 +363,14 @@ class Reader {
 
 }  // namespace
 
-Value parse_watched_yaml(std::string_view text, const SourceMap& origin, const TypingWatcher& watcher) {
+Value read_any_yaml(std::string_view text, const SourceMap& origin, const TypingWatcher& watcher) {
   return text.empty() ? Value() : Reader(text, origin, watcher).document();
+}
+
+Value parse_watched_yaml(std::string_view text, const SourceMap& origin, const TypingWatcher& watcher) {
+  // A watcher must not be told twice, as it would be of a document that the first reader gives up on.
+  std::optional<Value> common = watcher ? std::nullopt : read_common_yaml(text, origin);
+  return common ? std::move(*common) : read_any_yaml(text, origin, watcher);
 }
 
 Value parse_yaml(std::string_view text, const SourceMap& origin) { return parse_watched_yaml(text, origin, {}); }

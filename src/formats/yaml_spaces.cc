@@ -63,6 +63,8 @@ bool ends_line(std::string_view document, std::size_t offset) {
 
 }  // namespace
 
+bool looks_like_space(char32_t character) { return !kind_of_space(character).empty(); }
+
 std::optional<FalseSpace> false_space_in_scalar(std::string_view document, std::size_t start, std::size_t end) {
   return find_first(document, start, end, [&](std::string_view before, std::size_t after, bool on_first_line) {
     if (strip(before).empty()) return true;

@@ -8,6 +8,8 @@
 /// Text from a web page or a word processor has characters that look like a space and that YAML takes for a letter.
 namespace brine::formats {
 
+bool looks_like_space(char32_t character);
+
 /// One of them, where YAML needs a space.
 struct FalseSpace {
   std::size_t offset;

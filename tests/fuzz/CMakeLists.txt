@@ -8,6 +8,8 @@ endfunction()
 
 brine_fuzz_target(api api)
 brine_fuzz_target(jinja jinja)
+brine_fuzz_target(yaml formats)
+target_include_directories(yaml_fuzz PRIVATE ${PROJECT_SOURCE_DIR})
 brine_fuzz_target(git git)
 brine_fuzz_target(target match)
 brine_fuzz_target(event_frames modules)
