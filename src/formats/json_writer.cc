@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/data.h"
 #include "base/error.h"
@@ -20,6 +21,35 @@ constexpr auto ordinary_bytes = [] {
   return table;
 }();
 
+/// A text that grows by very small pieces, for which std::string does too much work each time.
+class GrowingText {
+ public:
+  std::size_t size() const { return size_; }
+  std::string_view view() const { return {room_.data(), size_}; }
+  void clear() { size_ = 0; }
+
+  void operator+=(char character) { *extend(1) = character; }
+  void operator+=(std::string_view text) { std::copy(text.begin(), text.end(), extend(text.size())); }
+  void append(std::size_t count, char character) { std::fill_n(extend(count), count, character); }
+
+  std::string take() {
+    room_.resize(size_);
+    return std::move(room_);
+  }
+
+ private:
+  char* extend(std::size_t count) {
+    constexpr std::size_t usual_size = 120;
+    // Room is filled with zeros, and so takes memory, unlike the string's spare capacity.
+    constexpr std::size_t most_spare = 16 << 10;
+    if (count > room_.size() - size_) room_.resize(size_ + count + std::clamp(size_, usual_size, most_spare));
+    return room_.data() + std::exchange(size_, size_ + count);
+  }
+
+  std::string room_;
+  std::size_t size_ = 0;
+};
+
 /// RapidJSON's writers cannot give Python's separators, floats or escapes, which end up in managed files.
 class Writer {
  public:
@@ -29,17 +59,15 @@ class Writer {
 
   /// With a sink, returns only what that has not been given.
   std::string document(const Value& value) {
-    constexpr std::size_t usual_size = 120;
-    text_.reserve(usual_size);
     node(value, 0);
-    return std::move(text_);
+    return text_.take();
   }
 
  private:
   void node(const Value& value, int depth) {
     check_written(handed_over_ + text_.size(), depth);
     if (sink_ && text_.size() >= piece_size) {
-      (*sink_)(text_);
+      (*sink_)(text_.view());
       handed_over_ += text_.size();
       text_.clear();
     }
@@ -71,7 +99,7 @@ class Writer {
     text_ += '"';
     while (true) {
       std::size_t end = std::find_if_not(text.begin(), text.end(), is_ordinary) - text.begin();
-      text_.append(text.data(), end);
+      text_ += text.substr(0, end);
       if (end == text.size()) break;
       special(next_character(text, end));
       text.remove_prefix(end);
@@ -84,9 +112,12 @@ class Writer {
     constexpr std::string_view letters = "\"\\bfnrt";
     const auto code = static_cast<unsigned>(character);
     if (const std::size_t index = escaped.find(character); index != std::u32string_view::npos) {
-      text_ += {'\\', letters[index]};
+      text_ += '\\';
+      text_ += letters[index];
     } else if (character >= ' ' && !style_.ensure_ascii) {
-      append_character(text_, character);
+      std::string encoded;
+      append_character(encoded, character);
+      text_ += encoded;
     } else if (code <= 0xFFFF) {
       text_ += fmt::format("\\u{:04x}", code);
     } else {
@@ -147,7 +178,7 @@ class Writer {
   const JsonStyle& style_;
   const Sink* sink_;
   std::size_t handed_over_ = 0;
-  std::string text_;
+  GrowingText text_;
 };
 
 }  // namespace

@@ -96,7 +96,7 @@ std::string read_range(const std::string& path, std::uint64_t offset, std::size_
   const std::uint64_t size = size_of(file);
   if (size == 0 && offset == 0) return read_up_to(file, length, path);  // the files of /proc have no size
   if (offset >= size) return {};
-  if (lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("read", path);
+  if (offset > 0 && lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("read", path);
   return read_up_to(file, std::min<std::uint64_t>(length, size - offset), path);
 }
 

@@ -21,6 +21,7 @@ std::string base_name(std::string_view path) { return std::string(path.substr(pa
 
 std::string normalize_path(std::string_view path) {
   const bool absolute = is_absolute(path);
+  if (absolute && !path.ends_with('/') && !contains(path, "//") && !contains(path, "/.")) return std::string(path);
   Strings kept;
   for (std::string& piece : split(path, "/")) {
     if (piece.empty() || piece == ".") continue;

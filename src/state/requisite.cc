@@ -15,7 +15,8 @@ std::string_view name_of(Requisite requisite) { return keywords[static_cast<int>
 
 std::optional<Requisite> find_requisite(std::string_view keyword) {
   for (const std::string_view& known : keywords) {
-    if (known == keyword) return static_cast<Requisite>(&known - keywords);
+    if (known.size() == keyword.size() && known.front() == keyword.front() && known == keyword)
+      return static_cast<Requisite>(&known - keywords);
   }
   return std::nullopt;
 }
