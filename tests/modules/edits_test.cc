@@ -12,6 +12,7 @@
 #include "os/files.h"
 #include "os/write.h"
 #include "state/call.h"
+#include "state/graph.h"
 #include "state/low_state.h"
 #include "tests/support/errors.h"
 
@@ -67,7 +68,7 @@ class Edits : public testing::Test {
 
   Edits() {
     setenv("RC_PARAMS", "seed=1", 0);
-    context_.cache<state::CurrentRun>().set_view({.states = &no_states_});
+    context_.cache<state::CurrentRun>().set_view({.graph = &no_states_});
   }
 
   /// Returns whether it had anything to do.
@@ -114,7 +115,7 @@ class Edits : public testing::Test {
 
   os::TemporaryDirectory folder_{"/dev/shm"};  // in memory, since every edit waits for the disk
   std::string path_ = folder_.path() + "/file";
-  const std::vector<state::LowState> no_states_;
+  const state::Graph no_states_;
   Context context_{config::Config::from(config::Role::minion, {{"id", "box"}}), {.registry = &catalog()}};
 };
 
