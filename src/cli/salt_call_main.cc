@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/common_flags.h"
+#include "cli/run_profile.h"
 #include "config/identity.h"
 #include "function/job.h"
 #include "messages/job_return.h"
@@ -14,6 +15,7 @@
 #include "modules/returners/returners.h"
 #include "os/files.h"
 #include "os/path.h"
+#include "os/timeline.h"
 #include "python/attachment.h"
 #include "wire/names.h"
 
@@ -131,12 +133,20 @@ JobResult call_with_master(const config::Config& config, const CallFlags& flags,
   }
 }
 
+JobResult call_anywhere(const config::Config& config, const CallFlags& flags, const std::string& function,
+                        const List& arguments) {
+  const os::Timed timed(function.c_str());
+  const bool needs_no_master = flags.grains || flags.doc || config.text("file_client") == "local";
+  return (needs_no_master ? call_locally : call_with_master)(config, flags, function, arguments);
+}
+
 int salt_call(const Strings& arguments) {
   CommandLine line("salt-call", "[options] <function> [arguments]", "Run one function on this machine.", examples);
   CallFlags flags(line);
   ArgumentFlags argument_flags(line);
   ConfigFlags config_flags(line);
   Printer printer(line);
+  RunProfile profile(line);
   Strings words = line.parse(arguments);
   if (flags.grains || flags.doc) words.insert(words.begin(), flags.doc ? "sys.doc" : "grains.items");
   if (words.empty()) line.fail("name a function to run, such as test.ping");
@@ -146,10 +156,17 @@ int salt_call(const Strings& arguments) {
   printer.configure(config);
   const std::string& function = words.front();
   const List job_arguments = argument_flags.job_arguments({words.begin() + 1, words.end()});
-  const bool needs_no_master = flags.grains || flags.doc || config.text("file_client") == "local";
+  profile.start(printer);
   // Never destroyed: freeing a large result piece by piece would only delay the exit.
-  static const JobResult& result =
-      *new JobResult((needs_no_master ? call_locally : call_with_master)(config, flags, function, job_arguments));
+  static const JobResult* finished = nullptr;
+  try {
+    finished = new JobResult(call_anywhere(config, flags, function, job_arguments));
+  } catch (...) {
+    profile.write_trace();  // it shows the wait for a master that did not answer
+    throw;
+  }
+  profile.write_trace();
+  const JobResult& result = *finished;
 
   if (!result.available) throw Exit{unavailable_status, result.value.str()};
   if (result.threw) throw Exit{1, result.value.str()};
@@ -162,6 +179,7 @@ int salt_call(const Strings& arguments) {
   } else {
     printer.print(Dict{{"local", result.value}}, result.outputter, result.retcode != 0);
   }
+  profile.print_tables(printer);
   return flags.retcode_passthrough ? result.retcode : static_cast<int>(result.retcode != 0);
 }
 

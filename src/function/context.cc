@@ -5,6 +5,7 @@
 #include "function/registry.h"
 #include "function/salt_names.h"
 #include "function/sources.h"
+#include "os/timeline.h"
 
 namespace brine {
 
@@ -36,8 +37,9 @@ std::string Context::saltenv() const {
 std::string Context::set_saltenv(std::string saltenv) { return std::exchange(saltenv_, std::move(saltenv)); }
 
 const Value& Context::grains() {
-  if (grains_.is_none()) grains_ = services_.load_grains ? services_.load_grains(config_) : Dict();
-  return grains_;
+  if (!grains_.is_none()) return grains_;
+  const os::Timed timed("grains");
+  return grains_ = services_.load_grains ? services_.load_grains(config_) : Dict();
 }
 
 void Context::set_grains(Value grains) { grains_ = std::move(grains); }
@@ -45,6 +47,7 @@ void Context::set_grains(Value grains) { grains_ = std::move(grains); }
 const Value& Context::pillar() {
   if (!pillar_.is_none()) return pillar_;
   if (!services_.pillar) return pillar_ = Dict();
+  const os::Timed timed("pillar");
   return pillar_ = services_.pillar->compile({.id = minion_id(),
                                               .grains = grains(),
                                               .saltenv = config_.text("saltenv"),

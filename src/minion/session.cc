@@ -8,10 +8,15 @@
 #include "minion/returns.h"
 #include "os/clock.h"
 #include "os/process.h"
+#include "os/timeline.h"
 #include "wire/socket.h"
 
 namespace brine::minion {
 namespace {
+
+os::Timed timed_request(std::string_view command) {
+  return {os::Work::request, [&] { return os::WorkLabel{std::string(command), "master"}; }};
+}
 
 /// Asks the master and waits for the answer, signing in again when the master has forgotten the session.
 class BlockingLink : public MasterLink {
@@ -24,6 +29,7 @@ class BlockingLink : public MasterLink {
   const wire::Capabilities& capabilities() const { return credentials_->capabilities; }
 
   Value request(std::string_view command, Dict fields) override {
+    const os::Timed timed = timed_request(command);
     const std::string nonce = wire::make_nonce();
     const std::int64_t tries = config_.integer("request_channel_tries");
     const double timeout = config_.number("request_channel_timeout");
@@ -113,6 +119,7 @@ class BlockingLink : public MasterLink {
   }
 
   bool try_signing_in() {
+    const os::Timed timed = timed_request("sign-in");
     const wire::Identity identity = credentials_ ? credentials_->identity : load_identity(config_);
     const std::vector<MasterAddress> addresses = master_addresses(config_);
     const std::size_t tries = std::max<std::size_t>(config_.integer("auth_tries"), addresses.size());

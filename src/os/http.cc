@@ -12,6 +12,7 @@
 #include "os/descriptor.h"
 #include "os/files.h"
 #include "os/libraries.h"
+#include "os/timeline.h"
 
 namespace brine::os {
 namespace {
@@ -25,6 +26,14 @@ std::string as_libcurl_wants(const std::string& url) {
   const std::size_t login_length = contains(authority, "@") ? authority.rfind('@') : 0;
   const std::string login = replace_all(authority.substr(0, login_length), "@", "%40");
   return replace_all(url.substr(0, start) + login + url.substr(start + login_length), " ", "%20");
+}
+
+/// Any other part of an address may be a secret. So may this one, when a password has a slash in it.
+std::string host_to_show(std::string_view url) {
+  if (!contains(url, "://")) return "";
+  url.remove_prefix(url.find("://") + 3);
+  const std::string_view authority = url.substr(0, url.find_first_of("/?#"));
+  return contains(url.substr(authority.size()), "@") ? "" : std::string(authority.substr(authority.rfind('@') + 1));
 }
 
 long milliseconds(double seconds) { return static_cast<long>(seconds * 1000); }
@@ -199,7 +208,10 @@ std::string HttpResponse::header(std::string_view name) const {
   return found;
 }
 
-HttpResponse send_request(const HttpRequest& request) { return Transfer(request).perform(); }
+HttpResponse send_request(const HttpRequest& request) {
+  const Timed timed(Work::request, [&] { return WorkLabel{request.method, host_to_show(request.url)}; });
+  return Transfer(request).perform();
+}
 
 std::string url_quote(std::string_view text, std::string_view safe) {
   std::string quoted;

@@ -16,7 +16,9 @@
 #include "os/clock.h"
 #include "os/files.h"
 #include "os/kernel_calls.h"
+#include "os/path.h"
 #include "os/spawn.h"
+#include "os/timeline.h"
 
 namespace brine::os {
 namespace {
@@ -114,6 +116,8 @@ CommandResult run(const Command& command) {
   Pipe err = command.merge_stderr ? Pipe{} : make_pipe();
   CommandResult result;
   result.pid = spawn(command, {input.get(), out.write.get(), (command.merge_stderr ? out : err).write.get()});
+  // Only now is it known to be a program's name, and not the start of a secret.
+  const Timed timed(Work::command, [&] { return WorkLabel{base_name(command.argv.front())}; });
   out.write.close();
   err.write.close();
   std::optional<double> deadline;

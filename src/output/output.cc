@@ -90,8 +90,8 @@ void write_keys(Page& page, const Value& data) {
 }  // namespace
 
 Strings outputter_names() {
-  return {"nested", "highstate",           "json", "yaml",      "txt",   "raw",
-          "pprint", "newline_values_only", "key",  "no_return", "quiet", "table"};
+  return {"nested", "highstate", "json",  "yaml",  "txt",    "raw", "pprint", "newline_values_only",
+          "key",    "no_return", "quiet", "table", "profile"};
 }
 
 std::string format(const Value& data, const Options& options, std::string_view preferred, bool failed) {
@@ -109,6 +109,8 @@ std::string format(const Value& data, const Options& options, std::string_view p
     write_values(page, data);
   } else if (name == "table") {
     write_tables(page, data, options.table);
+  } else if (name == "profile") {
+    write_profile(page, data, options.table, failed);
   } else if (name == "key") {
     write_keys(page, data);
   } else if (name != "quiet") {

@@ -30,6 +30,16 @@ class Page {
 void write_nested(Page& page, const Value& data, int indent, bool failed);
 /// Each list in `data` as a table.
 void write_tables(Page& page, const Value& data, const Dict& settings);
+
+struct DurationRow {
+  Strings cells;
+  double milliseconds;
+};
+
+/// A table whose last column is the duration, with the slowest last. `headings` are those of the cells.
+void write_durations(Page& page, const Strings& headings, std::vector<DurationRow> rows, Dict settings);
+/// The states of all minions in one such table. A return that is no state run is written nested.
+void write_profile(Page& page, const Value& data, const Dict& settings, bool failed);
 /// A dict from minion id to the return of a state run.
 void write_highstate(Page& page, const Value& data, const Options& options);
 

@@ -10,6 +10,7 @@
 #include "jinja/limits.h"
 #include "jinja/objects.h"
 #include "os/files.h"
+#include "os/timeline.h"
 
 namespace brine::python {
 
@@ -205,6 +206,7 @@ void Session::send(const Caller& caller, std::string_view operation, List detail
 }
 
 Value Session::request(Helper& helper, Context& context, std::string_view operation, List details, Pos pos) {
+  const os::Timed timed(os::Work::python, [&] { return os::WorkLabel{"Python", std::string(operation)}; });
   if (!process_ || !process_->is_own()) start(context);
   const Caller caller{helper, context};
   const unsigned life = life_;

@@ -10,6 +10,7 @@
 #include "function/passed_over.h"
 #include "jinja/objects.h"
 #include "os/files.h"
+#include "os/timeline.h"
 #include "render/gpg.h"
 #include "render/salt_host.h"
 
@@ -37,6 +38,10 @@ Value render_in_python(Context& context, const Template& source, const std::stri
 
 bool has_python_renderer(Context& context, const std::string& name) {
   return context.services().extensions != nullptr && context.services().extensions->has("renderers", name + ".render");
+}
+
+os::Timed timed_template(const Context& context, const Template& source) {
+  return {os::Work::template_file, [&] { return os::WorkLabel{source_name(context, source)}; }};
 }
 
 /// Passes a file from one renderer to the next.
@@ -161,10 +166,12 @@ bool is_binary(std::string_view bytes) {
 }  // namespace
 
 Value render_pipeline(Context& context, const Template& source, const std::string& default_pipeline) {
+  const os::Timed timed = timed_template(context, source);
   return Pipeline(context, source).run(default_pipeline.empty() ? context.config().text("renderer") : default_pipeline);
 }
 
 std::string render_jinja(Context& context, const Template& source) {
+  const os::Timed timed = timed_template(context, source);
   std::string bytes = bytes_of(source);
   if (is_binary(bytes)) return bytes;
   const bool has_mark = bytes.starts_with(byte_order_mark);
@@ -176,6 +183,7 @@ std::string render_template(Context& context, const std::string& engine, const T
   if (engine == "jinja") return render_jinja(context, source);
   if ((engine != "py" && engine != "mako") || context.services().extensions == nullptr)
     throw Error("Specified template format {} is not supported", engine);
+  const os::Timed timed = timed_template(context, source);
   const Value text =
       render_in_python(context, source, engine, decode_text(bytes_of(source), source_name(context, source)));
   if (text.is_none() && context.services().observer != nullptr) return std::string(jinja::Unknown::placeholder);

@@ -1,5 +1,6 @@
 #include "state/build_graph.h"
 
+#include "os/timeline.h"
 #include "state/link.h"
 #include "state/order.h"
 #include "state/soft_edges.h"
@@ -7,6 +8,7 @@
 namespace brine::state {
 
 Graph build_graph(HighState high, const Registry& registry) {
+  const os::Timed timed("ordering states");
   Graph graph;
   if (high.errors.empty()) graph.states = flatten(high, registry);
   graph.errors = std::move(high.errors);

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "os/timeline.h"
 #include "render/sls_files.h"
 
 namespace brine::state {
@@ -167,6 +168,7 @@ class Gatherer {
 }  // namespace
 
 HighState gather_sls(Context& context, const std::vector<render::Assignment>& assignments) {
+  const os::Timed timed("gathering states");
   Gatherer gatherer(context);
   gatherer.add_assignments(assignments);
   return gatherer.finish();

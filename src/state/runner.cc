@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "base/log.h"
 #include "base/mask.h"
@@ -10,7 +11,9 @@
 #include "function/sources.h"
 #include "os/clock.h"
 #include "os/forked_task.h"
+#include "state/lookahead.h"
 #include "state/report.h"
+#include "state/timing.h"
 #include "state/verdict.h"
 
 namespace brine::state {
@@ -54,14 +57,24 @@ class Runner {
         outer_run_(context.cache<CurrentRun>().set_view({&graph, &report_, listeners_in(graph)})) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
-  ~Runner() { context_.cache<CurrentRun>().set_view(outer_run_); }
+  ~Runner() {
+    context_.cache<CurrentRun>().set_view(outer_run_);
+    turn_ = outer_turn_;
+  }
 
   Value run() {
-    for (const std::size_t node : graph_.run_order) {
-      if (!stopped_ && options_.may_start) stopped_ = !options_.may_start(graph_.state_of(node));
+    const bool fails_hard = context_.config().flag("failhard");
+    std::size_t first_unserved = 0;
+    for (std::size_t number = 0; number < graph_.run_order.size(); ++number) {
+      const std::size_t node = graph_.run_order[number];
+      if (!stopped_ && options_.may_start && number >= first_unserved)
+        stopped_ = !options_.may_start(graph_.state_of(node));
       if (stopped_) break;
+      turn_ = {&graph_, &results_, number, !fails_hard && tasks_.empty() && deferred_.empty()};
       take_turn(node);
+      first_unserved = std::max(first_unserved, number + 1 + turn_.served);
     }
+    turn_ = {};
     while (!tasks_.empty()) wait_for_a_task();
     call_listeners();
     return std::move(report_);
@@ -95,6 +108,10 @@ class Runner {
     if (!stopped_) start(node);
   }
 
+  os::Timed time(const LowState& state) {
+    return {os::Work::state, [&] { return timeline_label(context_, state); }};
+  }
+
   void tell_of_start(const LowState& state) {
     const auto& tell = context_.cache<CurrentRun>().on_start;
     if (!tell) return;
@@ -110,6 +127,7 @@ class Runner {
       if (const Result* cause = failed_dry_run(node)) verdict.skipped->fail(cause->outcome.comment);
       finish(node, {.outcome = std::move(*verdict.skipped), .started = os::unix_time(), .ran = false});
     } else if (graph_.nodes[node].is_dry_run) {
+      const os::Timed timed = time(graph_.state_of(node));
       finish(node, call_state(context_, graph_.state_of(node), true));
     } else if (is_parallel(node)) {
       const auto work = [&] {
@@ -132,6 +150,7 @@ class Runner {
 
   Result call(std::size_t node, const Verdict& verdict) {
     const LowState& state = graph_.state_of(node);
+    const os::Timed timed = time(state);
     log_start(state);
     Result own = call_state(context_, state, options_.dry_run);
     const bool has_reacted = own.changed() && !own.force_mod_watch;
@@ -245,6 +264,7 @@ class Runner {
       }
       if (changed.empty() || stopped_) continue;
       LowState listener = graph_.state_of(node);
+      const os::Timed timed = time(listener);
       const Result result = call_mod_watch(context_, listener, low_states(changed), options_.dry_run, true);
       listener.id = "listener_" + listener.id.str();
       listener.function = "mod_watch";
@@ -257,6 +277,8 @@ class Runner {
   const RunOptions& options_;
   std::vector<std::optional<Result>> results_;
   CurrentRun::View outer_run_;  // one that started this one
+  Lookahead::Turn& turn_ = context_.cache<Lookahead>().turn;
+  const Lookahead::Turn outer_turn_ = std::exchange(turn_, {});
   std::list<Task> tasks_;
   std::list<std::size_t> deferred_;
   Dict report_;

@@ -14,6 +14,7 @@
 #include "os/encoding.h"
 #include "os/files.h"
 #include "os/path.h"
+#include "os/timeline.h"
 #include "os/write.h"
 
 namespace brine::modules {
@@ -143,10 +144,20 @@ void log_outcome(const Value& command, const CommandReport& report, const Comman
   if (!report.err.empty()) log::write(level, "stderr: " + report.err);
 }
 
+/// Any word of a command line may be a secret, unless it is the name of a program.
+os::CommandResult run_timed(const os::Command& process, const Value& command, const CommandOptions& options) {
+  const os::Timed timed(os::Work::command, [&] {
+    const bool is_hidden = options.no_log || options.hide_output || options.output_loglevel == "quiet";
+    const auto program = is_hidden ? std::nullopt : os::which(program_of(command));
+    return os::WorkLabel{program ? os::base_name(*program) : is_hidden ? "(hidden)" : "(shell)"};
+  });
+  return os::run(process);
+}
+
 CommandReport execute(Context& context, const Value& command, const CommandOptions& options) {
   const os::Command process = prepare_command(context, command, options);
   context.machine_may_have_changed();
-  os::CommandResult result = os::run(process);
+  os::CommandResult result = run_timed(process, command, options);
 
   CommandReport report{result.pid, result.status, result.timed_out, clean_output(std::move(result.out), options),
                        clean_output(std::move(result.err), options)};

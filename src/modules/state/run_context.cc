@@ -9,6 +9,7 @@
 #include "os/journal.h"
 #include "os/path.h"
 #include "os/process.h"
+#include "os/timeline.h"
 #include "os/write.h"
 #include "render/gpg.h"
 
@@ -45,6 +46,7 @@ Dict settings_of_master(Context& context) {
 void compile_fresh_pillar(Context& context, const Value& overrides) {
   const config::Config& config = context.config();
   if (PillarSource* source = context.services().pillar) {
+    const os::Timed timed("pillar");
     std::string pillarenv = config.text("pillarenv");
     if (pillarenv.empty() && config.flag("pillarenv_from_saltenv")) pillarenv = config.text("saltenv");
     context.set_pillar(
