@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "modules/service/manager.h"
+#include "modules/service/unit_states.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -9,25 +10,6 @@ namespace brine::modules {
 namespace {
 
 constexpr std::string_view service_suffix = ".service";
-
-std::string unit_of(const std::string& name) {
-  if (has_glob_characters(operand(name, "service name")) || contains(name, "/"))
-    throw Error("'{}' is not the name of a unit", name);
-  for (const char* type : {".service", ".socket", ".device", ".mount", ".automount", ".swap", ".target", ".path",
-                           ".timer", ".slice", ".scope"}) {
-    if (name.ends_with(type)) return name;
-  }
-  return name + std::string(service_suffix);
-}
-
-Dict parse_properties(std::string_view text) {
-  Dict properties;
-  for (const std::string& line : split_lines(text)) {
-    const Strings parts = split(line, "=", 1);
-    if (parts.size() == 2) properties.set(parts[0], parts[1]);
-  }
-  return properties;
-}
 
 class Systemd : public ServiceManager {
  public:
@@ -78,27 +60,13 @@ class Systemd : public ServiceManager {
     return systemd_is_running() && contains(states, state_of(name)["ActiveState"].str());
   }
 
-  /// All that a converged state needs to know, from one process.
-  Value state_of(const std::string& name) {
-    struct UnitStates {
-      Dict by_name;
-    };
-    Dict& known = remembered<UnitStates>(context_).by_name;
-    if (const Value* state = known.find(name)) return *state;
-    const os::Command show =
-        tool({"systemctl", "show", "--property=Id,LoadState,ActiveState,NeedDaemonReload", unit_of(name)});
-    return known.set(name, parse_properties(ask_output(show)));
-  }
+  Value state_of(const std::string& name) { return state_of_unit(context_, unit_of(name)); }
+  std::string file_state_of(const std::string& name) { return file_state_of_unit(context_, unit_of(name)); }
 
   /// systemctl refuses to enable a unit by an alias, such as sshd on Debian.
   std::string real_name_of(const std::string& name) {
     const Value id = systemd_is_running() ? state_of(name)["Id"] : Value();
     return id.truthy() ? id.str() : unit_of(name);
-  }
-
-  static std::string file_state_of(const std::string& name) {
-    const Strings lines = split_lines(ask({"systemctl", "is-enabled", unit_of(name)}).out);
-    return lines.empty() ? "" : lines.back();
   }
 
   void reload_changed_unit(const std::string& name) {
@@ -128,7 +96,7 @@ void set_masked(Context& context, const std::string& name, bool masked, bool run
 }
 
 Dict unit_properties(const std::string& name) {
-  return parse_properties(ask_output(tool({"systemctl", "show", unit_of(name)})));
+  return parse_unit_properties(ask_output(tool({"systemctl", "show", unit_of(name)})));
 }
 
 Strings units_in_state(const std::string& state) {
