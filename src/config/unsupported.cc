@@ -41,7 +41,8 @@ constexpr std::string_view module_settings =
     "highstate highstate.* *.highstate *.highstate.* out.table.* *.pgjsonb *.pgjsonb.* *rawfile_json *rawfile_json.* "
     "smtp smtp.* *.smtp *.smtp.* syslog syslog.* *.syslog *.syslog.* "
     "ca.cert_base_path ca_bundle docker-registries *-docker-registries docker.url docker.version features "
-    "http_connect_timeout http_max_body http_request_timeout iptables.save_filters verify_ssl x509_signing_policies";
+    "http_connect_timeout http_max_body http_request_timeout iptables.save_filters "
+    "pkg.share_transactions verify_ssl x509_signing_policies";
 
 bool is_listed(std::string_view patterns, std::string_view name) {
   const Strings listed = split_words(patterns);

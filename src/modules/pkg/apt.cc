@@ -1,6 +1,10 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "modules/pkg/deb_control.h"
 #include "modules/pkg/listings.h"
+#include "modules/service/manager.h"
 #include "modules/shared/tool.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -39,6 +43,28 @@ Strings apt_get(const PackageOptions& options) {
   if (options.downloadonly) argv.push_back("--download-only");
   if (!options.install_recommends) argv.push_back("--no-install-recommends");
   return argv;
+}
+
+Strings installing(const Packages& packages, const PackageOptions& options, const Strings& flags = {}) {
+  Strings argv = apt_get(options);
+  extend(argv, flags);
+  if (options.only_upgrade) argv.push_back("--only-upgrade");
+  if (options.reinstall) argv.push_back("--reinstall");
+  if (!options.may_remove && !options.dist_upgrade) argv.push_back("--no-remove");
+  extend(argv, {"--allow-downgrades", "install"});
+  for (const auto& [name, version] : packages) argv.push_back(version.empty() ? name : name + "=" + version);
+  return argv;
+}
+
+Dict apt_settings() {
+  Dict settings;
+  for (const std::string& assignment :
+       shell_split(ask_output(tool({"apt-config", "shell", "recommends", "APT::Install-Recommends/b", "suggests",
+                                    "APT::Install-Suggests/b", "archives", "Dir::Cache::archives/d"})))) {
+    const Strings parts = split(assignment, "=", 1);
+    settings.set(parts.front(), parts.back());
+  }
+  return settings;
 }
 
 class Apt : public PackageManager {
@@ -131,13 +157,36 @@ class Apt : public PackageManager {
   }
 
   void install(const Packages& packages, const PackageOptions& options) override {
-    Strings argv = apt_get(options);
-    if (options.only_upgrade) argv.push_back("--only-upgrade");
-    if (options.reinstall) argv.push_back("--reinstall");
-    if (!options.may_remove && !options.dist_upgrade) argv.push_back("--no-remove");
-    extend(argv, {"--allow-downgrades", "install"});
-    for (const auto& [name, version] : packages) argv.push_back(version.empty() ? name : name + "=" + version);
-    transact(unattended(argv));
+    transact(unattended(installing(packages, options)));
+  }
+
+  std::unique_ptr<Preview> preview(const Packages& packages, const PackageOptions& options) override {
+    const Dict settings = apt_settings();
+    if (settings.get("suggests") == "true") return nullptr;
+    const std::string simulation = ask_output(tool(installing(packages, options, {"--simulate", no_planner_log})));
+    const Versions added = parse_apt_simulation(simulation, "Inst");
+    const auto is_plain_addition = [&](const auto& entry) {
+      return !contains(entry.first, ":") && !listing().installed.contains(entry.first);
+    };
+    if (!std::ranges::all_of(added, is_plain_addition) || contains(simulation, "\nRemv ") ||
+        contains(simulation, "\nPurg "))
+      return nullptr;
+
+    // Only a package's file tells whether it has scripts.
+    transact(unattended(installing(packages, options, {"--download-only"})));
+    auto preview = std::make_unique<Preview>(Preview{.provided = listing().provided});
+    const bool with_recommends = options.install_recommends && settings.get("recommends") != "false";
+    for (const auto& [name, versions] : added) {
+      const auto path = downloaded_file(settings.get("archives").str(), name, versions.front());
+      if (!path) return nullptr;  // as from a "file:" source, which apt does not copy
+      preview->packages[name] = parse_deb_info(ask_output(tool({"dpkg-deb", "--info", "--", *path})), with_recommends);
+    }
+    return preview;
+  }
+
+  void finish_interrupted(const PackageOptions& options) override {
+    const Strings argv{"dpkg", "--configure", "--pending", "--force-confdef", configuration_policy(options)};
+    attempt_change(context_, unattended(outside_own_unit(context_, argv)));
   }
 
   void install_files(const Strings& paths, const PackageOptions& options) override {
@@ -178,6 +227,15 @@ class Apt : public PackageManager {
     return name;
   }
 
+  std::optional<std::string> downloaded_file(const std::string& folder, const std::string& name,
+                                             const std::string& version) const {
+    for (const std::string& kind : {architecture(), std::string("all")}) {
+      std::string path = fmt::format("{}{}_{}_{}.deb", folder, name, replace_all(version, ":", "%3a"), kind);
+      if (os::is_file(path)) return path;
+    }
+    return std::nullopt;
+  }
+
   DpkgListing query(const Strings& patterns) const {
     Strings argv{"dpkg-query", "--show", "-f", dpkg_query_format};
     extend(argv, patterns);
@@ -186,6 +244,7 @@ class Apt : public PackageManager {
 
   const DpkgListing& listing() {
     auto& known = remembered<std::optional<DpkgListing>>(context_);
+    if (!known) known = read_dpkg_status();
     if (!known) known = query({});
     return *known;
   }

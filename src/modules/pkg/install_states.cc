@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "modules/pkg/neighbours.h"
 #include "modules/pkg/states.h"
 #include "modules/shared/source.h"
 
@@ -31,7 +32,7 @@ std::string sentence_on(const Packages& packages, std::string_view happened, std
 /// The work of pkg.installed. Copies share nothing that changes.
 class Installation {
  public:
-  Installation(Context& context, const PackageStateArgs& args) : system_(context), args_(args) {
+  Installation(Context& context, const PackageStateArgs& args) : context_(&context), system_(context), args_(args) {
     if (args.sources.truthy()) {
       sort_files(context);
     } else {
@@ -71,8 +72,10 @@ class Installation {
   void sort_packages() {
     Packages wanted = system_.requested(args_);
     pin_latest(wanted);
-    for (const Package& package : wanted)
-      (is_satisfied(package) && !args_.reinstall ? present_ : missing_).push_back(package);
+    for (const Package& package : wanted) {
+      const bool is_present = !is_installed_ahead(*context_, package.name) && is_satisfied(package) && !args_.reinstall;
+      (is_present ? present_ : missing_).push_back(package);
+    }
   }
 
   void pin_latest(Packages& wanted) {
@@ -113,11 +116,13 @@ class Installation {
 
   void install(Outcome& outcome) const {
     try {
-      system_.track(outcome.changes, [&] {
-        if (!paths_.empty()) return system_.manager().install_files(paths_, args_);
-        if (!has_refreshed_) system_.refresh_if_due(args_.refresh, args_);
-        system_.install(missing_, args_);
-      });
+      if (paths_.empty()) {
+        PackageStateArgs args = args_;
+        if (has_refreshed_) args.refresh = false;
+        install_with_neighbours(*context_, missing_, args, outcome.changes);
+      } else {
+        system_.track(outcome.changes, [&] { system_.manager().install_files(paths_, args_); });
+      }
     } catch (const Error& error) {
       throw Error("Problem encountered installing package(s): {}", error.message());
     }
@@ -155,6 +160,7 @@ class Installation {
     }
   }
 
+  Context* context_;
   PackageSystem system_;
   const PackageStateArgs& args_;
   Packages missing_;

@@ -7,7 +7,7 @@ namespace brine::modules {
 namespace {
 
 void add_version(Versions& versions, const std::string& name, std::string_view version) {
-  Strings& known = versions[name];
+  Strings& known = versions.try_emplace(versions.end(), name)->second;  // listings are mostly sorted
   if (!contains(known, version)) known.emplace_back(version);
 }
 
@@ -21,24 +21,27 @@ std::string without_entities(std::string_view text) {
 
 }  // namespace
 
+void DpkgListing::add(const DpkgEntry& entry, std::string_view native_architecture) {
+  const auto& [status, package, version, architecture, provides] = entry;
+  const bool is_native = architecture.empty() || architecture == "all" || architecture == native_architecture;
+  const std::string name = is_native ? std::string(package) : fmt::format("{}:{}", package, architecture);
+  if (status.starts_with("hold ")) held.push_back(name);
+  if (status.ends_with(" config-files")) add_version(leftovers, name, version);
+  if (status.ends_with(" unpacked") || contains(status, " half-")) add_version(unfinished, name, version);
+  if (status == "purge ok installed") add_version(to_be_purged, name, version);
+  if (!status.ends_with(" installed") && !contains(status, " triggers-")) return;
+  add_version(installed, name, version);
+  if (provides.empty()) return;
+  for (const std::string& item : split(provides, ", ")) provided.insert(item.substr(0, item.find(' ')));
+}
+
 DpkgListing parse_dpkg_query(std::string_view text, std::string_view native_architecture) {
-  enum Field { status, package, version, architecture, provides, field_count };
+  constexpr std::size_t field_count = 5;
   DpkgListing listing;
   for (const std::string& line : split_lines(text)) {
     const Strings fields = split(line, "\t");
-    if (fields.size() != field_count) continue;
-    const bool is_native =
-        fields[architecture].empty() || fields[architecture] == "all" || fields[architecture] == native_architecture;
-    const std::string name = is_native ? fields[package] : fields[package] + ":" + fields[architecture];
-    if (fields[status].starts_with("hold ")) listing.held.push_back(name);
-    if (fields[status].ends_with(" config-files")) add_version(listing.leftovers, name, fields[version]);
-    if (fields[status].ends_with(" unpacked") || contains(fields[status], " half-"))
-      add_version(listing.unfinished, name, fields[version]);
-    if (fields[status] == "purge ok installed") add_version(listing.to_be_purged, name, fields[version]);
-    if (!fields[status].ends_with(" installed") && !contains(fields[status], " triggers-")) continue;
-    add_version(listing.installed, name, fields[version]);
-    for (const std::string& item : split(fields[provides], ", "))
-      listing.provided.insert(item.substr(0, item.find(' ')));
+    if (fields.size() == field_count)
+      listing.add({fields[0], fields[1], fields[2], fields[3], fields[4]}, native_architecture);
   }
   return listing;
 }

@@ -10,6 +10,15 @@ namespace brine::modules {
 inline constexpr const char* dpkg_query_format =
     "${Status}\\t${Package}\\t${Version}\\t${Architecture}\\t${Provides}\\n";
 
+/// One package in dpkg's database.
+struct DpkgEntry {
+  std::string_view status{};
+  std::string_view package{};
+  std::string_view version{};
+  std::string_view architecture{};
+  std::string_view provides{};
+};
+
 struct DpkgListing {
   Versions installed;
   Versions unfinished;  // unpacked, half-installed or half-configured
@@ -17,9 +26,11 @@ struct DpkgListing {
   Versions to_be_purged;
   Strings held;
   std::set<std::string> provided;
+
+  /// Packages of a foreign architecture are named NAME:ARCH.
+  void add(const DpkgEntry& entry, std::string_view native_architecture);
 };
 
-/// Packages of a foreign architecture are named NAME:ARCH.
 DpkgListing parse_dpkg_query(std::string_view text, std::string_view native_architecture);
 /// The candidates of `apt-cache policy`.
 Versions parse_apt_policy(std::string_view text);

@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "modules/pkg/attribution.h"
 #include "modules/service/manager.h"
 #include "modules/shared/tool.h"
 #include "os/clock.h"
+#include "os/timeline.h"
 
 namespace brine::modules {
 namespace {
@@ -22,8 +24,11 @@ bool found_lock_taken(const os::CommandResult& result) {
 
 }  // namespace
 
+std::unique_ptr<Preview> PackageManager::preview(const Packages&, const PackageOptions&) { return nullptr; }
+
 os::CommandResult PackageManager::transact(os::Command command) {
   const std::string program = command.argv.front();
+  const os::Timed timed(os::Work::command, [&] { return os::WorkLabel{program}; });
   command.argv = outside_own_unit(context_, std::move(command.argv));
   const double deadline = os::monotonic_time() + lock_patience_seconds;
   os::CommandResult result = attempt_change(context_, command);

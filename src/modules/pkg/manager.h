@@ -54,6 +54,8 @@ struct PackageOptions {
   bool may_remove = true;
 };
 
+struct Preview;
+
 /// One package manager, driven through its own commands. Policy is in pkg/packages.h.
 class PackageManager {
  public:
@@ -90,6 +92,11 @@ class PackageManager {
   virtual Value refresh(const PackageOptions& options) = 0;
   /// In one transaction. Versions are exact.
   virtual void install(const Packages& packages, const PackageOptions& options) = 0;
+  /// What install() would do, for which the packages may be downloaded. Null unless it would only add packages, and
+  /// the manager can tell all that pkg/attribution.h needs.
+  virtual std::unique_ptr<Preview> preview(const Packages& packages, const PackageOptions& options);
+  /// Sets up what it can of the packages that a failed install() has left unpacked. Failing to is no error.
+  virtual void finish_interrupted(const PackageOptions& /*options*/) {}
   virtual void install_files(const Strings& paths, const PackageOptions& options) = 0;
   virtual void remove(const Packages& packages, bool purge) = 0;
   virtual void remove_unneeded(bool purge) = 0;

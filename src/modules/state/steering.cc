@@ -136,8 +136,10 @@ bool may_start_state(Context& context, const std::string& id) {
   }
 }
 
+bool is_steered(Context& context) { return is_jid(context.jid) && !pauses_of(context, context.jid).read().empty(); }
+
 void forget_pauses(Context& context) {
-  if (is_jid(context.jid) && !pauses_of(context, context.jid).read().empty()) resume(context, {.jid = context.jid});
+  if (is_steered(context)) resume(context, {.jid = context.jid});
 }
 
 void declare_state_steering(Module& module) {
