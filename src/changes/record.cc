@@ -14,14 +14,7 @@
 namespace brine::changes {
 namespace {
 
-/// Empty when the return does not say. It is the minion's own word, so it never passes for the name of a user.
-std::string starter_on_minion(const JobReturn& returned) {
-  constexpr std::size_t longest = 200;
-  const Value& caller = returned.other.get(called_by_key);
-  if (returned.schedule.empty() && !caller.is_string()) return "";
-  const std::string starter = returned.schedule.empty() ? "salt-call:" + caller.str() : "schedule:" + returned.schedule;
-  return to_valid_utf8(starter.substr(0, longest));
-}
+constexpr std::size_t longest_schedule_name = 200;
 
 Strings ids_with_result(const List& states, const Value& result) {
   Strings ids;
@@ -76,7 +69,7 @@ Record::Record(const JobReturn& returned) {
     if (parts_.empty()) return;
     minion_ = returned.minion;
     jid_ = returned.jid;
-    started_on_minion_by_ = starter_on_minion(returned);
+    schedule_ = to_valid_utf8(returned.schedule.substr(0, longest_schedule_name));
   } catch (const Error& error) {
     parts_.clear();
     log::warning("The history lacks job {} of '{}': {}", returned.jid, returned.minion, error.message());
@@ -107,7 +100,7 @@ bool Record::add_to_history(store::Store& store, const Job* job, std::size_t ind
   const bool began_on_minion = job == nullptr || (owner == own_name && job->peer.empty());
   Value user = owner;
   if (job != nullptr && job->other.get(started_by_key).truthy()) user = job->other.get(started_by_key);
-  if (began_on_minion && !started_on_minion_by_.empty()) user = started_on_minion_by_;
+  if (began_on_minion && !schedule_.empty()) user = "schedule:" + schedule_;
   // Such a run gets a new job id each time that it arrives, as when Salt's minion sends it to each of its masters.
   const bool has_own_mark = began_on_minion && !part.timing_digest.empty();
   const std::string mark = has_own_mark ? part.timing_digest : fmt::format("{}/{}", jid_, index);

@@ -56,7 +56,7 @@ class Record {
 
   std::string minion_;
   std::string jid_;
-  std::string started_on_minion_by_;
+  std::string schedule_;
   std::vector<Part> parts_;
 };
 

@@ -213,9 +213,15 @@ Strings names_of(const Value& state) {
       if (path.is_string() && path.as_string().starts_with('/')) names.push_back(path.as_string());
     }
   };
-  const bool is_of_packages = state["function"].str().starts_with("pkg.");
+  const auto add_packages = [&](const Value& versions) {
+    if (!state["function"].str().starts_with("pkg.") || !versions.is_dict()) return;
+    for (const auto& [package, change] : versions.as_dict()) {
+      if (change.is_dict() && change.as_dict().contains("new")) names.push_back(package.str());
+    }
+  };
+  add_packages(state["changes"]);
+  add_packages(state["changes"]["packages"]);  // of an undo
   for (const auto& [key, change] : state["changes"].as_dict()) {
-    if (is_of_packages && change.is_dict() && change.as_dict().contains("new")) names.push_back(key.str());
     add_paths(key);
     if (key == "removed") add_paths(change);
   }

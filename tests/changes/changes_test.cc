@@ -77,6 +77,8 @@ TEST(Runs, NamesIncludeTheFilesAndPackagesThatChanged) {
             (Strings{"a", "/srv", "/srv/x", "/srv/y"}));
   EXPECT_EQ(names_of(yaml("{id: a, name: a, function: pkg.installed, changes: {vim: {old: '', new: '9'}}}")),
             (Strings{"a", "vim"}));
+  EXPECT_EQ(names_of(yaml("{id: a, name: a, function: pkg.undo, changes: {packages: {vim: {old: '9', new: ''}}}}")),
+            (Strings{"a", "vim"}));
 }
 
 std::string groups_of(const std::vector<Sighting>& sightings) {
@@ -223,7 +225,8 @@ TEST_F(Recording, ARunOfTheMinionsOwnIsKeptOnceUnderAnyJobId) {
 
 TEST_F(Recording, AMinionCannotSayWhoStartedAJob) {
   JobReturn answer = returned(Dict{file_state("a", true)});
-  answer.other = {{"user", "bob"}, {"called_by", "bob"}};
+  answer.other = {{"user", "bob"}, {"started_by", "bob"}};
+  answer.schedule = "nightly";
   record(answer, "ada");
   EXPECT_EQ(history("ada").at(0)["user"], Value("ada"));
   EXPECT_TRUE(history("bob").empty());
