@@ -27,7 +27,8 @@ JobReturn assemble(const Job& job, const JobResult& result) {
 void check_limits(const Dict& load) {
   constexpr std::size_t room_for_envelope = 1 << 20;
   const std::string packed = formats::write_msgpack(load);
-  if (packed.size() > wire::max_frame_size - room_for_envelope) throw Error("it takes {} bytes", packed.size());
+  constexpr std::size_t max_size = wire::max_frame_size - room_for_envelope;
+  if (packed.size() > max_size) throw Error("it takes {} bytes, and the limit is {}", packed.size(), max_size);
   constexpr std::size_t max_values = wire::max_load_values - wire::max_envelope_values;
   if (packed.size() > max_values) formats::parse_msgpack(packed, formats::MsgpackDialect::raw, max_values);
 }

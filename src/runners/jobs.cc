@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <csignal>
+#include <deque>
 
 #include "base/data.h"
 #include "base/text.h"
 #include "messages/fields.h"
 #include "messages/runner_job.h"
+#include "os/clock.h"
 #include "os/daemon.h"
 #include "runners/declarations.h"
 #include "runners/job_times.h"
@@ -121,33 +123,52 @@ bool has_metadata(const Dict& wanted, const Job& job) {
          });
 }
 
-Value list_jobs(Context& context, const SearchArgs& a) {
-  const std::string start = time_digits(a.start_time);
+/// Visits the jobs that a search finds, oldest first, among those whose ids start at `earliest` or later.
+void search(Context& context, const SearchArgs& a, const std::string& earliest,
+            const std::function<void(const Job&)>& visit) {
+  const std::string start = std::max(time_digits(a.start_time), earliest);
   const std::string end = time_digits(a.end_time);
-  Dict found;
   // The master gives what lies above an id, and a job that began at the very start counts too.
   master_of(context).each_job(start.substr(0, start.size() - 1), [&](const Job& job) {
     if (job.jid >= start && (end.empty() || job.jid <= end) && fits(a.function, job.function) &&
         fits(a.target, job.target) && has_metadata(a.metadata, job)) {
-      found.set(job.jid, summary(job));
+      visit(job);
     }
   });
+}
+
+/// The last `count` of them. It looks ever further back, so that a large store is seldom read whole.
+std::deque<Job> search_last(Context& context, const SearchArgs& a, std::int64_t count, bool with_probes) {
+  constexpr double widening = 30;
+  constexpr double longest_seconds = 1e7;
+  for (double seconds = 1;; seconds *= widening) {
+    const bool is_all = seconds > longest_seconds;
+    std::deque<Job> last;
+    search(context, a, is_all ? "" : os::format_time(os::unix_time() - seconds, "%Y%m%d%H%M%S", os::Zone::utc),
+           [&](const Job& job) {
+             if (with_probes || job.function != "saltutil.find_job") last.push_back(job);
+             if (!last.empty() && std::ssize(last) > count) last.pop_front();
+           });
+    if (is_all || std::ssize(last) >= count) return last;
+  }
+}
+
+Value list_jobs(Context& context, const SearchArgs& a) {
+  Dict found;
+  search(context, a, "", [&](const Job& job) { found.set(job.jid, summary(job)); });
   return found;
 }
 
 Value list_jobs_filter(Context& context, const SearchArgs& a) {
   List jobs;
-  Value all = list_jobs(context, {});
-  for (auto& [jid, job] : all.edit_dict()) {
-    job.edit_dict().set("JID", jid);
-    if (!a.filter_find_job || job["Function"] != "saltutil.find_job") jobs.push_back(job);
-  }
-  return List(jobs.end() - std::clamp<std::int64_t>(a.count, 0, std::ssize(jobs)), jobs.end());
+  for (const Job& job : search_last(context, {}, a.count, !a.filter_find_job))
+    jobs.emplace_back(summary(job)).edit_dict().set("JID", job.jid);
+  return jobs;
 }
 
 Value last_run(Context& context, const SearchArgs& a) {
-  const Strings jids = list_jobs(context, a).as_dict().key_names();
-  return jids.empty() ? Value(false) : print_job(context, {jids.back()});
+  const std::deque<Job> last = search_last(context, a, 1, true);
+  return last.empty() ? Value(false) : print_job(context, {last.back().jid});
 }
 
 Value active(Context& context, const NoArgs& /*a*/) {
