@@ -1,0 +1,1 @@
+BRINE_MODULE("acl", declare_acl)

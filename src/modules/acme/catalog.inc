@@ -1,0 +1,1 @@
+BRINE_MODULE("acme", declare_acme)

@@ -1,0 +1,2 @@
+BRINE_MODULE("alias", declare_alias)
+BRINE_MODULE("aliases", declare_aliases)

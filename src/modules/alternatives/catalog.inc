@@ -1,0 +1,1 @@
+BRINE_MODULE("alternatives", declare_alternatives)

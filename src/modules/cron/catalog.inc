@@ -1,0 +1,1 @@
+BRINE_MODULE("cron", declare_cron)

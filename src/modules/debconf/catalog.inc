@@ -1,0 +1,1 @@
+BRINE_MODULE("debconf", declare_debconf)

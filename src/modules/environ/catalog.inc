@@ -1,0 +1,1 @@
+BRINE_MODULE("environ", declare_environ)

@@ -1,0 +1,6 @@
+BRINE_MODULE("iptables", declare_iptables_functions)
+BRINE_MODULE("iptables", declare_iptables_states)
+BRINE_MODULE("nftables", declare_nftables_functions)
+BRINE_MODULE("nftables", declare_nftables_states)
+BRINE_MODULE("firewalld", declare_firewalld_functions)
+BRINE_MODULE("firewalld", declare_firewalld_states)

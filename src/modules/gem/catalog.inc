@@ -1,0 +1,1 @@
+BRINE_MODULE("gem", declare_gem)

@@ -1,0 +1,1 @@
+BRINE_MODULE("hashutil", declare_hashutil)

@@ -1,0 +1,1 @@
+BRINE_MODULE("http", declare_http)

@@ -1,0 +1,1 @@
+BRINE_MODULE("ini", declare_ini)

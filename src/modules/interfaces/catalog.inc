@@ -1,0 +1,1 @@
+BRINE_MODULE("network", declare_interfaces)

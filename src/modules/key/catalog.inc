@@ -1,0 +1,1 @@
+BRINE_MODULE("key", declare_key)

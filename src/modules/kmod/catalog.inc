@@ -1,0 +1,1 @@
+BRINE_MODULE("kmod", declare_kmod)

@@ -1,0 +1,1 @@
+BRINE_MODULE("locale", declare_locale)

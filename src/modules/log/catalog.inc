@@ -1,0 +1,1 @@
+BRINE_MODULE("log", declare_log)

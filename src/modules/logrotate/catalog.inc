@@ -1,0 +1,1 @@
+BRINE_MODULE("logrotate", declare_logrotate)

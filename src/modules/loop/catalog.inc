@@ -1,0 +1,1 @@
+BRINE_MODULE("loop", declare_loop)

@@ -1,0 +1,2 @@
+BRINE_MODULE("lvm", declare_lvm_functions)
+BRINE_MODULE("lvm", declare_lvm_states)

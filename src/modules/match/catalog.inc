@@ -1,0 +1,1 @@
+BRINE_MODULE("match", declare_match)

@@ -1,0 +1,1 @@
+BRINE_MODULE("mine", declare_mine)

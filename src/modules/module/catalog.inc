@@ -1,0 +1,1 @@
+BRINE_MODULE("module", declare_module_states)

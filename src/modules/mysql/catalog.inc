@@ -1,0 +1,8 @@
+BRINE_MODULE("mysql", declare_mysql_databases)
+BRINE_MODULE("mysql", declare_mysql_users)
+BRINE_MODULE("mysql", declare_mysql_grant_functions)
+BRINE_MODULE("mysql", declare_mysql_queries)
+BRINE_MODULE("mysql_database", declare_mysql_database)
+BRINE_MODULE("mysql_user", declare_mysql_user)
+BRINE_MODULE("mysql_grants", declare_mysql_grants)
+BRINE_MODULE("mysql_query", declare_mysql_query)

@@ -1,0 +1,1 @@
+BRINE_MODULE("npm", declare_npm)

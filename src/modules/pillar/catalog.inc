@@ -1,0 +1,1 @@
+BRINE_MODULE("pillar", declare_pillar)

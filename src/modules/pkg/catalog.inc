@@ -1,0 +1,6 @@
+BRINE_MODULE("pkg", declare_pkg_functions)
+BRINE_MODULE("pkg", declare_pkg_states)
+BRINE_MODULE("pkgrepo", declare_pkgrepo)
+BRINE_MODULE("pkg", declare_pkg_repositories)
+BRINE_MODULE("pkg", declare_pkg_archives)
+BRINE_MODULE("pkg", declare_pkg_zypper)

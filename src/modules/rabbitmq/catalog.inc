@@ -1,0 +1,5 @@
+BRINE_MODULE("rabbitmq", declare_rabbitmq)
+BRINE_MODULE("rabbitmq_user", declare_rabbitmq_user)
+BRINE_MODULE("rabbitmq_vhost", declare_rabbitmq_vhost)
+BRINE_MODULE("rabbitmq_policy", declare_rabbitmq_policy)
+BRINE_MODULE("rabbitmq_plugin", declare_rabbitmq_plugin)

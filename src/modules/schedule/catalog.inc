@@ -1,0 +1,1 @@
+BRINE_MODULE("schedule", declare_schedule)

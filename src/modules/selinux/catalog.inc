@@ -1,0 +1,2 @@
+BRINE_MODULE("selinux", declare_selinux)
+BRINE_MODULE("selinux", declare_selinux_labels)

@@ -1,0 +1,3 @@
+BRINE_MODULE("state", declare_state)
+BRINE_MODULE("state", declare_state_disabling)
+BRINE_MODULE("state", declare_state_steering)

@@ -1,0 +1,3 @@
+BRINE_MODULE("status", declare_status)
+BRINE_MODULE("ps", declare_ps_processes)
+BRINE_MODULE("ps", declare_ps_usage)

@@ -1,0 +1,1 @@
+BRINE_MODULE("supervisord", declare_supervisord)

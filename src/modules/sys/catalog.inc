@@ -1,0 +1,1 @@
+BRINE_MODULE("sys", declare_sys)

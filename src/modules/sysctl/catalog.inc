@@ -1,0 +1,1 @@
+BRINE_MODULE("sysctl", declare_sysctl)

@@ -1,0 +1,1 @@
+BRINE_MODULE("sysfs", declare_sysfs)

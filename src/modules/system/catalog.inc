@@ -1,0 +1,1 @@
+BRINE_MODULE("system", declare_system)

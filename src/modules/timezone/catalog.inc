@@ -1,0 +1,1 @@
+BRINE_MODULE("timezone", declare_timezone)

@@ -1,0 +1,1 @@
+BRINE_MODULE("tls", declare_tls)

@@ -1,0 +1,1 @@
+BRINE_MODULE("state", declare_state_undo)

@@ -1,0 +1,1 @@
+BRINE_MODULE("vault", declare_vault)

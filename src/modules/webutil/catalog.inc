@@ -1,0 +1,1 @@
+BRINE_MODULE("webutil", declare_webutil)
