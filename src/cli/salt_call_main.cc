@@ -13,6 +13,7 @@
 #include "modules/grains/load.h"
 #include "modules/local_trees.h"
 #include "modules/returners/returners.h"
+#include "modules/undo/hooks.h"
 #include "os/files.h"
 #include "os/path.h"
 #include "os/timeline.h"
@@ -87,15 +88,16 @@ struct CallFlags {
   }
 };
 
-JobResult call(const config::Config& config, Services services, const CallFlags& flags, const std::string& function,
-               const List& arguments) {
+JobResult call(const config::Config& config, Services services, const CallFlags& flags, const std::string& jid,
+               const std::string& function, const List& arguments) {
   services.registry = &modules::catalog();
   services.load_grains = flags.skip_grains ? nullptr : &modules::load_grains;
   Context context(config, services);
+  context.cache<modules::undo::CallId>().jid = jid;
   const python::Attachment own_code(context);
   JobResult result = run_function(context, function, arguments);
   if (result.available && !flags.returners.empty()) {
-    const JobReturn returned{.jid = wire::make_jid(),
+    const JobReturn returned{.jid = jid,
                              .minion = context.minion_id(),
                              .value = result.value,
                              .retcode = result.retcode,
@@ -111,7 +113,7 @@ JobResult call(const config::Config& config, Services services, const CallFlags&
 JobResult call_locally(const config::Config& config, const CallFlags& flags, const std::string& function,
                        const List& arguments) {
   modules::LocalTrees trees(config);
-  return call(config, trees.services(), flags, function, arguments);
+  return call(config, trees.services(), flags, wire::make_jid(), function, arguments);
 }
 
 JobResult call_with_master(const config::Config& config, const CallFlags& flags, const std::string& function,
@@ -123,10 +125,11 @@ JobResult call_with_master(const config::Config& config, const CallFlags& flags,
     config::remember_minion_id(config);
     minion::Session session(config);
     minion::DaemonClient daemon(config, session.pillar());
+    const std::string jid = wire::make_jid();
     JobResult result = call(
         config, daemon.added_to({.files = &session.files(), .pillar = &session.pillar(), .master = &session.master()}),
-        flags, function, arguments);
-    if (result.available && !flags.no_return_event) session.report(function, arguments, result);
+        flags, jid, function, arguments);
+    if (result.available && !flags.no_return_event) session.report(jid, function, arguments, result);
     return result;
   } catch (const minion::KeyNotAccepted& error) {
     throw Exit{key_not_accepted_status, error.message()};

@@ -1,6 +1,9 @@
 #include "minion/session.h"
 
+#include <algorithm>
+
 #include "base/log.h"
+#include "function/master_probe.h"
 #include "minion/channel/asker.h"
 #include "minion/enrolment.h"
 #include "minion/remote_files.h"
@@ -19,7 +22,7 @@ os::Timed timed_request(std::string_view command) {
 }
 
 /// Asks the master and waits for the answer, signing in again when the master has forgotten the session.
-class BlockingLink : public MasterLink {
+class BlockingLink : public MasterLink, public MasterProbe {
  public:
   BlockingLink(config::Config config, std::optional<wire::Credentials> credentials)
       : config_(std::move(config)), credentials_(std::move(credentials)) {
@@ -29,6 +32,7 @@ class BlockingLink : public MasterLink {
   const wire::Capabilities& capabilities() const { return credentials_->capabilities; }
 
   Value request(std::string_view command, Dict fields) override {
+    if (has_given_up_) throw Error("The master is not asked for {}, since it has stopped answering", command);
     const os::Timed timed = timed_request(command);
     const std::string nonce = wire::make_nonce();
     const std::int64_t tries = config_.integer("request_channel_tries");
@@ -56,12 +60,53 @@ class BlockingLink : public MasterLink {
         sign_in();
       }
     }
+    has_given_up_ = patient_config_.has_value();
     throw Error("The master at {} did not answer {} in {} tries of {} s", credentials_->endpoint.str(), command, tries,
                 timeout);
   }
 
+  std::optional<std::string> connect_anew(double seconds) override {
+    constexpr double longest_try_seconds = 5;
+    constexpr double pause_seconds = 0.5;
+    for (const double deadline = os::monotonic_time() + seconds;; os::sleep_seconds(pause_seconds)) {
+      try {
+        const double patience = std::clamp(deadline - os::monotonic_time(), pause_seconds, longest_try_seconds);
+        BlockingLink(config_.with({{"auth_timeout", patience}, {"auth_tries", 1}}), std::nullopt)
+            .check_publish_port(patience);
+        return std::nullopt;
+      } catch (const Error& error) {
+        if (os::monotonic_time() + pause_seconds >= deadline) return error.message();
+      }
+    }
+  }
+
+  void limit_patience(std::optional<double> seconds) override {
+    if (patient_config_) config_ = *std::exchange(patient_config_, {});
+    has_given_up_ = false;
+    if (!seconds) return;
+    patient_config_ = config_;
+    config_ = config_.with({{"request_channel_timeout", *seconds},
+                            {"request_channel_tries", 1},
+                            {"auth_timeout", *seconds},
+                            {"auth_tries", 1}});
+  }
+
  private:
   static constexpr int max_renewals = 2;
+
+  /// In Salt's protocol, jobs come through a port of their own.
+  void check_publish_port(double seconds) const {
+    if (credentials_->is_on_channel()) return;
+    const wire::Endpoint endpoint{credentials_->endpoint.address, credentials_->publish_port,
+                                  credentials_->endpoint.source};
+    wire::Socket socket(wire::Socket::Kind::subscriber, {endpoint});
+    for (const double deadline = os::monotonic_time() + seconds; os::monotonic_time() < deadline;) {
+      socket.advance();
+      if (socket.take_connection_change() == wire::Socket::Connection::made) return;
+      wire::Socket::wait({&socket}, {}, deadline - os::monotonic_time());
+    }
+    throw Error("The master does not answer at {}, where it publishes jobs", endpoint.str());
+  }
 
   /// Nothing when the time is up, or when it has moved to a master that speaks Salt's protocol.
   std::optional<Value> ask_on_channel(std::string_view command, const Dict& fields, const std::string& nonce,
@@ -136,7 +181,9 @@ class BlockingLink : public MasterLink {
     return false;
   }
 
-  const config::Config config_;
+  config::Config config_;
+  std::optional<config::Config> patient_config_;  // the real one, while its patience is limited
+  bool has_given_up_ = false;
   std::optional<wire::Credentials> credentials_;
   std::optional<wire::Socket> socket_;
   int owner_ = 0;  // the process that made it
@@ -168,8 +215,12 @@ FileSource& Session::files() { return parts_->files; }
 PillarSource& Session::pillar() { return parts_->pillar; }
 MasterLink& Session::master() { return parts_->link; }
 
-void Session::report(std::string_view function, const List& job_arguments, const JobResult& result) {
-  const Job job{.function = function, .arguments = job_arguments, .jid = "req"};
+void Session::report(const std::string& jid, std::string_view function, const List& job_arguments,
+                     const JobResult& result) {
+  Job job{.function = function, .arguments = job_arguments};
+  // Salt's master records a job that it did not publish only under an id of its own.
+  job.unpublished = parts_->link.capabilities().fetch_files;
+  job.jid = job.unpublished ? jid : "req";
   JobReturn returned = make_return(job, result);
   returned.other.update(files().fields_of_return());
   master().request("_return", returned.to_load());

@@ -33,8 +33,8 @@ class Session {
   PillarSource& pillar();
   MasterLink& master();
 
-  /// Has the master record a call that was made on this machine, under a job id of its choosing.
-  void report(std::string_view function, const List& job_arguments, const JobResult& result);
+  /// Has the master record a call that was made on this machine, under `jid` unless it is Salt's.
+  void report(const std::string& jid, std::string_view function, const List& job_arguments, const JobResult& result);
 
  private:
   struct Parts;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "os/kernel_calls.h"
 #include "os/path.h"
 
 namespace brine::os {
@@ -83,7 +85,13 @@ Place::Place(std::shared_ptr<const Descriptor> folder, std::string name, std::st
 
 Place Place::without_links(const std::string& path) {
   const std::string name = base_name(path);
-  return name.empty() ? Place(path) : without_links(dir_name(path)).child(name);
+  if (name.empty()) return path;
+  // The kernel can do it in one call. Where that fails, going part by part finds what to say.
+  const std::string folder = dir_name(path);
+  const kernel::OpenHow how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = kernel::resolve_no_symlinks};
+  Descriptor opened(static_cast<int>(syscall(kernel::openat2, AT_FDCWD, c_string(folder), &how, sizeof how)));
+  if (!opened) return without_links(folder).child(name);
+  return {std::make_shared<const Descriptor>(std::move(opened)), name, join_path(folder, name)};
 }
 
 Place Place::child(const std::string& name) const { return {open_folder(*this, O_PATH), name, join_path(path_, name)}; }

@@ -1,8 +1,11 @@
+#include <set>
+
 #include "base/text.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "modules/shared/confirm.h"
 #include "modules/shared/tool.h"
+#include "modules/undo/hooks.h"
 #include "os/files.h"
 
 namespace brine::modules {
@@ -90,6 +93,16 @@ Value switch_function(Context& context, const NameArgs& args) {
                                               : "disabled")}};
 }
 
+/// Every link that the programs could make or remove, since a module takes those that it needs along.
+Strings possible_links(const Switchable& kind) {
+  const std::string folder = fmt::format("/etc/apache2/{}/", kind.folder);
+  std::set<std::string> links;
+  for (const std::string& listed : {folder, replace_all(folder, "-enabled", "-available")}) {
+    for (const std::string& name : os::list_directory(listed)) links.insert(folder + name);
+  }
+  return {links.begin(), links.end()};
+}
+
 template <const Switchable& kind, bool enable>
 Plan switch_state(Context& context, const NameArgs& args) {
   const char* word = enable ? "enabled" : "disabled";
@@ -101,7 +114,10 @@ Plan switch_state(Context& context, const NameArgs& args) {
   return Plan::of(
       fmt::format("Apache {} {} is set to be {}.", &kind == &mod ? "module" : kind.command, args.name, word), "",
       {.changes = {{"old", enable ? Value() : name}, {"new", enable ? name : Value()}},
-       .apply = [&context, &args](Outcome&) { make_change(context, switching(kind, args.name, enable)); }});
+       .apply = [&context, &args](Outcome&) {
+         undo::changing_files(os::Change::replace, possible_links(kind),
+                              [&] { make_change(context, switching(kind, args.name, enable)); });
+       }});
 }
 
 template <const Switchable& kind>

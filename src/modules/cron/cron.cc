@@ -10,6 +10,7 @@
 #include "modules/shared/diff.h"
 #include "modules/shared/text_file.h"
 #include "modules/shared/tool.h"
+#include "modules/undo/hooks.h"
 #include "os/accounts.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -96,7 +97,14 @@ std::string read_crontab(const std::string& user) {
 void write_crontab(Context& context, const std::string& user, const std::string& text) {
   os::Command command = crontab_command(user, "-");
   command.input = text;
-  make_change(context, command);
+  undo::changing(context, undo::crontab_text, user, [&] { make_change(context, command); });
+}
+
+Value read_for_undo(Context&, const Value& user) { return Value::text_or_bytes(read_crontab(user.str())); }
+
+void write_for_undo(Context& context, const undo::Reversal& reversal) {
+  if (reversal.wanted.truthy()) return write_crontab(context, reversal.key.str(), reversal.wanted.as_string());
+  make_change(context, crontab_command(reversal.key.str(), "-r"));
 }
 
 /// "random" and "random:FROM:TO" choose once, and afterwards keep what the job has.
@@ -287,6 +295,9 @@ void declare_functions(Module& module) {
 }
 
 }  // namespace
+
+const undo::SettingKind undo::crontab_text{"crontab", [](const Value& user) { return "the crontab of " + user.str(); },
+                                           &read_for_undo, &write_for_undo, true};
 
 void declare_cron(Module& module) {
   declare_functions(module);

@@ -26,6 +26,12 @@ bool lies_in(const std::string& tree, const std::string& path) {
   return path.starts_with(tree) && (path.size() == tree.size() || path[tree.size()] == '/');
 }
 
+bool is_mount_point(const std::string& path) {
+  const auto place = path.empty() ? std::nullopt : find_place(path);
+  const Image image = place ? examine(*place) : Image{};
+  return image.is_folder() && image.device != examine(place->sibling(".")).device;
+}
+
 bool has_attributes_of(const Image& image, const Image& other) {
   return image.has_permissions_of(other) && image.extended == other.extended;
 }
@@ -216,22 +222,33 @@ bool FileRestorer::would_be_empty(const std::string& folder) const {
   return is_empty;
 }
 
-/// Of a file that had several, one that it has again, or still.
-std::optional<std::string> FileRestorer::other_name_of(const RecordedStep& step, Findings& findings) const {
+bool FileRestorer::has_lost_links(const RecordedStep& step) const {
   const Image& before = step.before;
-  if (!before.is_file() || before.links <= 1 || step.change != os::Change::replace) return std::nullopt;
+  if (before.is_folder() || before.links <= 1 || step.change != os::Change::replace) return false;
   std::set<std::string> names;
+  bool is_last_chance = !options_.is_dry;
   const auto [first, last] = steps_by_inode_.equal_range({before.device, before.inode});
   for (auto entry = first; entry != last; ++entry) {
     const RecordedStep& other = run_.steps[entry->second];
-    if (!names.insert(other.path).second || other.path == step.path) continue;
+    names.insert(other.path);
+    if (&other < &step && other.change == os::Change::replace) is_last_chance = false;
+  }
+  const Image current = image_at(step.path, false);
+  return (names.size() < before.links || is_last_chance) && (options_.is_dry || current.links < before.links);
+}
+
+/// Of a file that had several, one that it has again, or still.
+std::optional<std::string> FileRestorer::other_name_of(const RecordedStep& step) const {
+  const Image& before = step.before;
+  if (!before.is_file() || before.links <= 1 || step.change != os::Change::replace) return std::nullopt;
+  const auto [first, last] = steps_by_inode_.equal_range({before.device, before.inode});
+  for (auto entry = first; entry != last; ++entry) {
+    const RecordedStep& other = run_.steps[entry->second];
+    if (other.path == step.path) continue;
     const Image there = image_at(other.path, true);
     const bool is_same_file = progress_.is_done(other) || there.inode == before.inode;
     if (is_same_file && there.has_content_of(before) && has_attributes_of(there, before)) return other.path;
   }
-  if (names.size() < before.links)
-    findings.remains.push_back(
-        fmt::format("Cannot be undone: {} is no longer a hard link to its other names", step.path));
   return std::nullopt;
 }
 
@@ -253,6 +270,11 @@ Value FileRestorer::describe_restoring(std::size_t index, const Image& current) 
 
 bool FileRestorer::take_back(std::size_t index, Findings& findings) {
   const RecordedStep& step = run_.steps[index];
+  for (const std::string& tree : blocked_) {
+    if (step.kind != Kind::file || !lies_in(tree, step.path)) continue;
+    left_.insert(step.path);
+    throw Error("{} is left alone, because {} could not be put back", step.path, tree);
+  }
   try {
     if (step.kind == Kind::file) return restore(index, findings);
     if (moves_to_take_back_.contains(index)) move_back(step, findings);
@@ -295,8 +317,9 @@ bool FileRestorer::restore(std::size_t index, Findings& findings) {
   const RecordedStep& step = run_.steps[index];
   const Image& before = step.before;
   const std::string& location = locations_[index];
-  for (const std::string& tree : blocked_) {
-    if (lies_in(tree, step.path)) throw Error("{} is left alone, because {} could not be put back", step.path, tree);
+  if (!before.exists() && is_mount_point(options_.is_dry ? location : step.path)) {
+    findings.remains.push_back(fmt::format("The folder {} stays, because something is mounted there", step.path));
+    return false;
   }
   if (edited_.contains(location) && !options_.force) {
     throw Error("{} was edited since the run, and is left alone; force=True overwrites it", step.path);
@@ -323,7 +346,7 @@ bool FileRestorer::restore(std::size_t index, Findings& findings) {
     return false;
   }
   Value description = describe_restoring(index, current);
-  const auto other_name = other_name_of(step, findings);
+  const auto other_name = other_name_of(step);
   findings.before_change();
   if (options_.is_dry) {
     planned_[location] = before;

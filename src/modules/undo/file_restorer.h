@@ -23,6 +23,8 @@ class FileRestorer {
   void clear_temporaries() const;
   /// Returns whether the step is done with. Throws for a failure.
   bool take_back(std::size_t index, Findings& findings);
+  /// Of a step that is done: whether the file had other names to which the undo cannot link it again.
+  bool has_lost_links(const RecordedStep& step) const;
 
  private:
   bool is_pending(const RecordedStep& step) const;
@@ -33,7 +35,7 @@ class FileRestorer {
   Image current_image(std::size_t index) const;
   bool is_superseded(std::size_t index) const;
   bool would_be_empty(const std::string& folder) const;
-  std::optional<std::string> other_name_of(const RecordedStep& step, Findings& findings) const;
+  std::optional<std::string> other_name_of(const RecordedStep& step) const;
   Value describe_restoring(std::size_t index, const Image& current) const;
 
   void move_back(const RecordedStep& step, Findings& findings);

@@ -75,7 +75,14 @@ Value run_recorded(Context& context, std::optional<double> confirm_within, const
     watch_firewall(context, *recorder);
     probe_of(context)->limit_patience(confirm_within);
   }
-  Value report = run();
+  Value report = Dict();
+  try {
+    report = run();
+  } catch (const Error& error) {
+    // As when `reload_pillar` finds the master gone, which is when the undo is needed most.
+    if (!confirm_within) throw;
+    add_own_entry(report.edit_dict(), "apply", {false, error.message()});
+  }
   try {
     recorder->finish();
   } catch (const Error& error) {

@@ -51,6 +51,8 @@ std::string what_it_does(const state::LowState& state, bool is_python) {
   if (is_python) return fmt::format("what the Python state {} did", state.full_function());
   if (state.module == "cmd") return fmt::format("the command '{}'", state.name);
   if (state.module == "module") return "whatever else the functions that it called did";
+  if (state.module == "schedule" || state.module == "beacon")
+    return "what a running minion was told, until it restarts";
   return fmt::format("what {} did", state.full_function());
 }
 
@@ -84,7 +86,14 @@ Recorder::Recorder(Context& context, std::string undone_jid)
   run_.recorder = this;
 }
 
-Recorder::~Recorder() { run_.recorder = nullptr; }
+Recorder::~Recorder() {
+  run_.recorder = nullptr;
+  try {
+    sync_folders();  // of a run that ends in an exception
+  } catch (const Error& error) {
+    log::error("{}", error.message());
+  }
+}
 
 Outcome Recorder::perform(Context& context, const state::LowState& state, const StateFunction& function,
                           const Plan& plan) {
@@ -107,7 +116,9 @@ Outcome Recorder::perform(Context& context, const state::LowState& state, const 
     if (always_changes && !is_python) note(what_it_does(state, false));
 
     Outcome outcome = brine::perform(plan);
-    if (outcome.changes.empty() || (frames_.back().has_steps && !is_python)) return outcome;
+    // The minion keeps these in its memory too.
+    const bool tells_daemon = state.module == "schedule" || state.module == "beacon";
+    if (outcome.changes.empty() || (frames_.back().has_steps && !is_python && !tells_daemon)) return outcome;
     try {
       if (state.module == "pkg" && has_packages_ && !is_python) {
         add_step({{"is", "share"}});
@@ -350,7 +361,9 @@ std::optional<os::Place> Recorder::real_place(const std::string& path) {
   if (name.empty() || name == "." || name == "..") return find_place(os::real_path(path));
   std::string folder = os::dir_name(path);
   if (last_folder_ && last_folder_->first == folder) return last_folder_->second.sibling(name);
-  auto place = find_place(os::join_path(os::real_path(folder.empty() ? "." : folder), name));
+  auto place = os::is_absolute(path) && !path.starts_with("//") && os::normalize_path(path) == path ? find_place(path)
+                                                                                                    : std::nullopt;
+  if (!place) place = find_place(os::join_path(os::real_path(folder.empty() ? "." : folder), name));
   if (place) last_folder_.emplace(std::move(folder), *place);
   return place;
 }
@@ -401,9 +414,7 @@ bool Recorder::add_file(os::Change change, const os::Place& place) {
       !reason.empty()) {
     fields.set("lost", reason);
     content.reset();
-    const bool is_hidden = frames_.back().state->arguments.get("no_log").truthy();
-    frames_.back().warnings.push_back(fmt::format("state.undo will not be able to bring back {}: {}",
-                                                  is_hidden ? "a file" : to_valid_utf8(path), reason));
+    warn_of_loss(path, reason);
   }
   add_step(std::move(fields), content ? *content : std::string_view());
 
@@ -413,6 +424,17 @@ bool Recorder::add_file(os::Change change, const os::Place& place) {
   may_have_stale_images_ = may_have_stale_images_ || (image.is_file() && image.links > 1);
   if (change == os::Change::replace) replaced_.insert(path);
   return true;
+}
+
+void Recorder::warn_of_loss(const std::string& path, const std::string& reason) {
+  constexpr std::size_t most_warnings = 100;
+  Frame& frame = frames_.back();
+  const std::string name = frame.state->arguments.get("no_log").truthy() ? "a file" : to_valid_utf8(path);
+  if (frame.warnings.size() < most_warnings) {
+    frame.warnings.push_back(fmt::format("state.undo will not be able to bring back {}: {}", name, reason));
+  } else if (frame.warnings.size() == most_warnings) {
+    frame.warnings.emplace_back("There are more such files, which `state.undo test=True` names");
+  }
 }
 
 std::string Recorder::reason_not_to_keep(const Image& image, bool was_read) {
@@ -437,7 +459,8 @@ void Recorder::add_images_after(bool of_all) {
     Image image = place && place->path() == path ? examine(*place) : Image{};
     if (touched.is_read && image.is_file()) read_content(*place, image, journals_.most_file_bytes());
     const bool is_known = image.has_content_of(touched.image) && image.has_permissions_of(touched.image);
-    if (!std::exchange(touched.is_due, false) && is_known) return;
+    const bool is_mounted_over = image.exists() && touched.image.exists() && image.device != touched.image.device;
+    if (!std::exchange(touched.is_due, false) && (is_known || is_mounted_over)) return;
     writer_->queue({{"is", "after"}, {"path", Value::bytes(path)}, {"image", image.to_value()}});
     touched.image = std::move(image);
   };

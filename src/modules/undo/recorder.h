@@ -90,6 +90,7 @@ class Recorder final : public state::ChangeRecorder, public os::ChangeWatcher {
   bool add_future_file(const std::string& path);
   bool add_tree(const os::Place& top);
   bool add_file(os::Change change, const os::Place& place);
+  void warn_of_loss(const std::string& path, const std::string& reason);
   std::string reason_not_to_keep(const Image& image, bool was_read);
   void add_images_after(bool of_all);
 

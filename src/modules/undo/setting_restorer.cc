@@ -8,9 +8,9 @@
 namespace brine::modules::undo {
 namespace {
 
-constexpr const SettingKind* kinds[] = {&sysctl_value, &nftables_tables,  &iptables_tables,  &package_versions,
-                                        &package_hold, &service_activity, &service_boot,     &service_mask,
-                                        &user_account, &group_account,    &group_memberships};
+constexpr const SettingKind* kinds[] = {&crontab_text,     &sysctl_value, &nftables_tables,  &iptables_tables,
+                                        &package_versions, &package_hold, &service_activity, &service_boot,
+                                        &service_mask,     &user_account, &group_account,    &group_memberships};
 
 Strings differing_entries(const Value& first, const Value& second) {
   Dict all = first.as_dict();

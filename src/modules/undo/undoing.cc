@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "base/data.h"
 #include "base/text.h"
+#include "function/daemon.h"
 #include "modules/service/manager.h"
+#include "modules/shared/tool.h"
 #include "modules/undo/setting_restorer.h"
 #include "os/clock.h"
 #include "state/report.h"
@@ -58,6 +59,7 @@ class Undoing {
                    [&](Findings& findings) { attempt(findings, [&] { restart(service->value, findings); }); });
     }
     if (recorder_) recorder_->finish();
+    tell_daemon_of_grains();
     const bool has_succeeded =
         std::ranges::all_of(entries_, [](const Entry& entry) { return entry.findings.failures.empty(); });
     if (has_succeeded) progress_.complete();
@@ -108,14 +110,23 @@ class Undoing {
     try {
       work();
     } catch (const Error& error) {
-      if (!contains(findings.failures, error.message())) findings.failures.push_back(error.message());
+      findings.failures.push_back(error.message());
     }
   }
 
   void take_back(std::size_t index, Findings& findings) {
     const RecordedStep& step = run_.steps[index];
     if (step.kind == Kind::note) return findings.remains.push_back("Cannot be undone: " + step.fields["what"].str());
-    if (progress_.is_done(step)) return;
+    if (step.kind == Kind::command && !is_command_due(step)) return;
+    if (!progress_.is_done(step)) try_step(index, findings);
+    if (step.kind == Kind::file && progress_.is_done(step) && files_.has_lost_links(step)) {
+      findings.remains.push_back(
+          fmt::format("Cannot be undone: {} is no longer a hard link to its other names", step.path));
+    }
+  }
+
+  void try_step(std::size_t index, Findings& findings) {
+    const RecordedStep& step = run_.steps[index];
     const bool was_interrupted = progress_.was_interrupted(step);
     // Only a step that goes on to act counts as begun, so that a kill cannot make an edited file pass for half done.
     Findings own{std::move(findings.changes), {}, {}, [&] {
@@ -130,10 +141,8 @@ class Undoing {
       progress_.end(step, is_done, recorder_ ? recorder_->jid() : "");
     if (step.kind == Kind::command || step.kind == Kind::move) progress_.sync();
     findings.changes = std::move(own.changes);
-    for (const std::string& failure : own.failures) {
-      if (!contains(findings.failures, failure)) findings.failures.push_back(failure);
-    }
-    findings.remains.insert(findings.remains.end(), own.remains.begin(), own.remains.end());
+    extend(findings.failures, own.failures);
+    extend(findings.remains, own.remains);
   }
 
   bool carry_out(std::size_t index, Findings& findings) {
@@ -151,9 +160,14 @@ class Undoing {
     return true;
   }
 
+  /// Once for a state, however often it was performed.
+  bool is_command_due(const RecordedStep& step) {
+    const RecordedState& state = run_.states[step.state];
+    return state.may_have_changed() && commanding_states_.insert(undo_of(state).tag()).second;
+  }
+
   void run_undo_command(const RecordedStep& step, Findings& findings) {
     const RecordedState& state = run_.states[step.state];
-    if (!state.may_have_changed()) return;
     const std::string& line = step.fields["line"].as_string();
     findings.before_change();
     if (options_.is_dry) return void(findings.changes.set("undo_cmd", line));
@@ -204,10 +218,26 @@ class Undoing {
     progress_.settle(name);
   }
 
+  void tell_daemon_of_grains() {
+    const auto is_of_grains = [](const Entry& entry) {
+      return entry.state.module == "grains" && !entry.findings.changes.empty();
+    };
+    const auto entry = std::ranges::find_if(entries_, is_of_grains);
+    DaemonData* daemon = context_.services().daemon_data;
+    if (options_.is_dry || entry == entries_.end() || daemon == nullptr) return;
+    try {
+      daemon->refresh_grains(true);
+    } catch (const Error& error) {
+      entry->warnings.push_back("The minion has not read its grains again: " + error.message());
+    }
+  }
+
   void add_to(Dict& report, const Entry& entry) const {
     const Findings& findings = entry.findings;
     Strings lines = findings.failures;
-    lines.insert(lines.end(), findings.remains.begin(), findings.remains.end());
+    extend(lines, findings.remains);
+    std::set<std::string> said;
+    std::erase_if(lines, [&](const std::string& line) { return !said.insert(line).second; });
     if (lines.empty() && findings.changes.empty()) return;
     if (lines.empty()) lines.emplace_back(options_.is_dry ? "Would be undone" : "Undone");
     Outcome outcome{findings.failures.empty(), to_valid_utf8(join(lines, "\n")), findings.changes, entry.warnings};
@@ -226,6 +256,7 @@ class Undoing {
   std::optional<Recorder> recorder_;
   std::deque<Entry> entries_;
   std::map<std::string, std::size_t> entry_numbers_;  // by tag
+  std::set<std::string> commanding_states_;
 };
 
 void reopen_undone_run(Context& context, const RecordedRun& undo) {
