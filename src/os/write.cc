@@ -326,9 +326,14 @@ void set_attributes(const Place& place, const Attributes& attributes) {
     throw_errno("change the owner of", path);
   }
   if (!attributes.mode || before->is_symlink()) return;
-  if (fchmodat(place.folder(), place.name(), *attributes.mode, AT_SYMLINK_NOFOLLOW) == 0) return;
-  // The C library needs /proc for the above, which a chroot may lack.
-  if (errno != EOPNOTSUPP || exists("/proc/self") || fchmodat(place.folder(), place.name(), *attributes.mode, 0) != 0) {
+  // Only glibc 2.32 and later can keep fchmodat() from following a link, which they do in this way.
+  const Descriptor pinned(openat(place.folder(), place.name(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat found {};
+  if (!pinned || fstat(pinned.get(), &found) != 0) throw_errno("change the mode of", path);
+  if (S_ISLNK(found.st_mode)) throw Error("Cannot change the mode of {}: a link has taken its place", path);
+  if (chmod(fmt::format("/proc/self/fd/{}", pinned.get()).c_str(), *attributes.mode) == 0) return;
+  // A chroot may lack /proc.
+  if (errno != ENOENT || exists("/proc/self") || fchmodat(place.folder(), place.name(), *attributes.mode, 0) != 0) {
     throw_errno("change the mode of", path);
   }
 }
