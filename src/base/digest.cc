@@ -18,7 +18,6 @@
 namespace brine {
 namespace {
 
-BRINE_FROM_OPENSSL(EVP_DecodeBlock);
 BRINE_FROM_OPENSSL(EVP_DigestFinal_ex);
 BRINE_FROM_OPENSSL(EVP_DigestInit_ex);
 BRINE_FROM_OPENSSL(EVP_DigestUpdate);
@@ -27,6 +26,14 @@ BRINE_FROM_OPENSSL(EVP_MD_CTX_free);
 BRINE_FROM_OPENSSL(EVP_MD_CTX_new);
 BRINE_FROM_OPENSSL(EVP_MD_fetch);
 BRINE_FROM_OPENSSL(HMAC);
+
+constexpr auto base64_values = [] {
+  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::array<int, 256> values{};
+  values.fill(-1);
+  for (int value = 0; const unsigned char letter : alphabet) values[letter] = value++;
+  return values;
+}();
 
 const unsigned char* octets(std::string_view data) { return reinterpret_cast<const unsigned char*>(data.data()); }
 unsigned char* octets(std::string& data) { return reinterpret_cast<unsigned char*>(data.data()); }
@@ -104,10 +111,17 @@ std::optional<std::string> base64_decode(std::string_view text) {
   const std::string_view unpadded = rstrip(compact, "=");
   const std::size_t padding = compact.size() - unpadded.size();
   if (compact.size() % 4 != 0 || padding > 2 || contains(unpadded, "=")) return std::nullopt;
-  std::string data(compact.size() / 4 * 3, '\0');
-  const int size = EVP_DecodeBlock(octets(data), octets(compact), static_cast<int>(compact.size()));
-  if (size != static_cast<int>(data.size())) return std::nullopt;
-  data.resize(data.size() - padding);
+  // Not by OpenSSL, which checking an SSH key would otherwise have to load.
+  std::string data;
+  data.reserve(unpadded.size() / 4 * 3 + 2);
+  unsigned bits = 0;
+  int bit_count = 0;
+  for (const unsigned char letter : unpadded) {
+    if (base64_values[letter] < 0) return std::nullopt;
+    bits = bits << 6U | static_cast<unsigned>(base64_values[letter]);
+    bit_count += 6;
+    if (bit_count >= 8) data += static_cast<char>(bits >> (bit_count -= 8));
+  }
   return data;
 }
 

@@ -82,6 +82,10 @@ TEST(Digest, AgreesWithKnownValues) {
             "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
   EXPECT_EQ(hex_digest("md5", ""), "d41d8cd98f00b204e9800998ecf8427e");
   EXPECT_EQ(base64_decode("dXNl\ncjpwdw=="), "user:pw");
+  std::string bytes;
+  for (int byte = 255; byte >= 0; bytes += static_cast<char>(byte--))
+    EXPECT_EQ(base64_decode(base64_encode(bytes)), bytes);
+  EXPECT_EQ(base64_decode("ab-_"), std::nullopt);
   EXPECT_EQ(base64_decode("not base64!"), std::nullopt);
 }
 

@@ -149,8 +149,9 @@ class UserUpdate {
     compare_home();
     if (!args.shell.empty() && args.shell != user_.shell) modify("shell", args.shell, {"--shell", args.shell});
     compare_password();
-    const Dict info = user_info(args.name);
-    for (const auto& [field, value] : args.gecos()) {
+    const Dict gecos = args.gecos();
+    const Dict info = gecos.empty() ? Dict() : user_info(args.name);  // it lists the groups again, which is slow
+    for (const auto& [field, value] : gecos) {
       if (info.get(field.str()) == value) continue;
       add(field.str(), value,
           [&context, &args, fields = Dict{{field, value}}] { set_gecos(context, args.name, fields); });
