@@ -39,11 +39,16 @@ class GrowingText {
 
  private:
   char* extend(std::size_t count) {
+    if (count > room_.size() - size_) make_room(count);
+    return room_.data() + std::exchange(size_, size_ + count);
+  }
+
+  /// Out of line, which leaves extend() small enough not to be.
+  [[gnu::noinline]] void make_room(std::size_t count) {
     constexpr std::size_t usual_size = 120;
     // Room is filled with zeros, and so takes memory, unlike the string's spare capacity.
     constexpr std::size_t most_spare = 16 << 10;
-    if (count > room_.size() - size_) room_.resize(size_ + count + std::clamp(size_, usual_size, most_spare));
-    return room_.data() + std::exchange(size_, size_ + count);
+    room_.resize(size_ + count + std::clamp(size_, usual_size, most_spare));
   }
 
   std::string room_;
