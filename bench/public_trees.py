@@ -17,11 +17,12 @@ class Tree:
     os: str
     release: str
     codename: str
+    left_out: str = ""  # a folder that Salt can render only where systemd is running
 
 
 # By the name of the checkout: github.com/SUSE/DeepSea, REMnux/salt-states and teamdfir/sift-saltstack.
 TREES = {
-    "deepsea": Tree("srv/salt", "Suse", "SUSE", "15.6", "openSUSE Leap 15.6"),
+    "deepsea": Tree("srv/salt", "Suse", "SUSE", "15.6", "openSUSE Leap 15.6", "ceph/rescind/openattic"),
     "remnux": Tree(".", "Debian", "Ubuntu", "24.04", "noble"),
     "sift": Tree(".", "Debian", "Ubuntu", "22.04", "jammy"),
 }
@@ -34,9 +35,10 @@ def configure(checkouts: str, name: str) -> list[str]:
     (folder / "hidden").mkdir(parents=True)
     paths = sorted(path.relative_to(root) for path in root.rglob("*") if path.suffix in (".sls", ".jinja"))
     for path in paths:
-        if (root / path).is_file() and ASKS_NETWORK.search((root / path).read_text(errors="replace")):
+        text = (root / path).read_text(errors="replace") if (root / path).is_file() else ""
+        if ASKS_NETWORK.search(text) or str(path.parent) == tree.left_out:
             (folder / "hidden" / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / "hidden" / path).write_text("{{ raise('it asks the network') }}\n")
+            (folder / "hidden" / path).write_text("{{ raise('it is left out') }}\n")
     grains = {"os_family": tree.family, "os": tree.os, "osrelease": tree.release, "oscodename": tree.codename,
               "lsb_distrib_codename": tree.codename, "osmajorrelease": int(tree.release.split(".")[0])}
     settings = {"id": "solo", "file_client": "local", "enable_fqdns_grains": False, "grains": grains,
