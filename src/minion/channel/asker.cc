@@ -20,18 +20,20 @@ std::optional<wire::SignIn::Answer> ChannelAsker::sign_in(const config::Config& 
   const wire::channel::CallOptions options{"", heartbeat_seconds(config), config.number("auth_timeout")};
   const wire::Trust trust = load_trust(config);
   relay_.reset();
+  call_.reset();
   owner_ = os::process_id();
   for (const double deadline = os::monotonic_time() + options.patience_seconds; os::monotonic_time() < deadline;) {
     try {
-      call_.emplace(context, identity, trust, nullptr, endpoints, options);
-      for (call_->advance(); !call_->verdict(); call_->advance()) call_->wait(options.patience_seconds);
-      if (call_->verdict()->credentials) remember_master(config, address, *call_->verdict()->credentials);
+      auto call = std::make_unique<wire::channel::Call>(context, identity, trust, nullptr, endpoints, options);
+      for (call->advance(); !call->verdict(); call->advance()) call->wait(options.patience_seconds);
+      if (!call->verdict()->credentials) return call->verdict();
+      remember_master(config, address, *call->verdict()->credentials);
+      call_ = std::move(call);
       return call_->verdict();
     } catch (const wire::UntrustedMaster& error) {
       throw with_advice(config, error, address);
     } catch (const Error& error) {
       log::debug("The private channel to {}: {}", address.host, error.message());
-      call_.reset();
       os::sleep_seconds(redial_seconds);
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -31,7 +32,8 @@ class ChannelAsker {
   std::optional<std::string> ask_directly(const std::string& request, double deadline);
 
   std::optional<wire::LocalChannel> relay_;
-  std::optional<wire::channel::Call> call_;
+  /// Only one whose master is trusted and has accepted this minion, since a job goes on asking after a failure.
+  std::unique_ptr<wire::channel::Call> call_;
   int owner_ = 0;  // the process that made those
 };
 
