@@ -29,20 +29,27 @@ struct StatusArgs : TargetArgs {
 };
 
 /// Only the minions on Salt's protocol have to be asked.
-Value status(Context& context, const StatusArgs& a) {
-  client::Client& master = master_of(context);
-  const Job ping = a.job("test.ping");
+Value up_and_down(client::Client& master, const Job& ping, client::Patience patience) {
   const client::Published known = master.publish(ping, false, client::Sending::nothing);
   const Strings unknown = on_salt_protocol(known);
   Strings up = known.connected;
   Strings down = known.absent;
   down.insert(down.end(), known.missing.begin(), known.missing.end());
   if (!unknown.empty()) {
-    const client::RollCall roll = client::call_roll(master, ping.for_minions(unknown), a.patience(context.config()));
+    const client::RollCall roll = client::call_roll(master, ping.for_minions(unknown), patience);
     up.insert(up.end(), roll.up.begin(), roll.up.end());
     for (const client::Answer& answer : roll.down) down.push_back(answer.id);
   }
   return Dict{{"up", sorted(std::move(up))}, {"down", sorted(std::move(down))}};
+}
+
+Value status(Context& context, const StatusArgs& a) {
+  return up_and_down(master_of(context), a.job("test.ping"), a.patience(context.config()));
+}
+
+/// A web page waits for this, so a minion that is down must not hold it up for long.
+Value connected(Context& context, const NoArgs& /*a*/) {
+  return up_and_down(master_of(context), {"*", "glob", "test.ping"}, {.timeout = 1})["up"];
 }
 
 Value salt_protocol(Context& context, const NoArgs& /*a*/) {
@@ -139,6 +146,11 @@ void declare_manage_runners(Module& module) {
   module.function("manage.salt_protocol", &salt_protocol,
                   "List the accepted minions that do not use the private channel.");
   module.function("manage.versions", &versions, "Group the minions by the Salt version that they report.");
+}
+
+void declare_minions_runners(Module& module) {
+  module.function("minions.connected", &connected,
+                  "List the minions that are connected or, on Salt's protocol, answer a ping within a second.");
 }
 
 void declare_key_runners(Module& module) {

@@ -3,7 +3,6 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "client/key_changes.h"
-#include "client/rollout.h"
 #include "formats/yaml.h"
 #include "messages/runner_job.h"
 #include "os/files.h"
@@ -171,12 +170,6 @@ Value write_drop_in(Context& context, const DropInArgs& a) {
   return fmt::format("Wrote {}.conf", a.name);
 }
 
-/// A web page waits for this, so a minion that is down must not hold it up for long.
-Value connected(Context& context, const NoArgs& /*a*/) {
-  constexpr client::Patience brief{.timeout = 1};
-  return client::call_roll(master_of(context), {"*", "glob", "test.ping"}, brief).up;
-}
-
 template <RunnerKind kind>
 Value documentation(Context& context, const NoArgs& /*a*/) {
   Dict texts;
@@ -227,10 +220,6 @@ void declare_config_runners(Module& module) {
   module.function("config.update_config", &write_drop_in, "Write a file of settings into `master.d`.")
       .required("file_name", &DropInArgs::name, "Its name, without `.conf`.")
       .required("yaml_contents", &DropInArgs::settings, "The settings.");
-}
-
-void declare_minions_runners(Module& module) {
-  module.function("minions.connected", &connected, "List the minions that answer a ping within a second.");
 }
 
 void declare_doc_runners(Module& module) {
