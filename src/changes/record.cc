@@ -15,6 +15,15 @@ namespace brine::changes {
 namespace {
 
 constexpr std::size_t longest_schedule_name = 200;
+constexpr std::size_t longest_account_name = 100;
+
+/// Empty unless it looks like an account's name, since a minion can send anything.
+std::string caller_of(const JobReturn& returned) {
+  const Value& name = returned.other.get(called_by_key);
+  if (!name.is_string() || name.as_string().size() > longest_account_name) return "";
+  const auto is_plain = [](unsigned char letter) { return letter > ' ' && letter != 0x7f && letter != '/'; };
+  return std::ranges::all_of(name.as_string(), is_plain) ? to_valid_utf8(name.as_string()) : "";
+}
 
 Strings ids_with_result(const List& states, const Value& result) {
   Strings ids;
@@ -70,6 +79,7 @@ Record::Record(const JobReturn& returned) {
     minion_ = returned.minion;
     jid_ = returned.jid;
     schedule_ = to_valid_utf8(returned.schedule.substr(0, longest_schedule_name));
+    caller_ = caller_of(returned);
   } catch (const Error& error) {
     parts_.clear();
     log::warning("The history lacks job {} of '{}': {}", returned.jid, returned.minion, error.message());
@@ -100,6 +110,8 @@ bool Record::add_to_history(store::Store& store, const Job* job, std::size_t ind
   const bool began_on_minion = job == nullptr || (owner == own_name && job->peer.empty());
   Value user = owner;
   if (job != nullptr && job->other.get(started_by_key).truthy()) user = job->other.get(started_by_key);
+  // No id has a slash, so this is the name neither of a user of the master nor of another minion's.
+  if (began_on_minion && !caller_.empty()) user = own_name + "/" + caller_;
   if (began_on_minion && !schedule_.empty()) user = "schedule:" + schedule_;
   // Such a run gets a new job id each time that it arrives, as when Salt's minion sends it to each of its masters.
   const bool has_own_mark = began_on_minion && !part.timing_digest.empty();

@@ -57,6 +57,7 @@ class Record {
   std::string minion_;
   std::string jid_;
   std::string schedule_;
+  std::string caller_;
   std::vector<Part> parts_;
 };
 

@@ -9,5 +9,7 @@ namespace brine {
 inline constexpr std::string_view started_by_key = "started_by";
 /// The same, in that runner's settings.
 inline constexpr std::string_view started_by_setting = "__started_by";
+/// Among the other fields of a return of `salt-call`: the account that ran it, by the minion's own word.
+inline constexpr std::string_view called_by_key = "called_by";
 
 }  // namespace brine

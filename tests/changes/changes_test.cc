@@ -223,9 +223,21 @@ TEST_F(Recording, ARunOfTheMinionsOwnIsKeptOnceUnderAnyJobId) {
   EXPECT_TRUE(history("schedule:nightly").empty());
 }
 
+TEST_F(Recording, WhoRanSaltCallIsNamedUnderTheMinion) {
+  for (const char* caller : {"sudo_ada", "ada\nroot"}) {
+    JobReturn answer = returned(Dict{file_state(caller, true)});
+    answer.other = {{"called_by", caller}};
+    record(answer, "minion:web1");
+  }
+  ASSERT_EQ(history().size(), 2U);
+  EXPECT_EQ(history()[0]["user"], Value("minion:web1"));
+  EXPECT_EQ(history()[1]["user"], Value("minion:web1/sudo_ada"));
+  EXPECT_TRUE(history("sudo_ada").empty());
+}
+
 TEST_F(Recording, AMinionCannotSayWhoStartedAJob) {
   JobReturn answer = returned(Dict{file_state("a", true)});
-  answer.other = {{"user", "bob"}, {"started_by", "bob"}};
+  answer.other = {{"user", "bob"}, {"started_by", "bob"}, {"called_by", "bob"}};
   answer.schedule = "nightly";
   record(answer, "ada");
   EXPECT_EQ(history("ada").at(0)["user"], Value("ada"));
