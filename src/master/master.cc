@@ -13,7 +13,7 @@
 #include "master/ports/request_server.h"
 #include "master/relay.h"
 #include "master/reload.h"
-#include "modules/event/sockets.h"
+#include "master/socket_bridge.h"
 #include "os/clock.h"
 #include "os/daemon.h"
 #include "os/path.h"
@@ -58,44 +58,6 @@ std::unique_ptr<Relay> read_store(Core& core) {
   core.historian.catch_up();
   return relay;
 }
-
-/// Joins the bus to Salt's event sockets. It listens to the bus only while somebody reads those.
-class SocketBridge {
- public:
-  explicit SocketBridge(Core& core)
-      : events_(core.events),
-        sockets_(modules::BusPaths::of_master(core.config.text("sock_dir")), 0660, [this](Event event) {
-          follow_readers();
-          events_.fire(std::move(event));
-        }) {}
-  ~SocketBridge() { events_.forget(mailbox_); }
-
-  int socket_descriptor() const { return sockets_.descriptor(); }
-  int mailbox_descriptor() const { return mailbox_.descriptor(); }
-
-  void advance() {
-    constexpr int most_in_one_turn = 1000;
-    sockets_.advance();
-    for (int count = 0; count < most_in_one_turn; ++count) {
-      const SharedEvent event = mailbox_.take();
-      if (!event) break;
-      sockets_.publish(event->tag, event->packed);
-    }
-    follow_readers();
-  }
-
- private:
-  void follow_readers() {
-    if (is_listening_ == sockets_.has_readers()) return;
-    is_listening_ = !is_listening_;
-    is_listening_ ? events_.listen(mailbox_, "*", EventBus::Scope::all_masters) : events_.forget(mailbox_);
-  }
-
-  EventBus& events_;
-  Mailbox mailbox_;
-  bool is_listening_ = false;
-  modules::EventSockets sockets_;
-};
 
 }  // namespace
 

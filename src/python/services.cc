@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "formats/yaml.h"
 #include "function/job.h"
+#include "function/nested_call.h"
 #include "function/plan.h"
 #include "function/registry.h"
 #include "jinja/objects.h"
@@ -19,24 +20,6 @@
 
 namespace brine::python {
 namespace {
-
-/// Marks the calls that are made while it lives as Python's. Their failures are its to judge.
-class NestedCall {
- public:
-  explicit NestedCall(Context& context)
-      : context_(context), was_nested_(std::exchange(context.nested, true)), retcode_(context.retcode()) {}
-  NestedCall(const NestedCall&) = delete;
-  NestedCall& operator=(const NestedCall&) = delete;
-  ~NestedCall() {
-    context_.nested = was_nested_;
-    context_.set_retcode(retcode_);
-  }
-
- private:
-  Context& context_;
-  bool was_nested_;
-  int retcode_;
-};
 
 BoundArguments bind_call(const Signature& signature, const Args& args) {
   try {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/yaml_watch.h"
 #include "function/extensions.h"
+#include "function/nested_call.h"
 #include "function/observer.h"
 #include "function/registry.h"
 #include "function/sources.h"
@@ -79,27 +80,18 @@ Value settings_copy(Context& context) {
   return copy.own;
 }
 
-/// Marks the calls that are made while it lives as a template's. Their failures are the template's to judge, so they
-/// do not decide the job's return code.
+/// A template's calls are nested ones, in its own environment, and their time is not the template's.
 class TemplateCall {
  public:
   TemplateCall(Context& context, const std::string& saltenv)
-      : context_(context),
-        was_nested_(std::exchange(context.nested, true)),
-        retcode_(context.retcode()),
-        saltenv_(context.set_saltenv(saltenv)) {}
+      : context_(context), nested_(context), saltenv_(context.set_saltenv(saltenv)) {}
   TemplateCall(const TemplateCall&) = delete;
   TemplateCall& operator=(const TemplateCall&) = delete;
-  ~TemplateCall() {
-    context_.nested = was_nested_;
-    context_.set_retcode(retcode_);
-    context_.set_saltenv(std::move(saltenv_));
-  }
+  ~TemplateCall() { context_.set_saltenv(std::move(saltenv_)); }
 
  private:
   Context& context_;
-  bool was_nested_;
-  int retcode_;
+  NestedCall nested_;
   std::string saltenv_;
   jinja::Unmetered waiting_;
 };

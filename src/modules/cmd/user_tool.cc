@@ -48,12 +48,6 @@ Value identity_of(const Context& context, const Session& session) {
   return List{user_of(context, session), session.cwd, session.env};
 }
 
-Dict report_of(const os::CommandResult& result) {
-  return CommandReport{result.pid, result.status, result.timed_out, to_valid_utf8(rstrip(result.out)),
-                       to_valid_utf8(rstrip(result.err))}
-      .to_dict();
-}
-
 bool holds_credentials(const std::string& text) {
   return (contains(text, "http://") || contains(text, "https://")) && without_credentials(text) != text;
 }

@@ -21,9 +21,6 @@ os::Command user_tool(const Context& context, const Session& session, const Stri
 /// What tells one session from another, for ask_once().
 Value identity_of(const Context& context, const Session& session);
 
-/// What cmd.run_all returns.
-Dict report_of(const os::CommandResult& result);
-
 /// Whether a web address in `text` carries a password or a token, which must then stay off the command line.
 bool holds_credentials(const std::string& text);
 

@@ -6,6 +6,7 @@
 #include "modules/file/managed.h"
 #include "modules/shared/links.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/shared/plan_once.h"
 #include "modules/undo/hooks.h"
 #include "os/path.h"
 
@@ -143,7 +144,7 @@ Plan patch_state(Context& context, const A& args) {
     throw Error("reject_file must be an absolute path in a directory that exists, which '{}' is not", args.reject_file);
   const Strings options = checked_options(args);
   // Some patches would fit a second time.
-  return plan_once_with_tool(context, "The patch would be applied", [&] {
+  return plan_once(context, {.would = "The patch would be applied"}, [&] {
     if (!os::exists(path)) throw Unavailable("{} does not exist", path);
     return plan_patch(context, args, {follow_link(path), text_of_patch(context, args), options});
   });

@@ -4,6 +4,7 @@
 #include "modules/interfaces/definition.h"
 #include "modules/shared/diff.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/shared/plan_once.h"
 #include "modules/shared/text_file.h"
 #include "os/path.h"
 
@@ -179,7 +180,7 @@ Plan managed(Context& context, const A& args) {
   given.erase("addr");
   InterfaceSettings settings(args.name, to_lower(args.type), args.enabled, given);
   const Rewrite rewrite = family == Value("Debian") ? for_ifupdown(args, settings) : for_ifcfg(context, args, settings);
-  Plan plan = plan_once_with_tool(context, fmt::format("Interface {} is set to be added.", args.name), [&] {
+  Plan plan = plan_once(context, {.would = fmt::format("Interface {} is set to be added.", args.name)}, [&] {
     if (!os::is_directory(os::dir_name(rewrite.path)))
       throw Unavailable("{} does not exist: install ifupdown or network-scripts", os::dir_name(rewrite.path));
     return plan_interface(context, args, rewrite);

@@ -6,7 +6,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "modules/mysql/client.h"
-#include "modules/shared/forecast.h"
+#include "modules/shared/plan_once.h"
 #include "modules/shared/source.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -162,7 +162,7 @@ Plan executed(Context& context, const QueryArgs& args) {
   const std::string would =
       place.empty() ? "Query would execute, not storing result"
                     : fmt::format("Query would execute, storing result in {}: {}", to_grain ? "grain" : "file", place);
-  return unless_unavailable(context, {would}, [&] {
+  return plan_once(context, {would}, [&] {
     if (from_file) script_path(context, args);
     if (args.check_db_exists && !contains(to_strings(first_column(context, args, "SHOW DATABASES")), args.database)) {
       throw Unavailable("Database {} is not present", args.database);

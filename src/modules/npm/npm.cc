@@ -8,6 +8,7 @@
 #include "modules/shared/answer.h"
 #include "modules/shared/ask_once.h"
 #include "modules/shared/forecast.h"
+#include "modules/shared/plan_once.h"
 #include "modules/shared/source.h"
 
 namespace brine::modules {
@@ -146,7 +147,7 @@ Change installation_of(const Strings& packages) {
 Plan installed(Context& context, const NpmArgs& args) {
   const Strings wanted = args.packages.empty() ? Strings{args.name} : args.packages;
   for (const std::string& package : shown(wanted)) operand(package, "package");
-  return unless_unavailable(context, installation_of(wanted), [&] {
+  return plan_once(context, installation_of(wanted), [&] {
     Strings missing;
     Strings found;
     for (const std::string& package : wanted) {
@@ -189,7 +190,7 @@ bool reports_changes(const Value& report) {
 Plan bootstrap(Context& context, const NpmArgs& args) {
   if (args.cwd.empty()) throw Error("The folder to bootstrap is empty");
   const std::string would = args.cwd + " is set to be bootstrapped";
-  return unless_unavailable(context, {would}, [&] {
+  return plan_once(context, {would}, [&] {
     npm(context, args, {});
     Plan plan = Plan::of(would, "Directory is already bootstrapped", {.apply = [&context, &args](Outcome& outcome) {
                            if (!reports_changes(install(context, args, {}, false))) return;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/pip/pip.h"
+#include "modules/shared/packaged_tool.h"
 #include "modules/shared/tool.h"
 
 namespace brine::modules {
@@ -20,7 +21,7 @@ struct PipArgs : InstallOptions {
 
 Value report(Context& context, const os::CommandResult& result) {
   if (result.status != 0) report_failure(context, result.status);
-  return report_of(result);
+  return as_run_all(result);
 }
 
 Value install_packages(Context& context, const PipArgs& args) {

@@ -7,6 +7,7 @@
 #include "function/registry.h"
 #include "modules/pip/pip.h"
 #include "modules/shared/forecast.h"
+#include "modules/shared/plan_once.h"
 #include "modules/shared/resource.h"
 #include "modules/shared/source.h"
 #include "modules/shared/tool.h"
@@ -134,7 +135,7 @@ Plan packages_installed(Context& context, const InstallOptions& options, const R
   const std::string would = wanted.size() > 1
                                 ? "Python package(s) set to be installed:\n" + shown(wanted, "\n")
                                 : fmt::format("Python package {} is set to be installed", shown(wanted, ""));
-  return unless_unavailable(context, {would}, [&] {
+  return plan_once(context, {would}, [&] {
     Requirements missing;
     Strings kept;
     for (const Requirement& package : wanted) {
@@ -200,7 +201,7 @@ Plan removed(Context& context, const PackageArgs& args) {
 
 Plan uptodate(Context& context, const PackageArgs& args) {
   const std::string would = "System update will be performed";
-  return unless_unavailable(context, {would}, [&] {
+  return plan_once(context, {would}, [&] {
     if (outdated_packages(context, args).empty()) return Plan::nothing("System is already up-to-date.");
     return Plan::of(would, "Upgrade successful.", {.apply = [&context, &args](Outcome& outcome) {
                       const Dict report = upgrade_all(context, args);

@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "function/registry.h"
 #include "modules/pip/pip.h"
-#include "modules/shared/forecast.h"
+#include "modules/shared/packaged_tool.h"
+#include "modules/shared/plan_once.h"
 #include "modules/shared/tool.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -104,7 +105,7 @@ os::CommandResult make_virtualenv(Context& context, const VirtualenvArgs& args) 
 Value create(Context& context, const VirtualenvArgs& args) {
   const os::CommandResult result = make_virtualenv(context, args);
   if (result.status != 0) report_failure(context, result.status);
-  return report_of(result);
+  return as_run_all(result);
 }
 
 struct LookupArgs : VirtualenvArgs {
@@ -210,7 +211,7 @@ Plan managed(Context& context, const VirtualenvArgs& args) {
                                         !exists      ? "set to be created"
                                         : args.clear ? "set to be cleared"
                                                      : "already created");
-  return unless_unavailable(context, {would}, [&] {
+  return plan_once(context, {would}, [&] {
     Plan plan{.would = would, .did = "virtualenv exists"};
     if (!exists || args.clear) {
       plan.did = args.clear ? "Cleared existing virtualenv" : "Created new virtualenv";

@@ -7,6 +7,7 @@
 #include "modules/shared/answer.h"
 #include "modules/shared/ask_once.h"
 #include "modules/shared/forecast.h"
+#include "modules/shared/packaged_tool.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -87,14 +88,14 @@ Value create(Context& context, const ClusterArgs& args) {
   answer(context, [&] {
     const os::CommandResult result = attempt_change(context, creation_command(context, args));
     if (result.status != 0) throw Error("pg_createcluster failed: {}", complaint_of(result));
-    report = report_of(result);
+    report = as_run_all(result);
   });
   return report;
 }
 
 Value remove(Context& context, const ClusterArgs& args) {
   const os::CommandResult result = attempt_change(context, removal_command(args, args.stop));
-  Dict report = report_of(result);
+  Dict report = as_run_all(result);
   if (result.status == 0) report.set("changes", "Successfully removed cluster " + args.label());
   if (result.status != 0) report_failure(context, result.status);
   return report;

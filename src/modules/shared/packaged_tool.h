@@ -16,15 +16,6 @@ inline os::Command tool_from(std::string_view package, Strings argv) {
   return tool(std::move(argv));
 }
 
-/// plan_with_tool() for a state that planning again cannot confirm, because there would be more to do every time.
-inline Plan plan_once_with_tool(Context& context, std::string would, const std::function<Plan()>& plan) {
-  try {
-    return plan();
-  } catch (const Unavailable& missing) {
-    return plan_with_tool(context, {.would = std::move(would)}, [&]() -> Plan { throw missing; });
-  }
-}
-
 /// In the form of cmd.run_all, which many of Salt's functions hand on.
 inline Dict as_run_all(const os::CommandResult& result) {
   return {{"pid", result.pid},

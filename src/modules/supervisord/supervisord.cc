@@ -4,6 +4,7 @@
 #include "formats/configparser.h"
 #include "function/registry.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/shared/plan_once.h"
 #include "os/files.h"
 #include "os/path.h"
 
@@ -138,7 +139,7 @@ Plan plan_running(Context& context, const A& args, bool restarts) {
   const bool is_group = target.ends_with(':');
   const std::string title = is_group ? fmt::format("Group '{}'", target) : "Service " + target;
   const std::string all = is_group ? fmt::format("All services in group '{}'", target) : title;
-  return plan_once_with_tool(context, title + " will be added and started", [&] {
+  return plan_once(context, {.would = title + " will be added and started"}, [&] {
     const Matches matches = matches_of(context, args);
     Plan plan{fmt::format("{} {} already running", all, is_group ? "are" : "is"),
               fmt::format("Not starting already running {}: {}", is_group ? "group" : "service", target)};

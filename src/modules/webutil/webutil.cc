@@ -3,6 +3,7 @@
 #include "function/registry.h"
 #include "modules/shared/links.h"
 #include "modules/shared/packaged_tool.h"
+#include "modules/shared/plan_once.h"
 #include "modules/shared/text_file.h"
 #include "modules/undo/hooks.h"
 
@@ -81,7 +82,7 @@ Plan running(Context& context, const A& args, std::string would, os::Command com
 
 Plan user_exists(Context& context, const A& args) {
   const std::string would = fmt::format("User '{}' is set to be added to htpasswd file", args.name);
-  return plan_once_with_tool(context, would, [&] {
+  return plan_once(context, {.would = would}, [&] {
     if (!args.force && has_user(args) && (!args.update || password_matches(args)))
       return Plan::nothing("User already known");
     return running(context, args, would, adding(args), true);
