@@ -4,11 +4,13 @@
 
 #include "base/log.h"
 #include "function/master_probe.h"
+#include "messages/starter.h"
 #include "minion/channel/asker.h"
 #include "minion/enrolment.h"
 #include "minion/remote_files.h"
 #include "minion/remote_pillar.h"
 #include "minion/returns.h"
+#include "os/accounts.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "os/timeline.h"
@@ -19,6 +21,13 @@ namespace {
 
 os::Timed timed_request(std::string_view command) {
   return {os::Work::request, [&] { return os::WorkLabel{std::string(command), "master"}; }};
+}
+
+/// In the form that a master gives its own users.
+std::string calling_account() {
+  if (const auto person = os::get_env("SUDO_USER"); person && !person->empty()) return "sudo_" + *person;
+  const auto user = os::find_user(os::current_uid());
+  return user ? user->name : std::to_string(os::current_uid());
 }
 
 /// Asks the master and waits for the answer, signing in again when the master has forgotten the session.
@@ -223,6 +232,8 @@ void Session::report(const std::string& jid, std::string_view function, const Li
   job.jid = job.unpublished ? jid : "req";
   JobReturn returned = make_return(job, result);
   returned.other.update(files().fields_of_return());
+  const bool is_for_history = job.unpublished && function.starts_with("state.");
+  if (is_for_history) returned.other.set(called_by_key, calling_account());
   master().request("_return", returned.to_load());
 }
 
