@@ -5,8 +5,8 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "minion/remote_pillar.h"
 #include "minion/returns.h"
+#include "minion/session/remote_pillar.h"
 #include "os/descriptor.h"
 
 namespace brine::bench {

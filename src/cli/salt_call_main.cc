@@ -7,7 +7,7 @@
 #include "function/job.h"
 #include "messages/job_return.h"
 #include "minion/daemon_client.h"
-#include "minion/session.h"
+#include "minion/session/session.h"
 #include "modules/catalog.h"
 #include "modules/config/sdb.h"
 #include "modules/grains/load.h"

@@ -4,7 +4,7 @@
 #include "cli/daemon_flags.h"
 #include "config/identity.h"
 #include "minion/daemon.h"
-#include "minion/session.h"
+#include "minion/session/session.h"
 #include "os/daemon.h"
 
 namespace brine::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "minion/job_runner.h"
+#include "minion/jobs/job_runner.h"
 #include "minion/workers.h"
 #include "modules/beacons/beacon.h"
 

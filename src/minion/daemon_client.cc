@@ -2,7 +2,7 @@
 
 #include "base/data.h"
 #include "base/digest.h"
-#include "minion/remote_pillar.h"
+#include "minion/session/remote_pillar.h"
 #include "modules/config/sdb.h"
 #include "modules/grains/load.h"
 #include "os/path.h"

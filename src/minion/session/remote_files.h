@@ -7,7 +7,7 @@
 
 #include "config/config.h"
 #include "function/sources.h"
-#include "minion/pinned_link.h"
+#include "minion/session/pinned_link.h"
 
 namespace brine::minion {
 

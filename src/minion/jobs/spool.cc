@@ -1,4 +1,4 @@
-#include "minion/spool.h"
+#include "minion/jobs/spool.h"
 
 #include "base/error.h"
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "minion/channel/asker.h"
+#include "minion/session/channel_asker.h"
 
 #include "base/chance.h"
 #include "base/log.h"

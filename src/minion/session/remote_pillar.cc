@@ -1,4 +1,4 @@
-#include "minion/remote_pillar.h"
+#include "minion/session/remote_pillar.h"
 
 namespace brine::minion {
 

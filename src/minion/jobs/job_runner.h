@@ -5,8 +5,8 @@
 #include "function/daemon.h"
 #include "messages/job.h"
 #include "minion/daemon_client.h"
-#include "minion/job_processes.h"
-#include "minion/spool.h"
+#include "minion/jobs/job_processes.h"
+#include "minion/jobs/spool.h"
 #include "python/attachment.h"
 #include "wire/minion_side.h"
 

@@ -1,4 +1,4 @@
-#include "minion/job_runner.h"
+#include "minion/jobs/job_runner.h"
 
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 #include "function/peer.h"
 #include "messages/fields.h"
 #include "minion/returns.h"
-#include "minion/session.h"
+#include "minion/session/session.h"
 #include "modules/catalog.h"
 #include "modules/grains/load.h"
 #include "modules/local_trees.h"

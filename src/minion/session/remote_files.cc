@@ -1,4 +1,4 @@
-#include "minion/remote_files.h"
+#include "minion/session/remote_files.h"
 
 #include "base/data.h"
 #include "base/digest.h"

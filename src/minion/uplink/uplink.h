@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "messages/job.h"
-#include "minion/address_lookup.h"
-#include "minion/channel/line.h"
 #include "minion/enrolment.h"
+#include "minion/uplink/address_lookup.h"
+#include "minion/uplink/channel_line.h"
 #include "wire/socket.h"
 
 namespace brine::minion {
 
 /// The daemon's tie to one master at a time: it signs in, hears jobs and sends requests, and never blocks. Given
 /// several addresses it moves to the next when its master goes quiet. It uses the private channel with a master that
-/// has it (channel/uplink_channel.cc), and Salt's protocol with any other.
+/// has it (uplink_channel.cc), and Salt's protocol with any other.
 class Uplink {
  public:
   struct Hooks {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "minion/uplink.h"
+#include "minion/uplink/uplink.h"
 
 namespace brine::minion {
 

@@ -6,7 +6,7 @@
 #include "base/chance.h"
 #include "base/log.h"
 #include "formats/msgpack.h"
-#include "minion/uplink.h"
+#include "minion/uplink/uplink.h"
 #include "os/clock.h"
 
 namespace brine::minion {

@@ -1,15 +1,15 @@
-#include "minion/session.h"
+#include "minion/session/session.h"
 
 #include <algorithm>
 
 #include "base/log.h"
 #include "function/master_probe.h"
 #include "messages/starter.h"
-#include "minion/channel/asker.h"
 #include "minion/enrolment.h"
-#include "minion/remote_files.h"
-#include "minion/remote_pillar.h"
 #include "minion/returns.h"
+#include "minion/session/channel_asker.h"
+#include "minion/session/remote_files.h"
+#include "minion/session/remote_pillar.h"
 #include "os/accounts.h"
 #include "os/clock.h"
 #include "os/process.h"

@@ -1,4 +1,4 @@
-#include "minion/job_history.h"
+#include "minion/jobs/job_history.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "minion/channel/line.h"
+#include "minion/uplink/channel_line.h"
 
 #include "base/digest.h"
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "minion/address_lookup.h"
+#include "minion/uplink/address_lookup.h"
 
 #include <utility>
 

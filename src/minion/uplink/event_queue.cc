@@ -1,4 +1,4 @@
-#include "minion/event_queue.h"
+#include "minion/uplink/event_queue.h"
 
 #include "base/log.h"
 #include "formats/msgpack.h"

@@ -1,4 +1,4 @@
-#include "minion/job_processes.h"
+#include "minion/jobs/job_processes.h"
 
 #include <sys/mman.h>
 
@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/msgpack.h"
 #include "messages/fields.h"
-#include "minion/spool.h"
+#include "minion/jobs/spool.h"
 #include "os/daemon.h"
 #include "os/files.h"
 #include "os/journal.h"

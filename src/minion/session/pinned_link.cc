@@ -1,4 +1,4 @@
-#include "minion/pinned_link.h"
+#include "minion/session/pinned_link.h"
 
 #include "base/data.h"
 #include "base/digest.h"

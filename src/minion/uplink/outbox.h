@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
-#include "minion/spool.h"
-#include "minion/uplink.h"
+#include "minion/jobs/spool.h"
+#include "minion/uplink/uplink.h"
 #include "os/events.h"
 
 namespace brine::minion {

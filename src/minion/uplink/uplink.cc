@@ -1,4 +1,4 @@
-#include "minion/uplink.h"
+#include "minion/uplink/uplink.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "minion/outbox.h"
+#include "minion/uplink/outbox.h"
 
 #include "base/chance.h"
 #include "base/log.h"
