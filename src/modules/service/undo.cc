@@ -15,9 +15,12 @@ Value read_activity(Context& context, const Value& key) {
   return service_is_running(*manager, name, key.as_list().at(1).str()) || manager->is_in_transition(name);
 }
 
+/// What is wanted is whether it runs, or the action that is to leave it running, such as "reload".
 void write_activity(Context& context, const Reversal& reversal) {
   const std::string name = name_in(reversal.key);
-  service_manager(context, name)->act(reversal.wanted.truthy() ? "start" : "stop", name, true);
+  const Value& wanted = reversal.wanted;
+  const std::string action = wanted.is_string() ? wanted.str() : wanted.truthy() ? "start" : "stop";
+  service_manager(context, name)->act(action, name, true);
 }
 
 Value read_boot(Context& context, const Value& name) {

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "function/daemon.h"
-#include "modules/service/manager.h"
 #include "modules/shared/tool.h"
 #include "modules/undo/setting_restorer.h"
 #include "os/clock.h"
@@ -208,7 +207,10 @@ class Undoing {
     if (is_running || service["start"].truthy()) {
       const std::string action = is_running ? service["action"].str() : "start";
       if (!options_.is_dry) {
-        act_on_service(context_, *service_manager(context_, name), action, name, true, service["sig"].str());
+        changing(context_, service_activity, key, [&] {
+          asking_for({action});
+          service_activity.write(context_, {key, is_running, action});
+        });
         context_.machine_may_have_changed();
         if (!service_activity.read(context_, key).truthy())
           throw Error("The service {} is not running after its {}", name, action);

@@ -1,1 +1,0 @@
-BRINE_MODULE("state", declare_state_undo)
