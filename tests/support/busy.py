@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from api import Api, settings
+from api_server import Api, settings
 from fleet import Daemon, FleetTest, Settings, wait_for, write
 
 MODULE = """import os
