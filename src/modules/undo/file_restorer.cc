@@ -41,6 +41,7 @@ bool can_stay(const RecordedStep& step, const Image& current) {
   const Image& before = step.before;
   if (!current.has_content_of(before)) return false;
   if (!current.is_file() || step.change == os::Change::content) return true;
+  if (before.signature.empty() && current.inode != before.inode) return false;  // an archive gives any size and time
   return current.inode == before.inode ? current.links <= before.links : current.links == 1 && before.links == 1;
 }
 
@@ -57,6 +58,17 @@ void give_attributes(const os::Place& place, const Image& wanted) {
   if (now.uid != wanted.uid || now.gid != wanted.gid) os::set_attributes(place, {.uid = wanted.uid, .gid = wanted.gid});
   os::set_extended_attributes(place, wanted.extended);
   if (examine(place).mode != wanted.mode) os::set_attributes(place, {.mode = wanted.mode});
+  if (!examine(place).has_permissions_of(wanted))
+    throw Error("Putting back the mode and the owner of {} did not take effect", place.path());
+}
+
+/// Not into a file that somebody has put in its place, who could read the old content there or have linked it
+/// elsewhere.
+bool can_be_written_in_place(const RecordedStep& step, const Image& current) {
+  const Image& before = step.before;
+  if (step.change != os::Change::content || !before.is_file() || !current.is_file()) return false;
+  if (current.inode == before.inode && current.uid == before.uid) return true;
+  return current.has_permissions_of(before) && current.links <= before.links;
 }
 
 void put_back(const os::Place& place, const RecordedStep& step, const Image& current,
@@ -76,8 +88,12 @@ void put_back(const os::Place& place, const RecordedStep& step, const Image& cur
   const os::Attributes first{has_right_list ? before.mode : S_IRUSR | S_IWUSR, before.uid, before.gid};
   if (other_name) {
     os::make_hard_link(os::Place::without_links(*other_name), place);
-  } else if (before.is_file() && current.is_file() && step.change == os::Change::content) {
+  } else if (can_be_written_in_place(step, current)) {
     os::write_in_place(place, content);
+    // A file of the kernel's makes of it what it likes.
+    Image written = examine(place);
+    if (read_content(place, written, std::max<std::uint64_t>(before.size, content.size())) != content)
+      throw Error("Putting back the content of {} did not take effect", step.path);
   } else if (before.is_file()) {
     os::write_file(place, content, first);
   } else if (before.is_folder()) {
@@ -100,6 +116,7 @@ FileRestorer::FileRestorer(const RecordedRun& run, const Progress& progress, Und
   find_edits();
   for (std::size_t index = 0; index < run_.steps.size(); ++index) {
     const RecordedStep& step = run_.steps[index];
+    if (step.kind == Kind::file) steps_by_path_.emplace(step.path, index);
     if (step.kind == Kind::file && step.before.is_file()) {
       steps_by_inode_.emplace(std::pair(step.before.device, step.before.inode), index);
     }
@@ -140,6 +157,7 @@ void FileRestorer::find_edits() {
   struct Question {
     std::set<std::string> paths;
     bool concerns_content = false;
+    bool concerns_attributes = false;
     bool can_be_told = true;
   };
   std::map<std::string, Question> questions;
@@ -150,13 +168,15 @@ void FileRestorer::find_edits() {
     question.paths.insert(step.path);
     if (!is_pending(step)) continue;
     question.concerns_content = question.concerns_content || step.concerns_content();
+    question.concerns_attributes = question.concerns_attributes || step.change == os::Change::attributes;
     question.can_be_told = question.can_be_told && step.after && !progress_.was_interrupted(step);
   }
   for (const auto& [location, question] : questions) {
     if (!question.can_be_told) continue;
-    const Image current = image_at(location, question.concerns_content);
+    const Image current = image_at(location, question.concerns_content || question.concerns_attributes);
     bool knows_permissions = !question.concerns_content && !current.exists();
-    bool knows_content = !question.concerns_content;
+    // The old permissions were for the old content, and may show a secret that was added since.
+    bool knows_content = !question.concerns_content && !(question.concerns_attributes && current.is_file());
     for (const std::string& path : question.paths) {
       for (const Image& known : run_.images.at(path)) {
         knows_permissions = knows_permissions || current.has_permissions_of(known);
@@ -193,17 +213,18 @@ Image FileRestorer::image_at(const std::string& path, bool with_content) const {
 
 Image FileRestorer::current_image(std::size_t index) const {
   const RecordedStep& step = run_.steps[index];
-  if (!options_.is_dry) return image_at(step.path, step.concerns_content());
+  if (!options_.is_dry) return image_at(step.path, step.concerns_content() || step.before.is_privileged());
   const auto planned = planned_.find(locations_[index]);
   return planned != planned_.end() && !locations_[index].empty() ? planned->second : image_at(locations_[index], true);
 }
 
 /// Whether an earlier step is going to replace the file anyway, as when the run made it itself.
 bool FileRestorer::is_superseded(std::size_t index) const {
-  for (std::size_t earlier = 0; earlier < index; ++earlier) {
-    const RecordedStep& step = run_.steps[earlier];
-    if (is_pending(step) && step.change == os::Change::replace && step.path == run_.steps[index].path &&
-        locations_[earlier] == locations_[index] && !step.fields["lost"].truthy()) {
+  const auto [first, last] = steps_by_path_.equal_range(run_.steps[index].path);
+  for (auto entry = first; entry != last && entry->second < index; ++entry) {
+    const RecordedStep& step = run_.steps[entry->second];
+    if (is_pending(step) && step.change == os::Change::replace && locations_[entry->second] == locations_[index] &&
+        !step.fields["lost"].truthy()) {
       return true;
     }
   }
@@ -365,7 +386,10 @@ void FileRestorer::restore_attributes(std::size_t index, const Image& current, F
   const bool is_of_times = step.change == os::Change::times;
   if (is_of_times ? current.modified_ns == before.modified_ns : has_attributes_of(current, before)) return;
   // The old permissions were for the old content.
-  if (current.type != before.type || (left_.contains(step.path) && !is_of_times)) {
+  const bool is_other_program = before.is_privileged() && !current.has_content_of(before);
+  const bool is_linked_in = current.is_file() && current.inode != before.inode && current.links > before.links;
+  if (current.type != before.type ||
+      (!is_of_times && (left_.contains(step.path) || is_other_program || is_linked_in))) {
     if (is_superseded(index)) return;
     throw Error("{} does not get its old attributes, because it is not the file that had them", step.path);
   }
@@ -373,6 +397,8 @@ void FileRestorer::restore_attributes(std::size_t index, const Image& current, F
   if (options_.is_dry) {
     Image planned = is_of_times ? current : before;
     planned.signature = current.signature;
+    planned.size = current.size;
+    planned.modified_ns = current.modified_ns;
     planned_[locations_[index]] = std::move(planned);
   } else if (is_of_times) {
     os::set_times(place_to_restore(step.path), before.accessed_ns, before.modified_ns);

@@ -51,6 +51,7 @@ class FileRestorer {
   std::set<std::size_t> moves_to_take_back_;
   std::set<std::string> edited_;  // locations
   std::multimap<std::pair<std::uint64_t, std::uint64_t>, std::size_t> steps_by_inode_;
+  std::multimap<std::string_view, std::size_t> steps_by_path_;
 
   std::set<std::string> left_;  // paths at which a step failed
   Strings blocked_;             // trees that are not the ones that earlier steps knew

@@ -7,6 +7,21 @@
 #include "base/text.h"
 
 namespace brine::modules::undo {
+namespace {
+
+/// A file of the kernel's claims to be empty, and may have no end. Nothing when it is longer than `most_bytes`.
+std::optional<std::string> read_unsized(const os::Place& place, std::uint64_t most_bytes) {
+  const os::Descriptor file = place.open_file();
+  std::string content;
+  char buffer[4096];
+  while (const std::size_t count = os::read_some(file.get(), buffer, sizeof buffer, place.path())) {
+    content.append(buffer, count);
+    if (content.size() > most_bytes) return std::nullopt;
+  }
+  return content;
+}
+
+}  // namespace
 
 bool Image::is_file() const { return type == S_IFREG; }
 bool Image::is_folder() const { return type == S_IFDIR; }
@@ -16,6 +31,17 @@ os::DeviceNumber Image::device_number() const {
   const Strings numbers = split(signature, ":");
   const auto number = [&](std::size_t index) { return static_cast<unsigned>(parse_int(numbers.at(index)).value()); };
   return {number(0), number(1)};
+}
+
+bool Image::is_privileged() const {
+  const bool is_program = is_file() && (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+  return is_program && ((mode & (S_ISUID | S_ISGID)) != 0 || extended.contains("security.capability"));
+}
+
+bool Image::has_content_of(const Image& other) const {
+  if (type != other.type) return false;
+  const bool lacks_digest = is_file() && (signature.empty() || other.signature.empty());
+  return lacks_digest ? size == other.size && modified_ns == other.modified_ns : signature == other.signature;
 }
 
 bool Image::has_permissions_of(const Image& other) const {
@@ -70,18 +96,16 @@ Image examine(const os::Place& place) {
 }
 
 std::optional<std::string> read_content(const os::Place& place, Image& image, std::uint64_t most_bytes) {
-  if (!image.is_file()) return std::nullopt;
-  if (image.size <= most_bytes) {
-    try {
-      std::string content = os::read_all(place.open_file().get(), place.path(), image.size);
-      image.signature = hex_digest("sha256", content);
-      return content;
-    } catch (const Error&) {
-      // Somebody other than root may be able to replace a file and not to read it.
-    }
+  if (!image.is_file() || image.size > most_bytes) return std::nullopt;
+  try {
+    auto content = image.size == 0 ? read_unsized(place, most_bytes)
+                                   : std::optional(os::read_all(place.open_file().get(), place.path(), image.size));
+    if (content) image.signature = hex_digest("sha256", *content);
+    return content;
+  } catch (const Error&) {
+    // Somebody other than root may be able to replace a file and not to read it.
+    return std::nullopt;
   }
-  image.signature = fmt::format("{} bytes at {}", image.size, image.modified_ns);
-  return std::nullopt;
 }
 
 std::optional<os::Place> find_place(const std::string& path) {

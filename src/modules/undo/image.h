@@ -22,8 +22,8 @@ struct Image {
   std::uint64_t inode = 0;
   std::int64_t accessed_ns = 0;
   std::int64_t modified_ns = 0;
-  /// The target of a link, the numbers of a device, or the SHA-256 of a file. For a file that is too large to keep, its
-  /// size and time stand in. Empty for a file that was not read.
+  /// The target of a link, the numbers of a device, or the SHA-256 of a file. Empty for a file that was not read,
+  /// which is known by its size and time.
   std::string signature{};
   os::ExtendedAttributes extended{};
 
@@ -33,7 +33,10 @@ struct Image {
   bool is_link() const;
   os::DeviceNumber device_number() const;
 
-  bool has_content_of(const Image& other) const { return type == other.type && signature == other.signature; }
+  /// Whether it is a program that runs with more rights than its caller has.
+  bool is_privileged() const;
+
+  bool has_content_of(const Image& other) const;
   bool has_permissions_of(const Image& other) const;
 
   Value to_value() const;
@@ -42,7 +45,7 @@ struct Image {
 
 /// It reads no file, and no extended attributes.
 Image examine(const os::Place& place);
-/// Gives the image of a file its signature, and returns the content. Nothing for one that is longer than `most_bytes`
+/// Gives the image of a file its SHA-256, and returns the content. Nothing for one that is longer than `most_bytes`
 /// or cannot be read, and for whatever is not a file.
 std::optional<std::string> read_content(const os::Place& place, Image& image, std::uint64_t most_bytes);
 /// Nothing when a folder on the way to this real path is missing, or is a link.

@@ -20,6 +20,9 @@ constexpr std::string_view undo_suffix = ".undo";
 /// A journal is renamed before it is removed, so that a crash leaves no half of one.
 constexpr std::string_view discarded_name = "discarded";
 
+/// Root may run `salt-call` in the `cachedir` of a minion that runs as somebody else, and neither can trust the other.
+std::string folder_name() { return os::current_uid() == 0 ? "undo" : fmt::format("undo-{}", os::current_uid()); }
+
 std::uint64_t size_of(const Journal& journal) {
   std::uint64_t size = 0;
   os::Place(journal.path).for_each_child([&](const os::Place& file) {
@@ -31,7 +34,7 @@ std::uint64_t size_of(const Journal& journal) {
 }  // namespace
 
 Journals::Journals(const config::Config& config)
-    : folder_(os::join_path(config.text("cachedir"), "undo")),
+    : folder_(os::join_path(config.text("cachedir"), folder_name())),
       keep_seconds_(config.number("undo_keep_seconds")),
       most_bytes_(std::max<std::int64_t>(config.integer("undo_max_bytes"), 0)),
       most_file_bytes_(std::clamp<std::int64_t>(config.integer("undo_max_file_bytes"), 0, INT32_MAX)) {}
@@ -67,9 +70,14 @@ std::vector<Journal> Journals::list() const {
 
 Journal Journals::open(const std::string& jid, bool is_undo) const {
   const os::WriteAccess own_files(os::WriteAccess::allowed);
-  if (!os::link_status(folder_)) {
+  const auto status = os::link_status(folder_);
+  if (!status) {
     os::make_directories(folder_, {.mode = S_IRWXU});
     os::sync_folder(os::dir_name(folder_));
+  } else if (status->is_directory() && status->uid == os::current_uid() && status->mode != S_IRWXU &&
+             (status->mode & (S_IWGRP | S_IWOTH)) == 0) {
+    // As `chmod -R` on the cache leaves it. Nobody else can have put anything there.
+    os::set_attributes(folder_, {.mode = S_IRWXU});
   }
   const auto lock = os::lock_file(os::join_path(folder_, "lock"), true);
   const std::vector<Journal> journals = list_all();

@@ -16,7 +16,7 @@ struct Journal {
   bool is_undo = false;
 };
 
-/// All of a minion's journals, which lie in the folder `undo` of its `cachedir`.
+/// All of a minion's journals, which lie in its `cachedir`: root's in the folder `undo`, another user's in `undo-UID`.
 class Journals {
  public:
   explicit Journals(const config::Config& config);

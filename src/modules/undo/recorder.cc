@@ -14,6 +14,9 @@
 namespace brine::modules::undo {
 namespace {
 
+/// A file of this size costs little to read or to keep.
+constexpr std::uint64_t small_bytes = 65536;
+
 std::string jid_of(Context& context) {
   const std::string& jid = context.jid.empty() ? context.cache<CallId>().jid : context.jid;
   if (!jid.empty() && strip(jid, "0123456789_").empty()) return jid;
@@ -386,14 +389,25 @@ bool Recorder::add_future_file(const std::string& path) { return !is_own(path) &
 /// In the order of removal, so that an undo makes each folder before what it holds.
 bool Recorder::add_tree(const os::Place& top) {
   const auto status = top.status();
-  if (!status) return false;
+  if (!status || is_own(top.path())) return false;
+  // Each name takes room, on the disk and in memory, even when no content is kept.
+  constexpr std::uint64_t bytes_per_name = 2048;
+  constexpr std::uint64_t fewest_names = 100;
+  const std::uint64_t most_names = std::max(journals_.most_bytes() / bytes_per_name, fewest_names);
   bool must_sync = false;
-  if (status->is_directory())
-    top.for_each_child([&](const os::Place& child) { must_sync = add_tree(child) || must_sync; });
+  bool is_cut_short = false;
+  const auto add_child = [&](const os::Place& child) {
+    if (is_cut_short) return;
+    is_cut_short = touched_.size() >= most_names;
+    const char* loss =
+        "the run has more files than undo_max_bytes allows for, so those after it in its folder are lost too";
+    must_sync = (is_cut_short ? add_file(os::Change::replace, child, loss) : add_tree(child)) || must_sync;
+  };
+  if (status->is_directory()) top.for_each_child(add_child);
   return add_file(os::Change::replace, top) || must_sync;
 }
 
-bool Recorder::add_file(os::Change change, const os::Place& place) {
+bool Recorder::add_file(os::Change change, const os::Place& place, std::string loss) {
   const std::string& path = place.path();
   Image image = examine(place);
   if (change == os::Change::replace && !image.is_file()) last_folder_.reset();
@@ -407,19 +421,24 @@ bool Recorder::add_file(os::Change change, const os::Place& place) {
   if (change == os::Change::content && !image.exists()) change = os::Change::replace;
 
   const bool needs_content = change == os::Change::replace || change == os::Change::content;
-  auto content = needs_content ? read_content(place, image, journals_.most_file_bytes()) : std::nullopt;
   if (image.exists()) image.extended = os::extended_attributes(place);
+  std::optional<std::string> content;
+  if (needs_content && image.is_file()) {
+    if (loss.empty()) loss = reason_not_to_keep(image);
+    if (loss.empty()) content = read_content(place, image, journals_.most_file_bytes());
+    if (loss.empty() && !content) loss = "it cannot be read";
+  } else if (image.is_privileged()) {
+    read_content(place, image, journals_.most_file_bytes());  // only this content may have those rights again
+  }
   Dict fields{{"is", "file"}, {"change", name_of(change)}, {"path", Value::bytes(path)}, {"before", image.to_value()}};
-  if (const std::string reason = needs_content && image.is_file() ? reason_not_to_keep(image, content.has_value()) : "";
-      !reason.empty()) {
-    fields.set("lost", reason);
-    content.reset();
-    warn_of_loss(path, reason);
+  if (!loss.empty()) {
+    fields.set("lost", loss);
+    warn_of_loss(path, loss);
   }
   add_step(std::move(fields), content ? *content : std::string_view());
 
   Touched& touched = touched_[path];
-  touched.is_read = touched.is_read || needs_content;
+  touched.is_read = touched.is_read || needs_content || (change == os::Change::attributes && image.size <= small_bytes);
   if (!std::exchange(touched.is_due, true)) due_.push_back(path);
   may_have_stale_images_ = may_have_stale_images_ || (image.is_file() && image.links > 1);
   if (change == os::Change::replace) replaced_.insert(path);
@@ -437,17 +456,17 @@ void Recorder::warn_of_loss(const std::string& path, const std::string& reason) 
   }
 }
 
-std::string Recorder::reason_not_to_keep(const Image& image, bool was_read) {
+std::string Recorder::reason_not_to_keep(const Image& image) {
   if (image.size > journals_.most_file_bytes()) {
     return fmt::format("its {} bytes are more than undo_max_file_bytes", image.size);
   }
-  if (!was_read) return "it cannot be read";
-  if ((writer_ ? writer_->size() : 0) + image.size > journals_.most_bytes()) {
-    return "the journal of this run has reached undo_max_bytes";
-  }
-  // The journal must not take the room that the run itself needs.
-  constexpr std::uint64_t small_bytes = 65536;
-  if (image.size > small_bytes && free_bytes(os::dir_name(journals_.folder())) < 2 * image.size + small_bytes) {
+  if (image.size == 0) return "";
+  const std::uint64_t total = (writer_ ? writer_->size() : 0) + image.size;
+  if (total > journals_.most_bytes()) return "the journal of this run has reached undo_max_bytes";
+  // The journal leaves as much room as it takes, for the run itself and for the records that are still to come.
+  const std::string disk =
+      writer_ || os::exists(journals_.folder()) ? journals_.folder() : os::dir_name(journals_.folder());
+  if (total > small_bytes && free_bytes(disk) < total + image.size + small_bytes) {
     return fmt::format("the disk of {} is too full", journals_.folder());
   }
   return "";

@@ -58,7 +58,7 @@ class Recorder final : public state::ChangeRecorder, public os::ChangeWatcher {
 
   /// A file as this process last saw it after a change.
   struct Touched {
-    bool is_read = false;  // its content matters, and not only its attributes
+    bool is_read = false;  // it is known by its content, and not only by its size and time
     bool is_due = false;   // it has changed since
     Image image{};
   };
@@ -89,9 +89,10 @@ class Recorder final : public state::ChangeRecorder, public os::ChangeWatcher {
   bool is_own(const std::string& path);
   bool add_future_file(const std::string& path);
   bool add_tree(const os::Place& top);
-  bool add_file(os::Change change, const os::Place& place);
+  /// With a `loss`, it keeps no content, and that is why.
+  bool add_file(os::Change change, const os::Place& place, std::string loss = "");
   void warn_of_loss(const std::string& path, const std::string& reason);
-  std::string reason_not_to_keep(const Image& image, bool was_read);
+  std::string reason_not_to_keep(const Image& image);
   void add_images_after(bool of_all);
 
   state::CurrentRun& run_;
