@@ -5,6 +5,7 @@
 
 #include "tests/support/errors.h"
 #include "wire/channel/frames.h"
+#include "wire/channel/link.h"
 
 namespace brine::wire::channel {
 namespace {
@@ -78,6 +79,29 @@ TEST(ChannelFrames, ALongAnswerHoldsUpNeitherAJobNorAShortAnswer) {
   for (int record = 0; record < 2; ++record) receiver.feed(sender.take_record(), no_limit, messages);
   ASSERT_EQ(messages.size(), 2U);
   EXPECT_EQ(messages[0].body + messages[1].body, "pingshort");
+}
+
+TEST(ChannelFrames, MessagesThatAreTooLongTogetherWaitForEachOther) {
+  const Body body = make_body(std::string(60'000'000, 'x'));
+  for (const Kind third : {Kind::request, Kind::job}) {
+    Sender sender;
+    Receiver receiver;
+    std::vector<Message> messages;
+    sender.add(Kind::request, 1, body);
+    sender.add(Kind::request, 2, body);
+    for (int record = 0; record < 2; ++record) receiver.feed(sender.take_record(), max_messages_size, messages);
+    sender.add(third, 3, body);
+    sender.add(Kind::request, 4, make_body(std::string(1 << 20, 'y')));
+    std::vector<std::uint32_t> order;
+    while (!sender.is_empty()) {
+      receiver.feed(sender.take_record(), max_messages_size, messages);
+      for (const Message& message : messages) order.push_back(message.number);
+      messages.clear();
+    }
+    ASSERT_EQ(order.size(), 4U);
+    EXPECT_EQ(order.front(), 4U);
+    EXPECT_EQ(order.back(), 3U);
+  }
 }
 
 TEST(ChannelFrames, WhatBreaksALimitIsRefusedAtItsHeader) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "wire/channel/link.h"
 
 namespace brine::wire::channel {
 namespace {
@@ -11,6 +12,8 @@ constexpr char more_flag = 1;
 constexpr std::size_t max_payload_size = record_size - header_size;
 /// A record is not filled up with less than this.
 constexpr std::size_t least_room = 256;
+/// What the receiver holds, less room for a message of one frame.
+constexpr std::size_t max_begun_bytes = max_messages_size - record_size;
 
 void append_number(std::string& bytes, std::size_t number, int size) {
   for (int byte = size - 1; byte >= 0; --byte) bytes += static_cast<char>(number >> (8 * byte));
@@ -23,6 +26,13 @@ std::uint32_t read_number(std::string_view bytes) {
 }
 
 std::size_t room_in(const std::string& record) { return max_payload_size - record.size(); }
+
+/// The whole length of those of which a part has been sent.
+std::size_t begun_bytes(const auto& messages) {
+  std::size_t bytes = 0;
+  for (const auto& message : messages) bytes += message.sent > 0 ? message.body->size() : 0;
+  return bytes;
+}
 
 }  // namespace
 
@@ -46,13 +56,6 @@ bool Sender::append_frame(std::string& record, Outgoing& message) {
 }
 
 void Sender::append_other(std::string& record) {
-  const auto to_back = [this] { others_.splice(others_.end(), others_, others_.begin()); };
-  const auto would_begin = [&](const Outgoing& message) {
-    return message.sent == 0 && message.body->size() > room_in(record);
-  };
-  // One place is kept for a job.
-  while (begun_others_ + 1 == max_unfinished_messages && would_begin(others_.front())) to_back();
-
   Outgoing& message = others_.front();
   if (message.sent > 0) --begun_others_;
   if (append_frame(record, message)) {
@@ -60,16 +63,31 @@ void Sender::append_other(std::string& record) {
     others_.pop_front();
   } else {
     ++begun_others_;
-    to_back();
+    others_.splice(others_.end(), others_, others_.begin());
   }
 }
 
 std::string Sender::take_record() {
   std::string record;
   while (!is_empty() && record.size() + least_room <= max_payload_size) {
-    const bool takes_job = !jobs_.empty() && (is_jobs_turn_ || others_.empty());
+    const std::size_t job_bytes = jobs_.empty() ? 0 : jobs_.front().body->size();
+    const bool is_crowded = own_bytes_ + job_bytes > max_begun_bytes;
+    const std::size_t begun = is_crowded ? begun_bytes(others_) + begun_bytes(jobs_) : 0;
+    const auto would_begin = [&](const Outgoing& message) {
+      return message.sent == 0 && message.body->size() > room_in(record);
+    };
+    const auto fits = [&](const Outgoing& message) {
+      return !would_begin(message) || begun == 0 || begun + message.body->size() <= max_begun_bytes;
+    };
+    // One place is kept for a job.
+    const bool has_place = begun_others_ + 1 < max_unfinished_messages;
+    const auto other = std::ranges::find_if(
+        others_, [&](const Outgoing& message) { return has_place ? fits(message) : !would_begin(message); });
+
+    const bool takes_job = !jobs_.empty() && fits(jobs_.front()) && (is_jobs_turn_ || other == others_.end());
     is_jobs_turn_ = !takes_job;
     if (!takes_job) {
+      others_.splice(others_.end(), others_, others_.begin(), other);
       append_other(record);
     } else if (append_frame(record, jobs_.front())) {
       jobs_.pop_front();
