@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "config/as_written.h"
 #include "config/identity.h"
 #include "config/review.h"
 #include "config/settings.h"
@@ -91,16 +92,6 @@ std::string_view describe_type(Type type) {
   constexpr std::string_view words[] = {"True or False", "a whole number", "a number",     "text",
                                         "a path",        "a list",         "a dictionary", "anything"};
   return words[static_cast<int>(type)];
-}
-
-/// An id such as 0123 or 1.10 must stay as it was written, though YAML reads a number.
-std::string as_written(const Value& scalar) {
-  const auto location = locate(scalar.pos());
-  if (!location) return scalar.str();
-  std::size_t offset = 0;
-  for (int column = 1; column < location->column; ++column) next_character(location->line_text, offset);
-  const std::string rest = location->line_text.substr(offset);
-  return rest.starts_with('*') || rest.starts_with('!') ? scalar.str() : rest.substr(0, rest.find_first_of(" \t,}"));
 }
 
 /// It stands for a value of any type, which is checked once it has been looked up.

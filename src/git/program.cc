@@ -143,7 +143,7 @@ void add_http_options(os::Command& command, const Source& source, const std::str
   configure(command, "http.lowSpeedTime", seconds);
   if (!source.verifies_certificate) command.env.emplace_back("GIT_SSL_NO_VERIFY", "1");
   if (!source.proxy.empty())
-    command.env.insert(command.env.end(), {{"http_proxy", source.proxy}, {"HTTPS_PROXY", source.proxy}});
+    command.env.insert(command.env.end(), {{"http_proxy", source.proxy}, {"https_proxy", source.proxy}});
   if (source.user.empty() && source.password.empty()) return;
   // The empty one drops the user's own helpers, which might store the password. The other answers for this host alone.
   const std::string origin = source.url.substr(0, source.url.find('/', source.url.find("://") + 3));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "config/as_written.h"
 #include "os/path.h"
 
 namespace brine::git {
@@ -28,13 +29,21 @@ std::string percent_decoded(std::string_view text) {
   return plain;
 }
 
+/// Where the login of an address ends. A password may hold a slash, which then follows a colon and no port.
+std::size_t end_of_login(const std::string& address, std::size_t start) {
+  static const Regex name_and_password(R"([^:@\[]*:[^@]*[^@0-9][^@]*)");
+  const std::size_t slash = address.find('/', start);
+  const bool is_cut_short = name_and_password.full_match(address.substr(start, slash - start)).has_value();
+  return address.rfind('@', is_cut_short ? std::string::npos : slash);
+}
+
 /// Takes what stands before the host out of an address. Over HTTP even a name alone may be a token.
 Source source_at(const std::string& written) {
   Source source{.url = written};
   const std::size_t scheme_end = written.find("://");
   if (scheme_end == std::string::npos) return source;
   const std::size_t start = scheme_end + 3;
-  const std::size_t at = written.rfind('@', written.find('/', start));
+  const std::size_t at = end_of_login(written, start);
   if (at == std::string::npos || at < start) return source;
   const Strings login = split(written.substr(start, at - start), ":", 1);
   const bool is_http = written.starts_with("http");
@@ -44,22 +53,26 @@ Source source_at(const std::string& written) {
   return source;
 }
 
+std::string text_of(const Value& value) {
+  if (value.is_none()) return "";
+  return value.is_number() ? config::as_written(value) : value.str();
+}
+
+Strings names_in(const Value& value) {
+  if (value.is_string()) return comma_list(value);
+  Strings names;
+  for (const Value& item : to_list(value)) names.push_back(text_of(item));
+  return names;
+}
+
 /// Salt writes options as a list of dicts with one entry each.
 Dict gathered(const Value& written, const std::string& owner) {
   Dict options;
   for (const Value& item : to_list(written)) {
     if (!item.is_dict()) throw Error("The options of {} must be a list of 'name: value'", owner);
-    for (const auto& [name, value] : item.as_dict()) options.set(name.str(), value);
+    for (const auto& [name, value] : item.as_dict()) options.set(text_of(name), value);
   }
   return options;
-}
-
-/// A tag such as 1.10 must stay as it was written, though YAML reads a number.
-std::string text_of(const Value& value) {
-  const auto location = value.is_number() ? locate(value.pos()) : std::nullopt;
-  if (!location || !is_ascii(location->line_text)) return value.is_none() ? "" : value.str();
-  const std::string rest = location->line_text.substr(location->column - 1);
-  return rest.starts_with('*') || rest.starts_with('!') ? value.str() : rest.substr(0, rest.find_first_of(" \t,}]"));
 }
 
 void add_mappings(Remote& remote, const Value& written, const std::string& owner) {
@@ -169,8 +182,8 @@ class RemoteReader {
   }
 
   void read_environments() {
-    remote_.allowed = comma_list(get("saltenv_whitelist"));
-    remote_.denied = comma_list(get("saltenv_blacklist"));
+    remote_.allowed = names_in(get("saltenv_whitelist"));
+    remote_.denied = names_in(get("saltenv_blacklist"));
     add_mappings(remote_, settings_["gitfs_saltenv"], "gitfs_saltenv");
     // As in Salt, only a remote's own map can give `base` another ref.
     if (remote_.saltenvs.contains("base")) remote_.saltenvs["base"].ref.reset();

@@ -34,6 +34,28 @@ TEST(Remotes, TakesTheLoginOutOfAnAddress) {
   EXPECT_EQ(remotes[3].source.url, "git@host:a");
 }
 
+TEST(Remotes, TellsAPasswordWithASlashFromAPort) {
+  const auto remotes =
+      remotes_of("gitfs_remotes: ['https://ada:p/w@host/a', 'https://host:8/a@b', 'http://[::1]/a@b']");
+  EXPECT_EQ(remotes[0].source.url, "https://host/a");
+  EXPECT_EQ(remotes[0].source.password, "p/w");
+  EXPECT_EQ(remotes[1].source.url, "https://host:8/a@b");
+  EXPECT_EQ(remotes[2].source.url, "http://[::1]/a@b");
+}
+
+TEST(Remotes, KeepsANumberAsItWasWritten) {
+  const Remote remote = remotes_of(R"(
+gitfs_base: &release 1.10
+gitfs_update_interval: '30'
+gitfs_saltenv_blacklist: [2.10]
+gitfs_remotes: [x: [name: für, fallback: 3.10, saltenv: [4.10: [ref: next]]]])")[0];
+  EXPECT_EQ(remote.base, "1.10");
+  EXPECT_EQ(remote.update_interval, 30);
+  EXPECT_FALSE(remote.exposes("2.10"));
+  EXPECT_EQ(remote.fallback, "3.10");
+  EXPECT_EQ(remote.ref_of("4.10"), "next");
+}
+
 TEST(Remotes, RefusesWithoutQuotingAPassword) {
   for (const char* options : {"[pasword: x]", "[ssl_verify: maybe]", "[ref_types: [head]]", "[update_interval: 0]",
                               "[saltenv: [qa: [branch: x]]]", "[root: ../x]", "[base]"}) {
