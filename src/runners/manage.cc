@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "client/key_changes.h"
 #include "client/rollout.h"
+#include "os/files.h"
 #include "runners/declarations.h"
 #include "runners/runner_state.h"
 
@@ -120,6 +121,9 @@ Value list_all(Context& context, const NoArgs& /*a*/) {
   const auto keys = store::Keys::open(context.config());
   Dict ids;
   for (const KeyState state : store::key_states) ids.set(store::folder_name(state), keys->list(state));
+  Strings own = os::list_directory(context.config().text("pki_dir"));
+  std::erase_if(own, [](const std::string& name) { return !name.ends_with(".pem") && !name.ends_with(".pub"); });
+  ids.set("local", own);
   return ids;
 }
 
@@ -156,7 +160,7 @@ void declare_minions_runners(Module& module) {
 void declare_key_runners(Module& module) {
   constexpr std::string_view match_doc = "Globs for the ids.";
   constexpr std::string_view denied_doc = "Denied keys too.";
-  module.function("key.list_all", &list_all, "List all keys, by their state.");
+  module.function("key.list_all", &list_all, "List all keys by their state, and the master's own as `local`.");
   module.function("key.finger", &finger, "Return the fingerprints of keys.")
       .required("match", &KeyArgs::match, match_doc)
       .optional("hash_type", &KeyArgs::hash_type, "The hash; the setting `hash_type` without it.");

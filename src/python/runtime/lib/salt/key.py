@@ -5,7 +5,7 @@ from salt.client import Client, call_runner
 
 class Key(Client):
     def list_keys(self) -> Any:
-        return call_runner("key.list_all")
+        return {state: ids for state, ids in call_runner("key.list_all").items() if state != "local"}
 
 
 get_key = Key
