@@ -12,6 +12,7 @@
 #include "inspect/orchestrations.h"
 #include "inspect/reactors.h"
 #include "inspect/state_calls.h"
+#include "logins/logins.h"
 #include "modules/schedule/timetable.h"
 #include "os/files.h"
 #include "os/path.h"
@@ -187,6 +188,11 @@ Findings findings_on_settings(config::Role role, const std::string& folder, cons
   CallChecker calls(compilation, runners);
   if (role == config::Role::master) {
     check_schedule(calls, settings.get("schedule"), NameKind::runner);
+    for (const auto& [source, users] : settings.get("external_auth").as_dict()) {
+      if (logins::is_source(source.str())) continue;
+      findings.push_back({&rules::ignored_setting,
+                          Error(source.pos(), "Brine lacks the source '{}', so nobody can log in by it", source)});
+    }
   } else {
     check_minion_jobs(calls, settings.all());
   }
