@@ -41,7 +41,12 @@ bool has_python_renderer(Context& context, const std::string& name) {
 }
 
 os::Timed timed_template(const Context& context, const Template& source) {
-  return {os::Work::template_file, [&] { return os::WorkLabel{source_name(context, source)}; }};
+  const auto describe = [&] {
+    // The copy of a download is named after its address, any part of which may be a secret.
+    const bool is_download = source.local_path.starts_with(context.config().text("cachedir") + "/extrn_files/");
+    return os::WorkLabel{is_download ? "(download)" : source_name(context, source)};
+  };
+  return {os::Work::template_file, describe};
 }
 
 /// Passes a file from one renderer to the next.
