@@ -65,10 +65,13 @@ class Runner {
   Value run() {
     const bool fails_hard = context_.config().flag("failhard");
     std::size_t first_unserved = 0;
+    bool is_told_to_end = false;
     for (std::size_t number = 0; number < graph_.run_order.size(); ++number) {
       const std::size_t node = graph_.run_order[number];
-      if (!stopped_ && options_.may_start && number >= first_unserved)
-        stopped_ = !options_.may_start(graph_.state_of(node));
+      if (!stopped_ && !is_told_to_end && options_.may_start)
+        is_told_to_end = !options_.may_start(graph_.state_of(node));
+      // States whose work is done already still report it.
+      if (is_told_to_end && number >= first_unserved) stopped_ = true;
       if (stopped_) break;
       turn_ = {&graph_, &results_, number, !fails_hard && tasks_.empty() && deferred_.empty()};
       take_turn(node);

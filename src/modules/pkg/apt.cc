@@ -67,6 +67,14 @@ Dict apt_settings() {
   return settings;
 }
 
+bool may_hold_apt_settings(const std::string& package_file) {
+  // To unpack a larger one twice would take longer than a transaction of its own.
+  constexpr std::uint64_t largest_searched = 1 << 20;
+  if (const auto file = os::status(package_file); !file || file->size > largest_searched) return true;
+  const std::string archive = ask_output(tool({"dpkg-deb", "--fsys-tarfile", "--", package_file}));
+  return contains(archive, "etc/apt/") || contains(archive, "etc/dpkg/");
+}
+
 class Apt : public PackageManager {
  public:
   using PackageManager::PackageManager;
@@ -179,7 +187,9 @@ class Apt : public PackageManager {
     for (const auto& [name, versions] : added) {
       const auto path = downloaded_file(settings.get("archives").str(), name, versions.front());
       if (!path) return nullptr;  // as from a "file:" source, which apt does not copy
-      preview->packages[name] = parse_deb_info(ask_output(tool({"dpkg-deb", "--info", "--", *path})), with_recommends);
+      NewPackage& package = preview->packages[name];
+      package = parse_deb_info(ask_output(tool({"dpkg-deb", "--info", "--", *path})), with_recommends);
+      package.sways_manager = package.has_scripts || may_hold_apt_settings(*path);
     }
     return preview;
   }

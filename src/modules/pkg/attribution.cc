@@ -41,7 +41,7 @@ class Attribution {
       waiting.pop_back();
       if (!share_.names.insert(name).second) continue;
       const NewPackage& package = preview_.packages.at(name);
-      share_.has_scripts |= package.has_scripts;
+      share_.must_run_alone |= package.has_scripts || package.sways_manager;
       for (const Dependency& dependency : package.dependencies) {
         if (!follow(dependency, waiting)) return false;
       }

@@ -28,6 +28,8 @@ struct NewPackage {
   Strings provides{};
   /// Whether installing it runs a program of its own, or may.
   bool has_scripts = true;
+  /// Whether it brings settings of the package manager, such as pins, or may.
+  bool sways_manager = false;
 };
 
 /// A transaction that only adds packages.
@@ -43,7 +45,8 @@ struct Share {
   Packages requested{};
   /// Those, and all that they bring along.
   std::set<std::string> names{};
-  bool has_scripts = false;
+  /// Within one transaction the manager chooses the order, runs triggers last, and reads its settings only once.
+  bool must_run_alone = false;
 };
 
 /// The shares of the states that ask for `wishes`, whose versions are exact or empty. They end before the first state

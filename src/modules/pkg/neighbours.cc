@@ -28,12 +28,11 @@ struct Member {
 };
 
 struct Neighbourhood {
-  /// The states whose shares are known, in their order.
-  std::deque<Member> foreseen;
-  /// Those whose transaction has run, and whose turn is yet to come.
+  /// The states whose transaction has run, and whose turn is yet to come.
   std::deque<Member> served;
-  /// Those for which no preview is to be tried again.
-  std::set<std::string> alone;
+  /// By a state's tag: how many states, from it on, an earlier preview has found worth another. No more of a preview
+  /// is kept, because the scripts of a package may change what the manager chooses afterwards.
+  std::map<std::string, std::size_t> reach;
 };
 
 /// The state at hand among those that are served.
@@ -58,6 +57,13 @@ std::optional<Value> common_options(const LowState& state) {
   return options;
 }
 
+/// How many in a row, from `first` on, need no transaction of their own.
+std::size_t sharers_from(std::size_t first, const std::vector<Share>& shares) {
+  std::size_t end = first;
+  while (end < shares.size() && !shares[end].must_run_alone) ++end;
+  return end - first;
+}
+
 class SharedInstallation {
  public:
   SharedInstallation(Context& context, const PackageStateArgs& args)
@@ -79,9 +85,7 @@ class SharedInstallation {
     }
     track(changes, [&] {
       system_.refresh_if_due(args_.refresh, args_);
-      const States states = neighbours();
-      if (!is_foreseen(states)) foresee(states, missing);
-      const std::vector<Member> members = take_next_transaction(states);
+      const std::vector<Member> members = next_transaction(neighbours(), missing);
       members.size() > 1 ? install_together(members, missing) : system_.install(missing, args_);
     });
   }
@@ -103,19 +107,6 @@ class SharedInstallation {
     const Versions& installed = system_.installed();
     return std::all_of(share.names.begin(), share.names.end(),
                        [&](const auto& name) { return installed.contains(name); });
-  }
-
-  /// Whether the last preview still holds, from the state at hand on.
-  bool is_foreseen(const States& states) {
-    auto& foreseen = known_.foreseen;
-    while (!foreseen.empty() && foreseen.front().share.names.empty()) foreseen.pop_front();
-    if (foreseen.empty() || foreseen.size() > states.size()) return false;
-    const auto has_come = [&](const std::string& name) { return system_.installed().contains(name); };
-    for (std::size_t index = 0; index < foreseen.size(); ++index) {
-      const Member& member = foreseen[index];
-      if (member.tag != states[index]->tag() || std::ranges::any_of(member.share.names, has_come)) return false;
-    }
-    return true;
   }
 
   /// What a later state lacks, with exact versions. Throws where only its own turn can tell.
@@ -160,28 +151,21 @@ class SharedInstallation {
     return {};
   }
 
-  void foresee(const States& states, const Packages& missing) {
-    known_.foreseen.clear();
-    if (std::ssize(states) < fewest_worth_a_preview || known_.alone.contains(states.front()->tag())) return;
+  std::vector<Member> next_transaction(States states, const Packages& missing) {
+    if (states.empty()) return {};
+    if (const auto reach = known_.reach.find(states.front()->tag()); reach != known_.reach.end())
+      states.resize(std::min(states.size(), reach->second));
+    if (std::ssize(states) < fewest_worth_a_preview) return {};
     const std::vector<Packages> wishes = wishes_of(states, missing);
-    std::vector<Share> shares = shares_of(wishes);
-    for (std::size_t index = 0; index < shares.size(); ++index)
-      known_.foreseen.push_back({states[index]->tag(), std::move(shares[index])});
+    const std::vector<Share> shares = shares_of(wishes);
     // The state that was in doubt would be so again. After a preview that has gained little, so might many.
     const std::size_t end = std::ssize(shares) < fewest_worth_a_preview ? wishes.size() : shares.size() + 1;
     for (std::size_t index = 0; index < std::min(end, states.size()); ++index)
-      known_.alone.insert(states[index]->tag());
-  }
+      known_.reach[states[index]->tag()] = sharers_from(index, shares);
 
-  /// It ends with the first state whose packages have scripts. So scripts run in the order of the states, find what
-  /// earlier states installed and nothing of later ones, and can fail only the last.
-  std::vector<Member> take_next_transaction(const States& states) {
     std::vector<Member> members;
-    auto& foreseen = known_.foreseen;
-    while (!foreseen.empty() && !states.empty() && (members.empty() || !members.back().share.has_scripts)) {
-      members.push_back(std::move(foreseen.front()));
-      foreseen.pop_front();
-    }
+    for (std::size_t index = 0, count = sharers_from(0, shares); index < count; ++index)
+      members.push_back({states[index]->tag(), shares[index]});
     while (!members.empty() && members.back().share.names.empty()) members.pop_back();
     return members;
   }
@@ -197,14 +181,13 @@ class SharedInstallation {
     try {
       system_.install(all, args_);
     } catch (const Error& error) {
-      known_.foreseen.clear();
-      const auto others_are_installed = [&] {
-        return std::all_of(members.begin(), members.end() - 1,
-                           [&](const auto& one) { return is_installed(one.share); });
-      };
-      if (!others_are_installed()) system_.manager().finish_interrupted(args_);
-      // Where the fault is not plainly the last state's, each that still lacks something tries by itself.
-      if (others_are_installed()) known_.served.back().failure = error;
+      if (std::ranges::all_of(members, [&](const Member& member) { return is_installed(member.share); })) {
+        // A hook or a trigger has failed, and nothing tells for whose sake it ran.
+        for (Member& member : known_.served) member.failure = error;
+        throw;
+      }
+      // Each state that still lacks something tries by itself.
+      system_.manager().finish_interrupted(args_);
       if (!is_installed(members.front().share)) system_.install(missing, args_);
     }
   }
@@ -213,7 +196,6 @@ class SharedInstallation {
     try {
       system_.track(changes, work);
     } catch (const Error&) {
-      known_.foreseen.clear();
       hand_out(changes);
       throw;
     }
