@@ -16,6 +16,7 @@
 #include "master/socket_bridge.h"
 #include "os/clock.h"
 #include "os/daemon.h"
+#include "os/daemon_lock.h"
 #include "os/path.h"
 #include "os/write.h"
 #include "pillar/external.h"
@@ -38,7 +39,7 @@ os::Descriptor claim_folders(const config::Config& config) {
   for (const store::KeyState state : store::key_states) {
     os::make_directories(os::join_path(config.text("pki_dir"), store::folder_name(state)), {.mode = 0700});
   }
-  auto lock = os::lock_file(os::join_path(config.text("sock_dir"), "master.lock"), false);
+  auto lock = os::take_daemon_lock(os::join_path(config.text("sock_dir"), "master.lock"));
   if (!lock) throw Error("Another master is running with the sock_dir {}", config.text("sock_dir"));
   return std::move(*lock);
 }

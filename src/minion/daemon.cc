@@ -27,6 +27,7 @@
 #include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/daemon.h"
+#include "os/daemon_lock.h"
 #include "os/process.h"
 #include "os/write.h"
 #include "pillar/external.h"
@@ -44,14 +45,10 @@ constexpr double error_pause_seconds = 1;
 /// Makes the daemon's folder for sockets, and keeps a second daemon of this id out of it.
 os::Descriptor claim_id(const config::Config& config) {
   os::make_directories(config.text("sock_dir"), {.mode = 0755});
-  // A job that the last daemon forked just before its end holds the lock for a moment longer.
-  constexpr int tries = 40;
-  constexpr double pause_seconds = 0.05;
-  for (int tried = 0; tried < tries; ++tried) {
-    if (auto lock = os::lock_file(daemon_socket_path(config) + ".lock", false)) return std::move(*lock);
-    os::sleep_seconds(pause_seconds);
-  }
-  throw Error("A minion '{}' is running already with the sock_dir {}", config.text("id"), config.text("sock_dir"));
+  auto lock = os::take_daemon_lock(daemon_socket_path(config) + ".lock");
+  if (!lock)
+    throw Error("A minion '{}' is running already with the sock_dir {}", config.text("id"), config.text("sock_dir"));
+  return std::move(*lock);
 }
 
 std::optional<Job> startup_job(const config::Config& config) {
