@@ -198,7 +198,10 @@ class FleetTest(unittest.TestCase):
 def start_all(master: Master, minions: list[Minion]) -> None:
     for minion in minions:
         minion.start()
-    master.await_minions([minion.settings["id"] for minion in minions])
+    ids = [minion.settings["id"] for minion in minions]
+    master.await_minions(ids)
+    # One that is connected may still wait for its pillar, which it does before it answers.
+    wait_for(lambda: master.salt("-L", ",".join(ids), "test.ping") == dict.fromkeys(ids, True), f"{ids} to be ready")
 
 
 class Postgres:
