@@ -82,7 +82,9 @@ TEST(ChannelFrames, ALongAnswerHoldsUpNeitherAJobNorAShortAnswer) {
 }
 
 TEST(ChannelFrames, MessagesThatAreTooLongTogetherWaitForEachOther) {
-  const Body body = make_body(std::string(60'000'000, 'x'));
+  std::string text;
+  text.resize(60'000'000, 'x');
+  const Body body = make_body(std::move(text));
   for (const Kind third : {Kind::request, Kind::job}) {
     Sender sender;
     Receiver receiver;
