@@ -59,6 +59,11 @@ foreach(main IN LISTS mains)
   add_dependencies(programs ${program})
 endforeach()
 
+# ASan stands in for crypt_r(), which PAM's modules call, and finds the real one only if it is loaded at the start.
+if(BRINE_SANITIZE)
+  target_link_options(salt-run PRIVATE LINKER:--push-state,--no-as-needed,${CRYPT},--pop-state)
+endif()
+
 # These two compile trees and then exit, and spend a fifth of their time in glibc's allocator. The daemons keep it,
 # because it holds on to less memory.
 if(NOT BRINE_SANITIZE)

@@ -150,6 +150,8 @@ TlsContext::TlsContext(const PrivateKey& key, bool is_master)
   require(context != nullptr && SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) == 1 &&
           SSL_CTX_use_certificate(context, make_certificate(key.handle()).get()) == 1 &&
           SSL_CTX_use_PrivateKey(context, key.handle()) == 1);
+  // OpenSSL 3.5 would prefer ML-KEM, and keep its large keys for as long as each connection lasts.
+  require(SSL_CTX_set1_groups_list(context, "X25519:P-256") == 1);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   SSL_CTX_set_cert_verify_callback(
       context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
