@@ -15,6 +15,10 @@ using wire::channel::Kind;
 constexpr double heartbeat_seconds = 30;
 constexpr double first_pause = 0.1;
 constexpr double longest_pause = 2;
+/// A real minion has a processor of its own. With more, this one thread would answer too late for the master's
+/// patience.
+constexpr int most_handshakes = 200;
+int handshakes = 0;
 
 class ChannelMinion : public SimulatedMinion {
  public:
@@ -33,6 +37,7 @@ class ChannelMinion : public SimulatedMinion {
     if (needs_sign_in_ && is_open_) hang_up();
     if (!call_ && (!needs_sign_in_ || now < not_before_)) return;
     const bool is_new = !call_;
+    if (is_new && handshakes >= most_handshakes) return;
     try {
       if (is_new) dial();
       do {
@@ -52,9 +57,11 @@ class ChannelMinion : public SimulatedMinion {
   void dial() {
     call_.emplace(context_, identity_, swarm_.trust, ticket_, std::vector{swarm_.request_endpoint},
                   wire::channel::CallOptions{"simulated", heartbeat_seconds, swarm_.sign_in_patience});
+    ++handshakes;
   }
 
   void hang_up() {
+    if (call_ && !is_open_) --handshakes;
     if (call_) ticket_ = call_->ticket();
     call_.reset();
     held_reply_.reset();
@@ -67,6 +74,7 @@ class ChannelMinion : public SimulatedMinion {
       if (!call_->verdict()->credentials) throw wire::UntrustedMaster("The master did not accept {}", identity_.id);
       swarm_.trust.pinned = call_->verdict()->credentials->master;
       is_open_ = true;
+      --handshakes;
       needs_sign_in_ = false;
       failures_ = 0;
     }

@@ -29,7 +29,7 @@ namespace {
 constexpr int key_pairs = 8;
 /// Requests under way at once while an order is timed. More would only time a stock master's dropped requests.
 constexpr std::size_t window = 100;
-constexpr double tick_seconds = 0.25;
+constexpr double tick_seconds = 0.05;
 constexpr double longest_order_seconds = 1500;
 
 class Load {
