@@ -12,14 +12,6 @@ namespace {
 
 using undo::Reversal;
 
-Strings differing_tables(const Reversal& reversal) {
-  Dict all = reversal.current.as_dict();
-  all.update(reversal.wanted.as_dict());
-  Strings names = all.key_names();
-  std::erase_if(names, [&](const std::string& name) { return reversal.current[name] == reversal.wanted[name]; });
-  return names;
-}
-
 Value read_nftables(Context&, const Value&) {
   Dict tables;
   std::string name;
@@ -37,7 +29,7 @@ Value read_nftables(Context&, const Value&) {
 
 void write_nftables(Context& context, const Reversal& reversal) {
   std::string commands;
-  for (const std::string& table : differing_tables(reversal)) {
+  for (const std::string& table : undo::differing_entries(reversal.current, reversal.wanted)) {
     if (!reversal.current[table].is_none()) commands += fmt::format("delete {}\n", table);
     if (!reversal.wanted[table].is_none()) commands += reversal.wanted[table].as_string();
   }
@@ -78,7 +70,7 @@ std::string emptied(const std::string& table) {
 void write_iptables(Context& context, const Reversal& reversal) {
   os::Command command = tool_from("iptables", {iptables_program(reversal.key, "-restore"), "--wait"});
   command.input = "";
-  for (const std::string& table : differing_tables(reversal)) {
+  for (const std::string& table : undo::differing_entries(reversal.current, reversal.wanted)) {
     const Value& wanted = reversal.wanted[table];
     *command.input +=
         (wanted.is_none() ? emptied(reversal.current[table].as_string()) : wanted.as_string()) + "\nCOMMIT\n";

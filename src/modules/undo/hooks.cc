@@ -9,6 +9,14 @@ Recorder* current_recorder() { return dynamic_cast<Recorder*>(os::current_watche
 
 }  // namespace
 
+Strings differing_entries(const Value& first, const Value& second) {
+  Dict all = first.as_dict();
+  all.update(second.as_dict());
+  Strings names = all.key_names();
+  std::erase_if(names, [&](const std::string& name) { return first[name] == second[name]; });
+  return names;
+}
+
 void changing(Context& context, const SettingKind& kind, const Value& key, const std::function<void()>& work) {
   Recorder* recorder = current_recorder();
   if (recorder == nullptr) return work();

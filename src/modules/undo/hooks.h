@@ -18,6 +18,9 @@ struct Reversal {
   bool force = false;
 };
 
+/// The keys at which two dicts differ.
+Strings differing_entries(const Value& first, const Value& second);
+
 /// A kind of thing that is no file, and can be read and put back. A value is None where there is no such thing. Of a
 /// dict, only the entries that the run changed are put back.
 struct SettingKind {

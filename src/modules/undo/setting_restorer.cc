@@ -12,14 +12,6 @@ constexpr const SettingKind* kinds[] = {&crontab_text,     &sysctl_value, &nftab
                                         &package_versions, &package_hold, &service_activity, &service_boot,
                                         &service_mask,     &user_account, &group_account,    &group_memberships};
 
-Strings differing_entries(const Value& first, const Value& second) {
-  Dict all = first.as_dict();
-  all.update(second.as_dict());
-  Strings names = all.key_names();
-  std::erase_if(names, [&](const std::string& name) { return first[name] == second[name]; });
-  return names;
-}
-
 void report(const SettingKind& kind, const Value& key, const Value& old, const Value& now, Dict& changes) {
   if (old == now) return;
   const std::string title = kind.title(key);
