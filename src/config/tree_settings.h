@@ -115,7 +115,7 @@ inline constexpr Setting tree_table[] = {
     {"env_order", Type::list, "[]", "The order in which the environments' top files are read."},
     {"state_auto_order", Type::flag, "True", "Run states in the order in which they are written."},
     {"state_events", Type::flag, "False", "Send an event to the master after each state."},
-    {"state_aggregate", Type::any, "False", "Has no effect on results: each state runs by itself."},
+    {"state_aggregate", Type::any, "False", "Has no effect: states share apt transactions with or without it."},
     {"state_queue", Type::any, "False", "Wait for a running state run instead of refusing to start."},
     {"state_max_parallel", Type::integer, "0", "How many `parallel` states may run at once; 0 for any number."},
     {"failhard", Type::flag, "False", "End a state run at the first failure."},
