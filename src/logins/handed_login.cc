@@ -44,6 +44,7 @@ std::optional<Account> check_rest(const config::Config& config, const Credential
   // A page that a refusal was redirected to has the status 200 too.
   try {
     const Value answer = formats::parse_json(body);
+    if (answer.is_bool() && !answer.truthy()) return std::nullopt;
     return Account{.rules = answer.is_list() ? answer.as_list() : List()};
   } catch (const Error&) {
     throw Error("Its answer is not JSON");

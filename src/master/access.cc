@@ -92,6 +92,12 @@ List rules_where(const Value& setting, const std::function<bool(const Value& key
 /// `file` and `rest` keep their own settings among the users, under names such as '^filename'.
 bool is_option(const Dict::Entry& entry) { return entry.key.str().starts_with('^') && !entry.value.is_list(); }
 
+/// Read as regular expressions too, `ada.king` would give its rights to ada-king, and `admin_*` to admin.
+bool names_login(const std::string& key, const std::string& user) {
+  const bool is_regex = contains(key, ".*") || contains(key, ".+") || key.find_first_of("\\^([{|") != std::string::npos;
+  return is_regex ? names(key, user) : glob_match(key, user);
+}
+
 void check_rules(const List& rules) {
   for (const Value& rule : rules) permits({rule}, {{}}, {}, [](const std::string&) { return Strings(); });
 }
@@ -158,7 +164,8 @@ std::optional<List> rules_for_login(const config::Config& settings, const Login&
     const std::string key = entry.key.str();
     if (key == "*" || is_option(entry)) continue;
     const bool is_group = key.ends_with('%');
-    if (is_group ? !contains(login.account.groups, key.substr(0, key.size() - 1)) : !names(key, login.user)) continue;
+    if (is_group ? !contains(login.account.groups, key.substr(0, key.size() - 1)) : !names_login(key, login.user))
+      continue;
     (is_group ? is_in_group : is_named) = true;
     add(entry.value);
   }
@@ -184,9 +191,10 @@ bool may_run_on_master(const config::Config& settings, const Job& job, const Lis
   const std::string all = kind == RunnerKind::wheel ? "@wheel" : "@runner";
   const auto names_kind = [&](const Value& word) { return word == all || word == all + "s"; };
   const auto names_module = [&](const Value& word) { return word == "@" + parts[0]; };
+  // Salt's `jobs` only read, so a rule that was written for them must not come to end everybody's jobs.
+  const bool must_be_named = name == "jobs.kill" || name == "jobs.cancel";
   return any_of(rules, [&](const Value& rule) {
-    // Salt's `jobs` only read, so a rule that was written for them must not come to end everybody's jobs.
-    if (name == "jobs.kill" && !names_kind(rule) && !contains(rule.repr(), "kill")) return false;
+    if (must_be_named && !names_kind(rule) && !contains(rule.repr(), parts[1])) return false;
     if (!rule.is_dict()) return names_kind(rule) || names_module(rule);
     return any_of(rule.as_dict(), [&](const Dict::Entry& entry) {
       if (!names_kind(entry.key) && !names_module(entry.key)) return false;
