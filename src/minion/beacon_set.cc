@@ -83,7 +83,7 @@ class BeaconLoop {
       look();
       if (!is_due) continue;
       report();
-      if (definition_.runs_once) return true;
+      if (definition_.runs_once && failure_.empty()) return true;
       due = std::max(due + interval_, os::monotonic_time());
     }
   }

@@ -35,7 +35,13 @@ class Polling : public Beacon {
  public:
   explicit Polling(std::function<List(Context&)> look) : look_(std::move(look)) {}
 
-  List look(Context& context) override { return look_(context); }
+  /// A look that fails half way must not remember the changes that it has seen, for they were never reported.
+  List look(Context& context) override {
+    auto attempt = look_;
+    List events = attempt(context);
+    look_ = std::move(attempt);
+    return events;
+  }
 
  private:
   std::function<List(Context&)> look_;

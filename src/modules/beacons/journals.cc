@@ -36,10 +36,15 @@ class Tail {
     if (file_ && read_added() > 0) return unread_;
     const auto named = os::status(path_);
     if (!named || (file_ && named->inode == inode_)) return unread_;
-    os::Descriptor file(::open(os::c_string(path_), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const os::FileStatus entry = os::link_status(path_).value_or(os::FileStatus());
+    const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC | (entry.is_symlink() ? 0 : O_NOFOLLOW);
+    os::Descriptor file(::open(os::c_string(path_), flags));
     struct stat status {};
     if (!file || ::fstat(file.get(), &status) != 0) os::throw_errno("read", path_);
     if (!S_ISREG(status.st_mode)) throw Error("{} is not a regular file", path_);
+    // Whoever owns a log's folder could otherwise have the lines of any file sent as events.
+    if (entry.is_symlink() && entry.uid != 0 && entry.uid != os::current_uid() && entry.uid != status.st_uid)
+      throw Error("{} is a link to a file that the link's owner does not own", path_);
     file_ = std::move(file);
     inode_ = status.st_ino;
     offset_ = is_first ? status.st_size : 0;
