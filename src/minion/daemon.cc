@@ -136,7 +136,8 @@ class Daemon : public DaemonJobs {
     } else if (command == "run_scheduled") {
       const auto job = scheduler_.job_of(fields.get("name").str());
       if (!job) return false;
-      start_own_job(*job);
+      processes_.reap();
+      if (scheduler_.admits(job->schedule, os::unix_time(), processes_.list())) start_own_job(*job);
     } else {
       throw Error("The minion daemon has no command '{}'", command);
     }
@@ -329,6 +330,10 @@ class Daemon : public DaemonJobs {
   void load_schedule() {
     Dict schedule = pillar_["schedule"].is_dict() ? pillar_["schedule"].as_dict() : Dict();
     schedule.update(own_schedule_.as_dict());
+    // A Salt minion saves its own chores in `_schedule.conf`. This one goes by its settings for them.
+    for (const std::string& name : schedule.key_names()) {
+      if (name == "__mine_interval" || name.starts_with("__master_")) schedule.erase(name);
+    }
     const bool has_mine = config_.flag("mine_functions") || pillar_["mine_functions"].truthy();
     if (has_mine && config_.flag("mine_enabled")) {
       schedule.set("__mine_interval",

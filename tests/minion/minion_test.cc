@@ -9,10 +9,12 @@
 #include "minion/jobs/spool.h"
 #include "minion/returns.h"
 #include "minion/session/remote_files.h"
+#include "modules/beacons/built_in.h"
 #include "modules/event/frames.h"
 #include "modules/schedule/scheduler.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
 
@@ -139,6 +141,11 @@ TEST(Timetable, FindsTheFirstRun) {
       {"cron: '*/15 9-11 * * mon-fri'", "2030-02-01 09:00"},
       {"cron: '0 0 29 2 *'", "2032-02-29 00:00"},
       {"cron: '0 0 15 * 7'", "2030-02-03 00:00"},
+      {"cron: '0 0 * * sat-sun'", "2030-02-02 00:00"},
+      {"cron: '10 * * * *'", "2030-01-31 12:10"},
+      {"cron: '0 * * * *'", "2030-01-31 13:00"},
+      {"cron: '10 * * * mon'", "2030-02-04 00:10"},
+      {"hours: 1, run: true, splay: null, _seconds: 3600", "2030-01-31 12:00"},
       {"cron: '0 0 30 2 *'", "never"},
       {"once: '2030-06-01T08:00:00'", "2030-06-01 08:00"},
       {"once: '2020-06-01T08:00:00'", "never"},
@@ -170,6 +177,9 @@ TEST(Timetable, NamesMistakes) {
       {"cron: '61 * * * *'", "'61'"},
       {"when: teatime", "teatime"},
       {"seconds: -1", "negative"},
+      {"cron: '0 * * * *', splay: -30", "negative"},
+      {"once: '2030-02-30T08:00:00'", "2030-02-30"},
+      {"hours: 1, range: {start: '2030-03-01', end: '2030-02-01'}", "ends before it starts"},
       {"range: {start: '8am'}", "None"},
   };
   for (const auto& [options, complaint] : cases)
@@ -218,6 +228,109 @@ TEST(Scheduler, KeepsItsPaceWhenOneRunIsStruck) {
   EXPECT_EQ(scheduler.next_time(), thursday_noon() + 60);
   EXPECT_TRUE(scheduler.take_due(thursday_noon() + 60, {}).empty());
   EXPECT_EQ(scheduler.take_due(thursday_noon() + 120, {}).size(), 1U);
+}
+
+modules::Scheduler scheduler_of(const std::string& options, double now) {
+  modules::Scheduler scheduler;
+  scheduler.load(formats::parse_yaml("job: {function: f, " + options + "}").as_dict(), now);
+  return scheduler;
+}
+
+constexpr double hour = 3600;
+
+TEST(Scheduler, KeepsItsPaceWhenAJobIsEnabledAgain) {
+  modules::Scheduler scheduler = scheduler_of("hours: 1", 100);
+  EXPECT_EQ(scheduler.take_due(100, {}).size(), 1U);
+  for (const char* text : {"job: {function: f, hours: 1, enabled: false}", "job: {function: f, hours: 1}"}) {
+    scheduler.load(formats::parse_yaml(text).as_dict(), 200);
+    EXPECT_EQ(scheduler.next_time(), 100 + hour) << text;
+  }
+}
+
+TEST(Scheduler, AdmitsAtLeastOneCopyAndNoMoreThanMaxrunning) {
+  const Job copy{.schedule = "job"};
+  const std::pair<const char*, std::size_t> cases[] = {{"hours: 1", 1}, {"maxrunning: 0", 1}, {"maxrunning: '2'", 2}};
+  for (const auto& [options, limit] : cases) {
+    modules::Scheduler scheduler = scheduler_of(options, 100);
+    EXPECT_TRUE(scheduler.admits("job", 100, std::vector(limit - 1, copy))) << options;
+    EXPECT_FALSE(scheduler.admits("job", 100, std::vector(limit, copy))) << options;
+  }
+}
+
+TEST(Scheduler, GoesOnWhenTheClockIsSetBack) {
+  const double noon = thursday_noon();
+  const std::tuple<const char*, double, double> cases[] = {
+      {"minutes: 1", noon - hour, noon - hour + 60},
+      {"cron: '0 12 * * *'", noon - hour, noon + 24 * hour},  // today's has run
+      {"cron: '0 12 * * *'", noon - 49 * hour, noon - 48 * hour},
+  };
+  for (const auto& [options, set_to, next] : cases) {
+    modules::Scheduler scheduler = scheduler_of(options, noon - 1);
+    EXPECT_EQ(scheduler.take_due(noon, {}).size(), 1U);
+    EXPECT_TRUE(scheduler.take_due(set_to, {}).empty());
+    EXPECT_EQ(scheduler.next_time(), next) << options;
+  }
+}
+
+TEST(Scheduler, DropsAnAppointmentThatTheClockHasJumpedOver) {
+  const std::pair<const char*, bool> cases[] = {
+      {"once: '2020-06-01T08:00:00'", false},
+      {"when: '2:00am'", false},
+      {"when: '11:58'", true},
+      {"cron: '0 2 * * *'", true},
+      {"days: 1", true},
+  };
+  for (const auto& [options, runs] : cases) {
+    modules::Scheduler scheduler = scheduler_of(options, 100);  // a machine without a clock of its own starts in 1970
+    EXPECT_EQ(scheduler.take_due(thursday_noon(), {}).size(), runs ? 1U : 0U) << options;
+    EXPECT_EQ(scheduler.histories().get("job")["_skip_reason"], runs ? Value() : Value("missed")) << options;
+    EXPECT_TRUE(scheduler.take_due(thursday_noon() + 1, {}).empty()) << options;
+  }
+}
+
+class SummerTime : public testing::Test {
+ protected:
+  SummerTime() { use_zone("EST5EDT,M3.2.0,M11.1.0"); }
+  ~SummerTime() override { use_zone(zone_before_); }
+
+  static std::string runs(const std::string& cron, const std::string& from, int count) {
+    const modules::Timetable table = timetable("cron: '" + cron + "'");
+    double time = modules::parse_local_time(from, "%F %R").value();
+    std::string shown;
+    for (int run = 0; run < count; ++run) {
+      time = table.run_after(time).value();
+      shown += os::format_time(time, run == 0 ? "%d %R" : ", %d %R");
+    }
+    return shown;
+  }
+
+ private:
+  static void use_zone(const std::optional<std::string>& zone) {
+    os::set_env("TZ", zone);
+    ::tzset();
+  }
+
+  std::optional<std::string> zone_before_ = os::get_env("TZ");
+};
+
+TEST_F(SummerTime, NeitherLosesNorDoublesARun) {
+  EXPECT_EQ(runs("30 2 * * *", "2030-03-09 12:00", 2), "10 03:30, 11 02:30");
+  EXPECT_EQ(runs("*/30 * * * *", "2030-03-10 01:15", 3), "10 01:30, 10 03:00, 10 03:30");
+  EXPECT_EQ(runs("30 1 * * *", "2030-11-02 12:00", 2), "03 01:30, 04 01:30");
+  EXPECT_EQ(runs("*/30 * * * *", "2030-11-03 00:45", 5), "03 01:00, 03 01:30, 03 01:00, 03 01:30, 03 02:00");
+}
+
+TEST_F(MinionTest, ABeaconReportsLaterWhatAFailedLookHadSeen) {
+  bool fails = true;
+  const auto beacon = beacons::polling([&fails, is_news = true](Context& /*context*/) mutable {
+    List events = std::exchange(is_news, false) ? List{"stopped"} : List();
+    if (std::exchange(fails, false)) throw Error("The next service does not answer");
+    return events;
+  });
+  Context context{config, Services()};
+  EXPECT_THROW(beacon->look(context), Error);
+  EXPECT_EQ(Value(beacon->look(context)), Value(List{"stopped"}));
+  EXPECT_TRUE(beacon->look(context).empty());
 }
 
 TEST(EventFrames, AreReadByteByByteWithOrWithoutALength) {

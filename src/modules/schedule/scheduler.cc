@@ -15,8 +15,8 @@ namespace brine::modules {
 namespace {
 
 /// An entry keeps its pace when only these differ.
-Value without_single_runs(Value definition) {
-  for (const char* key : {"run_explicit", "skip_explicit"}) definition.edit_dict().erase(key);
+Value without_switches(Value definition) {
+  for (const char* key : {"enabled", "run_explicit", "skip_explicit"}) definition.edit_dict().erase(key);
   return definition;
 }
 
@@ -46,13 +46,28 @@ std::string_view Scheduler::Entry::pass(double now) {
   const double due = next_time().value();
   const bool is_regular = planned && *planned + delay <= now;
   const bool is_struck = timetable.skips_run_at(due) || (is_regular && timetable.skips_run_at(*planned));
+  const bool is_extra = extra && *extra <= now;
+  const bool is_missed = !is_extra && timetable.is_missed(due, now);
   if (is_regular) plan(timetable.run_after(now));
-  if (extra && *extra <= now) extra = timetable.extra_run_after(now);
+  if (is_missed) return "missed";
+  if (is_extra) extra = timetable.extra_run_after(now);
   if (const auto makeup = timetable.makeup_for(now)) extra = std::min(*makeup, extra.value_or(*makeup));
   return is_struck ? "skip_explicit" : timetable.reason_to_skip(now);
 }
 
+void Scheduler::Entry::note_skip(double now, std::string_view reason) {
+  history.update({{"_skipped", true}, {"_skipped_time", now}, {"_skip_reason", reason}});
+}
+
+/// Without this, nothing would run until a clock that was set back had caught up.
+void Scheduler::follow_clock(double now) {
+  const double step = std::exchange(last_now_, now) - now;
+  if (step <= 0) return;
+  for (auto& [name, entry] : entries_) entry.planned = entry.timetable.run_after_setback(entry.planned, step, now);
+}
+
 void Scheduler::load(const Dict& schedule, double now, const Dict& named_times) {
+  follow_clock(now);
   std::map<std::string, Entry> old = std::exchange(entries_, {});
   enabled_ = schedule.get("enabled") != false;
   skip_function_ = schedule.get("skip_function");
@@ -73,7 +88,7 @@ void Scheduler::load(const Dict& schedule, double now, const Dict& named_times) 
       entry.plan(entry.timetable.first_run(now));
       entry.extra = entry.timetable.extra_run_after(now);
       if (known != old.end()) entry.history = known->second.history;
-      if (known != old.end() && without_single_runs(known->second.definition) == without_single_runs(definition)) {
+      if (known != old.end() && without_switches(known->second.definition) == without_switches(definition)) {
         entry.planned = known->second.planned;
         entry.delay = known->second.delay;
       }
@@ -85,6 +100,7 @@ void Scheduler::load(const Dict& schedule, double now, const Dict& named_times) 
 }
 
 std::vector<Job> Scheduler::take_due(double now, const std::vector<Job>& running) {
+  follow_clock(now);
   std::vector<Job> due;
   for (auto& [name, entry] : entries_) {
     if (const auto time = entry.next_time(); !time || *time > now) continue;
@@ -95,21 +111,23 @@ std::vector<Job> Scheduler::take_due(double now, const std::vector<Job>& running
       reason = "";
     }
     if (!enabled_ || entry.definition["enabled"] == false) reason = "disabled";
-    const Value& limit = entry.definition["maxrunning"];
-    const auto copies = std::count_if(running.begin(), running.end(),
-                                      [&name = name](const Job& other) { return other.schedule == name; });
-    if (reason.empty() && copies >= (limit.is_int() ? limit.as_int() : 1)) {
-      log::info("The scheduled job '{}' is skipped, because it is still running", name);
-      reason = "maxrunning";
-    }
-    if (!reason.empty()) {
-      entry.history.update({{"_skipped", true}, {"_skipped_time", now}, {"_skip_reason", reason}});
-      continue;
-    }
+    if (reason == "missed") log::warning("The scheduled job '{}' is skipped, because its time is long past", name);
+    if (!reason.empty()) entry.note_skip(now, reason);
+    if (!reason.empty() || !admits(name, now, running)) continue;
     entry.history = {{"_last_run", now}};
     if (!entry.definition["dry_run"].truthy()) due.push_back(std::move(job));
   }
   return due;
+}
+
+bool Scheduler::admits(const std::string& name, double now, const std::vector<Job>& running) {
+  Entry& entry = entries_.at(name);
+  // As in Salt, 0 does not keep a job from ever running.
+  const std::int64_t limit = std::max<std::int64_t>(parse_int(entry.definition["maxrunning"].str()).value_or(1), 1);
+  if (std::ranges::count(running, name, &Job::schedule) < limit) return true;
+  log::info("The scheduled job '{}' is skipped, because it is still running", name);
+  entry.note_skip(now, "maxrunning");
+  return false;
 }
 
 std::optional<double> Scheduler::next_time() const {

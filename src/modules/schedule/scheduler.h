@@ -25,6 +25,8 @@ class Scheduler {
   /// Name to `_last_run`, and to `_skipped_time` and `_skip_reason` if the last run was skipped.
   Dict histories() const;
   std::optional<Job> job_of(const std::string& name) const;
+  /// Whether `maxrunning` allows another run of that entry, which must exist. If not, it is noted as skipped.
+  bool admits(const std::string& name, double now, const std::vector<Job>& running);
 
  private:
   struct Entry {
@@ -39,11 +41,15 @@ class Scheduler {
     std::optional<double> next_time() const;
     /// Moves on from the run that is due, and says why it must be skipped, if it must.
     std::string_view pass(double now);
+    void note_skip(double now, std::string_view reason);
   };
+
+  void follow_clock(double now);
 
   std::map<std::string, Entry> entries_;
   bool enabled_ = true;
   Value skip_function_;
+  double last_now_ = 0;
 };
 
 }  // namespace brine::modules

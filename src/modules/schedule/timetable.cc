@@ -16,12 +16,18 @@ namespace {
 constexpr int minute = 60;
 constexpr int hour = 60 * minute;
 constexpr int day = 24 * hour;
+/// As in cron, a clock that goes back by more than this was wrong, and is not just drifting or changing its season.
+constexpr int longest_setback = 3 * hour;
+constexpr int longest_lateness = 5 * minute;
 constexpr std::string_view weekday_names = "sun mon tue wed thu fri sat";
 constexpr std::string_view month_names = "- jan feb mar apr may jun jul aug sep oct nov dec";
 constexpr std::string_view entry_keys =
     "function args kwargs name enabled seconds minutes hours days when cron once once_fmt splay range "
     "skip_during_range after until maxrunning return_job run_on_start jid_include metadata saved "
     "returner return_config return_kwargs run_after_skip_range run_explicit skip_explicit dry_run";
+
+/// A Salt minion keeps notes of its own in an entry, and they end up in its `_schedule.conf`.
+bool is_salts_note(const std::string& key) { return key == "run" || key.starts_with('_'); }
 
 std::tm local_fields(double time) {
   const auto whole = static_cast<std::time_t>(time);
@@ -51,7 +57,8 @@ std::bitset<64> parse_cron_field(const std::string& text, int low, int high, std
     const Strings ends = split(stepped[0], "-", 1);
     const bool is_any = stepped[0] == "*";
     const auto first = is_any ? low : number_or_name(ends.front(), names);
-    const auto last = is_any || (stepped.size() == 2 && ends.size() == 1) ? high : number_or_name(ends.back(), names);
+    auto last = is_any || (stepped.size() == 2 && ends.size() == 1) ? high : number_or_name(ends.back(), names);
+    if (names == weekday_names && first > 0 && last == 0) last = high;  // Sunday also ends the week
     const auto step = stepped.size() == 2 ? number_or_name(stepped[1], "") : 1;
     if (!first || !last || !step || *first < low || *last > high || *first > *last || *step < 1) {
       throw Error("'{}' is not a cron field from {} to {}", text, low, high);
@@ -65,7 +72,9 @@ std::optional<double> parse_with(const std::string& text, const char* format) {
   std::tm fields{};
   const char* end = strptime(text.c_str(), format, &fields);
   if (end == nullptr || *end != '\0') return std::nullopt;
-  return time_of(fields);
+  const int written_day = fields.tm_mday;  // 0 when the format has none
+  const double time = time_of(fields);
+  return written_day == 0 || written_day == fields.tm_mday ? std::optional(time) : std::nullopt;
 }
 
 std::optional<double> parse_date(const std::string& text) {
@@ -187,15 +196,31 @@ std::optional<Recurrence> Recurrence::parse_clock(std::string_view text) {
   return recurrence;
 }
 
+bool Recurrence::falls_on(const std::tm& date) const {
+  const bool by_date = days_[date.tm_mday];
+  const bool by_weekday = weekdays_[date.tm_wday];
+  return months_[date.tm_mon + 1] && (either_day_ ? by_date || by_weekday : by_date && by_weekday);
+}
+
+/// It goes by the minutes that pass, and so finds both of those that bear one name when summer time ends.
+std::optional<double> Recurrence::next_within_an_hour(double time) const {
+  const double start = std::floor(time / minute) * minute;
+  for (int passed = minute; passed <= hour; passed += minute) {
+    const std::tm fields = local_fields(start + passed);
+    if (minutes_[fields.tm_min] && falls_on(fields)) return start + passed;
+  }
+  return std::nullopt;
+}
+
 std::optional<double> Recurrence::next_after(double time) const {
+  // One that names its hours runs once in the hour that comes twice. One of every hour must not pause for it.
+  if (const auto soon = hours_.count() == day / hour ? next_within_an_hour(time) : std::nullopt) return soon;
   constexpr int days_between_leap_days = 8 * 366;
   std::tm date = local_fields(time);
   for (int count = 0; count < days_between_leap_days; ++count, ++date.tm_mday) {
     date.tm_hour = 12;  // no change of the clocks moves noon to another day
     time_of(date);
-    const bool by_date = days_[date.tm_mday];
-    const bool by_weekday = weekdays_[date.tm_wday];
-    if (!months_[date.tm_mon + 1] || !(either_day_ ? by_date || by_weekday : by_date && by_weekday)) continue;
+    if (!falls_on(date)) continue;
     for (int minutes = 0; minutes < day / minute; ++minutes) {
       if (!hours_[minutes / 60] || !minutes_[minutes % 60]) continue;
       std::tm candidate = date;
@@ -220,7 +245,7 @@ Timetable::Timetable(const Dict& entry)
       until_(entry.get("until")) {
   const Strings known = split_words(entry_keys);
   for (const auto& [key, value] : entry) {
-    if (!contains(known, key.str()) && value.truthy())
+    if (!contains(known, key.str()) && !is_salts_note(key.str()) && value.truthy())
       throw Error("'{}' is not supported in a schedule", key).suggest(key.str(), known);
   }
   if (!entry.get("function").is_string()) throw Error("it names no function");
@@ -229,6 +254,7 @@ Timetable::Timetable(const Dict& entry)
     throw Error("it may have only one of an interval, 'when', 'cron' and 'once'");
   }
   runs_on_start_ = entry.contains("run_on_start") ? entry.get("run_on_start").truthy() : interval_ > 0;
+  keeps_appointments_ = entry.contains("when") || entry.contains("once");
 
   if (entry.contains("cron")) recurrences_.push_back(Recurrence::parse_cron(entry.get("cron").str()));
   for (const std::string& text : to_strings(entry.get("when"))) {
@@ -247,6 +273,8 @@ Timetable::Timetable(const Dict& entry)
   if (const Value& splay = entry.get("splay"); splay.truthy()) {
     splay_start_ = splay.is_dict() ? splay["start"].as_float() : 0;
     splay_end_ = (splay.is_dict() ? splay["end"] : splay).as_float();
+    // A run before its time would be due again at once.
+    if (splay_start_ < 0 || splay_end_ < 0) throw Error("'splay' must not be negative");
   }
   allows(0);  // so that a bad time is reported now
 }
@@ -264,9 +292,22 @@ std::optional<double> Timetable::run_after(double time) const {
   return next;
 }
 
+std::optional<double> Timetable::run_after_setback(std::optional<double> planned, double step, double now) const {
+  if (interval_ > 0 && planned) return *planned - step;
+  return step > longest_setback ? run_after(now) : planned;
+}
+
+bool Timetable::is_missed(double due, double now) const {
+  if (!keeps_appointments_ || now - due <= longest_lateness) return false;
+  const auto recent = run_after(now - longest_lateness);
+  return !recent || *recent > now;
+}
+
 bool TimeRange::holds(double time) const {
   const double from = moment_of(start, time);
   const double to = moment_of(end, time);
+  if (from > to && parse_date(start.str()) && parse_date(end.str()))
+    throw Error("the range from {} to {} ends before it starts", start.repr(), end.repr());
   return from <= to ? time >= from && time <= to : time >= from || time <= to;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <ctime>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,9 @@ class Recurrence {
  private:
   using Field = std::bitset<64>;
 
+  bool falls_on(const std::tm& date) const;
+  std::optional<double> next_within_an_hour(double time) const;
+
   int second_ = 0;
   Field minutes_;
   Field hours_;
@@ -62,6 +66,10 @@ class Timetable {
   // Nothing when it will not run again.
   std::optional<double> first_run(double now) const;
   std::optional<double> run_after(double time) const;
+  /// What becomes of a `planned` run when the clock has been set back by `step` seconds, to `now`.
+  std::optional<double> run_after_setback(std::optional<double> planned, double step, double now) const;
+  /// Whether a run of `when` or `once` was `due` so long ago that it is no longer wanted, as after a suspension.
+  bool is_missed(double due, double now) const;
   /// By `range`, `skip_during_range`, `after` and `until`.
   bool allows(double time) const { return reason_to_skip(time).empty(); }
   /// In Salt's words; empty when there is none.
@@ -78,6 +86,7 @@ class Timetable {
  private:
   double interval_ = 0;
   bool runs_on_start_ = false;
+  bool keeps_appointments_ = false;  // by `when` or `once`
   std::vector<Recurrence> recurrences_;
   std::vector<double> moments_;
   std::optional<TimeRange> range_;
