@@ -3,6 +3,7 @@
 #include <set>
 
 #include "config/settings.h"
+#include "config/unsupported.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch.h"
 
