@@ -39,6 +39,11 @@ std::optional<Result> look_up(int (*query)(Key, Entry*, char*, std::size_t, Entr
 
 std::optional<User> find_user(const std::string& name) { return look_up<User>(getpwnam_r, c_string(name)); }
 std::optional<User> find_user(unsigned uid) { return look_up<User>(getpwuid_r, uid); }
+std::string user_name(unsigned uid) {
+  const auto user = find_user(uid);
+  return user ? user->name : std::to_string(uid);
+}
+
 std::optional<Group> find_group(const std::string& name) { return look_up<Group>(getgrnam_r, c_string(name)); }
 std::optional<Group> find_group(unsigned gid) { return look_up<Group>(getgrgid_r, gid); }
 

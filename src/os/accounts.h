@@ -25,6 +25,8 @@ struct Group {
 
 std::optional<User> find_user(const std::string& name);
 std::optional<User> find_user(unsigned uid);
+/// The number, in digits, of a user who has no name.
+std::string user_name(unsigned uid);
 std::optional<Group> find_group(const std::string& name);
 std::optional<Group> find_group(unsigned gid);
 /// The primary group and all others.

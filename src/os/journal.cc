@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -45,9 +46,29 @@ void GrowingFile::sync() {
   if (::fdatasync(file_.get()) != 0) throw_errno("write", path_);
 }
 
-void sync_folder(const std::string& path) {
-  const Descriptor folder(::open(c_string(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder && ::fsync(folder.get()) != 0 && errno != EINVAL) throw_errno("write", path);
+OpenFile::OpenFile(std::string path) : path_(std::move(path)), file_(Place(path_).open_file()) {
+  const off_t end = ::lseek(file_.get(), 0, SEEK_END);
+  if (end < 0) throw_errno("read", path_);
+  size_ = end;
+}
+
+std::string OpenFile::read(std::uint64_t offset, std::size_t length) const {
+  std::string data(std::min<std::uint64_t>(length, size_ - std::min(offset, size_)), '\0');
+  std::size_t filled = 0;
+  while (filled < data.size()) {
+    const ssize_t count =
+        ::pread(file_.get(), &data[filled], data.size() - filled, static_cast<off_t>(offset + filled));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw_errno("read", path_);
+    if (count > 0) filled += count;
+  }
+  data.resize(filled);
+  return data;
+}
+
+void sync_folder(const Place& place) {
+  const Descriptor folder(::openat(place.folder(), place.name(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder && ::fsync(folder.get()) != 0 && errno != EINVAL) throw_errno("write", place.path());
 }
 
 }  // namespace brine::os

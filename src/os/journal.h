@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "os/descriptor.h"
+#include "os/place.h"
 
 /// Files that several processes add to or hold.
 namespace brine::os {
@@ -31,7 +32,22 @@ class GrowingFile {
   std::uint64_t size_ = 0;
 };
 
+/// A file that is read in many pieces, up to the size that it had when it was opened. A link is refused.
+class OpenFile {
+ public:
+  explicit OpenFile(std::string path);
+
+  /// Up to `length` bytes.
+  std::string read(std::uint64_t offset, std::size_t length) const;
+  std::uint64_t size() const { return size_; }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
 /// Returns when the names in a folder are on the disk. One that is gone needs nothing.
-void sync_folder(const std::string& path);
+void sync_folder(const Place& place);
 
 }  // namespace brine::os

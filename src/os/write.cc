@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "os/change_watch.h"
 #include "os/files.h"
+#include "os/journal.h"
 #include "os/labels.h"
 #include "os/path.h"
 #include "os/process.h"
@@ -57,8 +58,7 @@ void drop_access_list(int file, const std::string& path) {
 
 void sync_folder_of(const Place& place) {
   if (ChangeWatcher* watcher = watcher_of(place.path()); watcher != nullptr && watcher->takes_over_sync(place)) return;
-  const Descriptor folder(openat(place.folder(), place.sibling(".").name(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder && fsync(folder.get()) != 0 && errno != EINVAL) throw_errno("write", place.path());
+  sync_folder(place.sibling("."));
 }
 
 Descriptor open_to_write(const Place& place, int flags) {

@@ -26,8 +26,7 @@ os::Timed timed_request(std::string_view command) {
 /// In the form that a master gives its own users.
 std::string calling_account() {
   if (const auto person = os::get_env("SUDO_USER"); person && !person->empty()) return "sudo_" + *person;
-  const auto user = os::find_user(os::current_uid());
-  return user ? user->name : std::to_string(os::current_uid());
+  return os::user_name(os::current_uid());
 }
 
 /// Asks the master and waits for the answer, signing in again when the master has forgotten the session.

@@ -39,9 +39,7 @@ std::string status_named(char letter) {
 std::string real_user_of(std::int64_t pid) {
   for (const std::string& line : split_lines(file_of(pid, "status"))) {
     if (!line.starts_with("Uid:")) continue;
-    const auto uid = static_cast<unsigned>(number_at(split_words(line), 1));
-    const auto user = os::find_user(uid);
-    return user ? user->name : std::to_string(uid);
+    return os::user_name(static_cast<unsigned>(number_at(split_words(line), 1)));
   }
   return "";
 }

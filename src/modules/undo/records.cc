@@ -58,8 +58,9 @@ void RecordWriter::write_queued() {
 std::string ContentPlace::read() const { return os::read_range(file, offset, size); }
 
 RecordFile read_records(const std::string& path) {
-  const std::uint64_t size = os::status(path).value_or(os::FileStatus{}).size;
-  if (const std::string start = os::read_range(path, 0, first_line.size()); start != first_line) {
+  const os::OpenFile stored(path);
+  const std::uint64_t size = stored.size();
+  if (const std::string start = stored.read(0, first_line.size()); start != first_line) {
     if (start.size() == first_line.size() && start.starts_with(format_name)) {
       throw Error("{} was written by a later release of Brine", path);
     }
@@ -69,11 +70,11 @@ RecordFile read_records(const std::string& path) {
   std::uint64_t offset = first_line.size();
   while (size - offset >= sizeof(Heading)) {
     Heading heading{};
-    os::read_range(path, offset, sizeof heading).copy(reinterpret_cast<char*>(&heading), sizeof heading);
+    stored.read(offset, sizeof heading).copy(reinterpret_cast<char*>(&heading), sizeof heading);
     const std::uint32_t fields_size = le32toh(heading.fields_size);
     const ContentPlace content{path, offset + sizeof heading + fields_size, le32toh(heading.content_size)};
     if (fields_size == 0 || content.offset + content.size > size) break;
-    const std::string packed = os::read_range(path, offset + sizeof heading, fields_size);
+    const std::string packed = stored.read(offset + sizeof heading, fields_size);
     if (checksum_of(packed) != le32toh(heading.checksum)) break;
     file.records.push_back({formats::parse_msgpack(packed, dialect), content});
     offset = content.offset + content.size;
