@@ -52,6 +52,11 @@ void require_write_access(std::string_view subject) {
   if (ChangeWatcher* watcher = current_watcher()) watcher->before_other_change(subject);
 }
 
+void announce_program(std::string_view program) {
+  check_write_access(fmt::format("the machine with {}", program));
+  if (ChangeWatcher* watcher = current_watcher()) watcher->before_program(program);
+}
+
 void announce_change(Change change, const Place& place) {
   check_write_access(place.path());
   if (ChangeWatcher* watcher = watcher_of(place.path())) watcher->before_change(change, place);

@@ -24,6 +24,7 @@ class ChangeWatcher {
   virtual void before_change(Change change, const Place& place) = 0;
   virtual void before_move(const std::string& from, const std::string& to) = 0;
   virtual void after_move(bool has_moved) = 0;
+  virtual void before_program(std::string_view program) = 0;
   /// For whatever else calls require_write_access().
   virtual void before_other_change(std::string_view subject) = 0;
   /// Whether the watcher will sync the folder of a file that has just been replaced, so that the writer need not.
@@ -48,6 +49,9 @@ class Watching {
 ChangeWatcher* current_watcher();
 /// The same, and null for a path in a TemporaryDirectory.
 ChangeWatcher* watcher_of(const std::string& path);
+
+/// For a program that is about to change the machine. Throws while writes are forbidden, and tells the watcher.
+void announce_program(std::string_view program);
 
 // For the functions of `os` that write.
 /// Throws while writes are forbidden, and tells nobody.

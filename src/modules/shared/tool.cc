@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "os/write.h"
+#include "os/change_watch.h"
 
 namespace brine::modules {
 namespace {
@@ -24,7 +24,7 @@ os::CommandResult ask(Strings argv) { return os::run(tool(std::move(argv))); }
 std::string ask_output(const os::Command& command) { return output_of_success(command, os::run(command)); }
 
 os::CommandResult attempt_change(Context& context, const os::Command& command) {
-  os::require_write_access("the machine with " + command.argv.front());
+  os::announce_program(command.argv.front());
   log::info("Executing {}", command.argv.front());
   context.machine_may_have_changed();
   return os::run(command);

@@ -283,11 +283,12 @@ void Recorder::note(const std::string& what) {
   frame.notes.insert(what);
 }
 
+void Recorder::before_program(std::string_view program) {
+  if (recorded_depth_ == 0) note(fmt::format("what {} did", program));
+}
+
 void Recorder::before_other_change(std::string_view subject) {
-  if (recorded_depth_ > 0) return;
-  constexpr std::string_view program_mark = "the machine with ";
-  note(subject.starts_with(program_mark) ? fmt::format("what {} did", subject.substr(program_mark.size()))
-                                         : fmt::format("the change to {}", subject));
+  if (recorded_depth_ == 0) note(fmt::format("the change to {}", subject));
 }
 
 void Recorder::as_recorded(const std::function<void()>& work) {
@@ -380,8 +381,10 @@ bool Recorder::is_own(const std::string& path) {
 bool Recorder::add_change(os::Change change, const std::string& path) {
   const auto place = real_place(path);
   if (!place) return false;  // then the change fails too
-  if (is_own(place->path())) return false;
-  return change == os::Change::remove_tree ? add_tree(*place) : add_file(change, *place);
+  if (change != os::Change::remove_tree) return !is_own(place->path()) && add_file(change, *place);
+  const bool must_sync = add_tree(*place);
+  warn_if_journals_go(place->path());
+  return must_sync;
 }
 
 bool Recorder::add_future_file(const std::string& path) { return !is_own(path) && add_file(os::Change::replace, path); }
@@ -456,6 +459,16 @@ void Recorder::warn_of_loss(const std::string& path, const std::string& reason) 
   }
 }
 
+void Recorder::warn_if_journals_go(const std::string& top) {
+  // The cachedir may be reached through a link, which takes the journals out of reach when it goes.
+  const std::string& folder = journals_.folder();
+  if (!(os::is_within(top, folder) || os::is_within(top, os::real_path(folder))) || !os::exists(folder)) return;
+  const std::string warning =
+      fmt::format("state.undo will not be able to take back {}: this takes away the journals in {}",
+                  writer_ ? "this run or an earlier one" : "an earlier run", folder);
+  if (Strings& warnings = frames_.back().warnings; !contains(warnings, warning)) warnings.push_back(warning);
+}
+
 std::string Recorder::reason_not_to_keep(const Image& image) {
   if (image.size > journals_.most_file_bytes()) {
     return fmt::format("its {} bytes are more than undo_max_file_bytes", image.size);
@@ -512,6 +525,7 @@ void Recorder::before_move(const std::string& from, const std::string& to) {
                          {"before", moved.to_value()}});
   sync();
   last_folder_.reset();
+  warn_if_journals_go(source->path());
 }
 
 void Recorder::after_move(bool has_moved) {

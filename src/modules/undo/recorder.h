@@ -73,6 +73,7 @@ class Recorder final : public state::ChangeRecorder, public os::ChangeWatcher {
   void before_change(os::Change change, const os::Place& place) override;
   void before_move(const std::string& from, const std::string& to) override;
   void after_move(bool has_moved) override;
+  void before_program(std::string_view program) override;
   void before_other_change(std::string_view subject) override;
   bool takes_over_sync(const os::Place& place) override;
 
@@ -92,6 +93,8 @@ class Recorder final : public state::ChangeRecorder, public os::ChangeWatcher {
   /// With a `loss`, it keeps no content, and that is why.
   bool add_file(os::Change change, const os::Place& place, std::string loss = "");
   void warn_of_loss(const std::string& path, const std::string& reason);
+  /// For a tree that is about to be removed or moved.
+  void warn_if_journals_go(const std::string& top);
   std::string reason_not_to_keep(const Image& image);
   void add_images_after(bool of_all);
 
