@@ -142,6 +142,16 @@ void Client::each_job(std::string after, const std::function<void(const Job&)>& 
   }
 }
 
+void Client::each_job_backwards(const std::function<bool(const Job&)>& visit) {
+  for (Value next = ""; !next.is_none();) {
+    const Value page = request("jobs", {{"before", next}});
+    for (const auto& [jid, load] : page["jobs"].as_dict()) {
+      if (!visit(Job::from_load(load))) return;
+    }
+    next = page["next"];
+  }
+}
+
 void Client::listen(const std::string& tag_pattern) { request("listen", {{"pattern", tag_pattern}}); }
 
 void Client::fire(const Event& event) { request("fire", {{"tag", event.tag}, {"data", event.data}}); }

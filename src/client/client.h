@@ -97,6 +97,8 @@ class Client {
   std::optional<JobReturn> find_return(const std::string& jid, const std::string& minion);
   /// Visits the jobs in the cache, oldest first, from the first whose id is above `after`.
   void each_job(std::string after, const std::function<void(const Job&)>& visit);
+  /// The same, newest first, for as long as `visit` returns true.
+  void each_job_backwards(const std::function<bool(const Job&)>& visit);
 
   /// From now on, events whose tags match the glob come to next_event().
   void listen(const std::string& tag_pattern);

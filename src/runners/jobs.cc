@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "messages/fields.h"
 #include "messages/runner_job.h"
-#include "os/clock.h"
 #include "os/daemon.h"
 #include "runners/declarations.h"
 #include "runners/job_times.h"
@@ -123,39 +122,30 @@ bool has_metadata(const Dict& wanted, const Job& job) {
          });
 }
 
-/// Visits the jobs that a search finds, oldest first, among those whose ids start at `earliest` or later.
-void search(Context& context, const SearchArgs& a, const std::string& earliest,
-            const std::function<void(const Job&)>& visit) {
-  const std::string start = std::max(time_digits(a.start_time), earliest);
-  const std::string end = time_digits(a.end_time);
-  // The master gives what lies above an id, and a job that began at the very start counts too.
-  master_of(context).each_job(start.substr(0, start.size() - 1), [&](const Job& job) {
-    if (job.jid >= start && (end.empty() || job.jid <= end) && fits(a.function, job.function) &&
-        fits(a.target, job.target) && has_metadata(a.metadata, job)) {
-      visit(job);
-    }
-  });
+/// By all but its time.
+bool is_wanted(const SearchArgs& a, const Job& job) {
+  return fits(a.function, job.function) && fits(a.target, job.target) && has_metadata(a.metadata, job);
 }
 
-/// The last `count` of them. It looks ever further back, so that a large store is seldom read whole.
+/// The last `count` jobs that are wanted, oldest first.
 std::deque<Job> search_last(Context& context, const SearchArgs& a, std::int64_t count, bool with_probes) {
-  constexpr double widening = 30;
-  constexpr double longest_seconds = 1e7;
-  for (double seconds = 1;; seconds *= widening) {
-    const bool is_all = seconds > longest_seconds;
-    std::deque<Job> last;
-    search(context, a, is_all ? "" : os::format_time(os::unix_time() - seconds, "%Y%m%d%H%M%S", os::Zone::utc),
-           [&](const Job& job) {
-             if (with_probes || job.function != "saltutil.find_job") last.push_back(job);
-             if (!last.empty() && std::ssize(last) > count) last.pop_front();
-           });
-    if (is_all || std::ssize(last) >= count) return last;
-  }
+  std::deque<Job> last;
+  if (count <= 0) return last;
+  master_of(context).each_job_backwards([&](const Job& job) {
+    if (is_wanted(a, job) && (with_probes || job.function != "saltutil.find_job")) last.push_front(job);
+    return std::ssize(last) < count;
+  });
+  return last;
 }
 
 Value list_jobs(Context& context, const SearchArgs& a) {
+  const std::string start = time_digits(a.start_time);
+  const std::string end = time_digits(a.end_time);
   Dict found;
-  search(context, a, "", [&](const Job& job) { found.set(job.jid, summary(job)); });
+  // The master gives what lies above an id, and a job that began at the very start counts too.
+  master_of(context).each_job(start.substr(0, start.size() - 1), [&](const Job& job) {
+    if (job.jid >= start && (end.empty() || job.jid <= end) && is_wanted(a, job)) found.set(job.jid, summary(job));
+  });
   return found;
 }
 

@@ -36,6 +36,19 @@ Value from_blob(const Value& column) { return unpack(column.as_string()); }
 Notice notice_from(const List& row) { return {row[0].as_int(), row[1].as_int(), from_blob(row[2])}; }
 MinionData minion_from(const List& row) { return {row[0].as_string(), row[1].as_string(), row[2].as_string()}; }
 
+/// Both queries take the id at which the page starts and a number of rows.
+std::vector<Job> page_of_jobs(Database& database, const std::string& bound, const char* sizes, const char* contents) {
+  std::int64_t bytes = 0;
+  int count = 0;
+  database.run(sizes, {bound, page_size}, [&](const List& row) {
+    if (bytes < page_bytes) ++count;
+    bytes += row[0].as_int();
+  });
+  std::vector<Job> jobs;
+  database.run(contents, {bound, count}, [&](const List& row) { jobs.push_back(Job::from_load(from_blob(row[0]))); });
+  return jobs;
+}
+
 }  // namespace
 
 std::string pack(const Value& value) { return formats::write_msgpack(value, formats::MsgpackDialect::typed); }
@@ -88,17 +101,17 @@ std::optional<JobRecord> Store::job(const std::string& jid) {
 }
 
 std::vector<Job> Store::jobs_after(const std::string& after) {
-  std::int64_t bytes = 0;
-  int count = 0;
-  database_->run("SELECT CAST(LENGTH(content) AS BIGINT) FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2",
-                 {after, page_size}, [&](const List& row) {
-                   if (bytes < page_bytes) ++count;
-                   bytes += row[0].as_int();
-                 });
-  std::vector<Job> jobs;
-  database_->run("SELECT content FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2", {after, count},
-                 [&](const List& row) { jobs.push_back(Job::from_load(from_blob(row[0]))); });
-  return jobs;
+  return page_of_jobs(*database_, after,
+                      "SELECT CAST(LENGTH(content) AS BIGINT) FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2",
+                      "SELECT content FROM jobs WHERE jid > $1 ORDER BY jid LIMIT $2");
+}
+
+std::vector<Job> Store::jobs_before(const std::string& before) {
+  // It is longer than any id, and of digits alone, so that it comes last in every collation.
+  const std::string above_all(40, '9');
+  return page_of_jobs(*database_, before.empty() ? above_all : before,
+                      "SELECT CAST(LENGTH(content) AS BIGINT) FROM jobs WHERE jid < $1 ORDER BY jid DESC LIMIT $2",
+                      "SELECT content FROM jobs WHERE jid < $1 ORDER BY jid DESC LIMIT $2");
 }
 
 bool Store::add_return(const std::string& jid, const std::string& minion, const std::string& packed,

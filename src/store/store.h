@@ -57,6 +57,8 @@ class Store {
   std::optional<JobRecord> job(const std::string& jid);
   /// A page of jobs, oldest first, from the first whose id is above `after`.
   std::vector<Job> jobs_after(const std::string& after);
+  /// A page of jobs, newest first, from the first whose id is below `before`; from the newest of all if that is empty.
+  std::vector<Job> jobs_before(const std::string& before);
 
   /// False when that minion has returned for that job already.
   bool add_return(const std::string& jid, const std::string& minion, const std::string& packed, std::int64_t time);

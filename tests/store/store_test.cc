@@ -78,6 +78,25 @@ TEST_P(StoreTest, APageOfJobsIsBoundedInSize) {
   for (const std::string& id : {jid, later_jid}) store.add_job(job_with(id, {std::string(5 << 20, 'x')}), 1);
   EXPECT_EQ(store.jobs_after("").size(), 1U);
   EXPECT_EQ(store.jobs_after(jid).at(0).jid, later_jid);
+  EXPECT_EQ(store.jobs_before("").size(), 1U);
+  EXPECT_EQ(store.jobs_before(later_jid).at(0).jid, jid);
+}
+
+TEST_P(StoreTest, PagesBackwardsThroughEveryJobOnce) {
+  Strings ids;
+  for (int number = 0; number < 600; ++number) {
+    ids.push_back(fmt::format("20300131120000{:06}", number));
+    ids.push_back(ids.back() + "_77");
+  }
+  store.database().transaction([&] {
+    for (const std::string& id : ids) store.add_job(job_with(id), 1);
+  });
+  Strings seen;
+  for (auto page = store.jobs_before(""); !page.empty(); page = store.jobs_before(seen.back())) {
+    ASSERT_LT(page.size(), ids.size());
+    for (const Job& job : page) seen.push_back(job.jid);
+  }
+  EXPECT_EQ(seen, Strings(ids.rbegin(), ids.rend()));
 }
 
 TEST_P(StoreTest, AFailedTransactionLeavesNothing) {

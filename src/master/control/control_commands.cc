@@ -13,11 +13,6 @@
 namespace brine::master {
 namespace {
 
-std::string account_name(unsigned uid) {
-  const auto user = os::find_user(uid);
-  return user ? user->name : std::to_string(uid);
-}
-
 std::string checked_id(const Value& id) {
   if (!wire::is_valid_id(id.str())) throw Error("{} is not a valid minion id", id.repr());
   return id.str();
@@ -26,7 +21,7 @@ std::string checked_id(const Value& id) {
 }  // namespace
 
 ControlCommands::ControlCommands(Core& core, LoginDesk& desk, os::Peer caller, Mailbox& mailbox)
-    : core_(core), desk_(desk), caller_(caller), account_(account_name(caller.uid)), mailbox_(mailbox) {}
+    : core_(core), desk_(desk), caller_(caller), account_(os::user_name(caller.uid)), mailbox_(mailbox) {}
 
 bool ControlCommands::is_administrator() const { return caller_.uid == 0 || caller_.uid == os::current_uid(); }
 
@@ -192,12 +187,16 @@ Value ControlCommands::job_return(const Value& request) {
   return found ? store::unpack(*found) : Value();
 }
 
-/// One page of jobs, and the id to go on after, if there may be more.
+/// One page of jobs, forwards from `after` or else backwards from `before`, and the id to go on from, if there may be
+/// more.
 Value ControlCommands::jobs(const Value& request) {
   const Identity caller = identify(request);
   core_.recorder.flush();
   std::vector<Job> page;
-  core_.recorder.read([&](store::Store& store) { page = store.jobs_after(request["after"].as_string()); });
+  core_.recorder.read([&](store::Store& store) {
+    const Value& after = request["after"];
+    page = after.is_none() ? store.jobs_before(request["before"].as_string()) : store.jobs_after(after.as_string());
+  });
   Dict jobs;
   for (const Job& job : page) {
     if (!caller.rules || job.user == caller.user) jobs.set(job.jid, job.to_load());
