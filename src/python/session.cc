@@ -11,6 +11,7 @@
 #include "jinja/objects.h"
 #include "os/files.h"
 #include "os/timeline.h"
+#include "python/turns.h"
 
 namespace brine::python {
 
@@ -212,6 +213,7 @@ Value Session::request(Helper& helper, Context& context, std::string_view operat
   const unsigned life = life_;
   send(caller, operation, std::move(details));
   while (true) {
+    ++context.cache<Turns>().count;
     Value message;
     try {
       message = parse_marshal(process_->receive(patience_), marshalling(caller), pos);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "modules/shared/tool.h"
 #include "os/clock.h"
+#include "python/turns.h"
 #include "state/lookahead.h"
 
 namespace brine::modules {
@@ -33,12 +34,15 @@ Strings units_ahead(Context& context, const std::string& unit, std::size_t most)
   return units;
 }
 
+/// Grows whenever this job may have changed a unit.
+unsigned generation_of(Context& context) { return context.machine_generation() + context.cache<python::Turns>().count; }
+
 /// The answers to one question. `Question` has ask_one(), and ask_all(), whose answers are too few if it fails.
 template <class Question>
 class Answers {
  public:
   Value about(Context& context, const std::string& unit) {
-    const bool is_fresh = generation_ == context.machine_generation() && os::monotonic_time() < expiry_;
+    const bool is_fresh = generation_ == generation_of(context) && os::monotonic_time() < expiry_;
     const bool may_read = unread_.erase(unit) > 0 || Question::may_be_reread;
     if (const Value* known = is_fresh && may_read ? by_unit_.find(unit) : nullptr) return *known;
     // In a run that changes much, asking ahead is wasted.
@@ -48,7 +52,7 @@ class Answers {
     unread_.clear();
     if (reach_ > 0 && can_ask_all_) ask_ahead(unit, units_ahead(context, unit, reach_));
     if (!by_unit_.contains(unit)) by_unit_.set(unit, Question::ask_one(unit));
-    generation_ = context.machine_generation();
+    generation_ = generation_of(context);
     expiry_ = os::monotonic_time() + seconds_fresh;
     return by_unit_.get(unit);
   }
