@@ -43,6 +43,8 @@ TEST(Config, PutsPathsUnderRootDirOnce) {
 TEST(Config, KeepsAnIdAsItIsWritten) {
   EXPECT_EQ(load_minion("id: 0123").text("id"), "0123");
   EXPECT_EQ(load_minion("id: 1.10  # rack and slot").text("id"), "1.10");
+  for (const std::string anchor : {"&rack ", "&rack\n  ", "&rack  # größer\r\n\r\n  # than 1.9\r\n  "})
+    EXPECT_EQ(load_minion("rack: " + anchor + "1.10\nid: *rack").text("id"), "1.10") << anchor;
 }
 
 TEST(Config, NamesTheLineOfABadValue) {
