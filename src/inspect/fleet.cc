@@ -30,7 +30,9 @@ Fleet read_fleet(const std::string& path) {
       continue;
     }
     if (!grains.is_dict() && !grains.is_none()) throw Error(grains.pos(), "the grains of '{}' must be a map", id);
-    fleet.push_back({id.as_string(), grains.is_none() ? Dict() : grains.as_dict()});
+    // salt-call prints its answer under "local", whatever the minion is called.
+    const bool is_of_salt_call = id == "local" && data.as_dict().size() == 1 && grains["id"].is_string();
+    fleet.push_back({(is_of_salt_call ? grains["id"] : id).as_string(), grains.is_none() ? Dict() : grains.as_dict()});
     if (!fleet.back().grains.as_dict().contains("id")) fleet.back().grains.edit_dict().set("id", id);
   }
   if (fleet.empty()) throw Error("{} has the grains of no minion", path);
