@@ -13,6 +13,12 @@
 namespace brine::client {
 namespace {
 
+/// `http.query` reports a server that is down, or a status such as 503, only by an `error` in its answer.
+bool passes_check(const Answer& answer) {
+  const Value& value = answer.value;
+  return !answer.failed() && !(value.is_bool() && !value.as_bool()) && !value["error"].truthy();
+}
+
 /// How often progress is told while nothing happens.
 constexpr double progress_seconds = 1;
 
@@ -143,7 +149,7 @@ class Rollout {
       return release(answer.id, undoing.mapped());
     }
     if (const auto checking = checking_.extract(answer.id)) {
-      const bool passed = !answer.failed() && !(answer.value.is_bool() && !answer.value.as_bool());
+      const bool passed = passes_check(answer);
       if (!passed && listener_.check_failed) listener_.check_failed(answer);
       return finish(answer.id, passed ? 0 : 1, passed, checking.mapped());
     }
