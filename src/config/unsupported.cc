@@ -28,7 +28,7 @@ constexpr std::string_view salt_settings =
 // These restrict whenever they are set.
 constexpr std::string_view restrictions =
     "always_verify_signature autoreject_file client_acl_blacklist cmd_blacklist_glob cmd_whitelist_glob "
-    "disable_modules "
+    "disable_modules eauth_acl_module "
     "drop_messages_signature_fail fips_mode global_state_conditions key_pass master_finger max_minions mine_get "
     "module_executors publisher_acl_blacklist renderer_blacklist renderer_whitelist request_server_ttl "
     "require_minion_sign_messages sign_pub_messages source_interface_name ssl sudo_user "

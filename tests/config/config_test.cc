@@ -54,6 +54,8 @@ TEST(Config, NamesTheLineOfABadValue) {
 
 TEST(Config, RefusesARestrictionThatItWouldNotEnforce) {
   EXPECT_TRUE(mentions(error_of([] { load_minion("disable_modules: [cmd]"); }), "'disable_modules' restricts access"));
+  EXPECT_TRUE(mentions(error_of([] { refuse_unenforced_restriction(Role::master, "eauth_acl_module", "django"); }),
+                       "restricts access"));
   EXPECT_EQ(load_minion("disable_modules: []").all()["disable_modules"], Value(List()));
 }
 
