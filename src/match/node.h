@@ -27,6 +27,8 @@ class Term {
   std::string word() const;
 
   std::optional<Strings> named_ids() const;
+  /// For a term that reads grains. Nothing when it may read any.
+  std::optional<std::string> grain_name() const;
   bool reads_grains() const { return kind_ == Kind::grain || kind_ == Kind::grain_pcre || kind_ == Kind::ipcidr; }
   bool reads_pillar() const { return kind_ >= Kind::pillar && kind_ <= Kind::pillar_exact; }
 
@@ -68,6 +70,7 @@ struct Node {
   // Of the whole target; set on its root alone.
   bool reads_grains = false;
   bool reads_pillar = false;
+  std::optional<Strings> grain_names = Strings();
 };
 
 /// A compound expression, given as text or as a list of words.

@@ -93,6 +93,9 @@ Target Target::parse(const Value& expression, std::string_view type, const Targe
     for (const Term* term : terms_of(root)) {
       root.reads_grains = root.reads_grains || term->reads_grains();
       root.reads_pillar = root.reads_pillar || term->reads_pillar();
+      if (!term->reads_grains() || !root.grain_names) continue;
+      const auto name = term->grain_name();
+      name ? root.grain_names->push_back(*name) : root.grain_names.reset();
     }
     Target target;
     target.root_ = std::make_shared<const Node>(std::move(root));
@@ -119,6 +122,7 @@ std::optional<Strings> Target::named_ids() const { return root_->term ? root_->t
 
 bool Target::reads_grains() const { return root_->reads_grains; }
 bool Target::reads_pillar() const { return root_->reads_pillar; }
+const std::optional<Strings>& Target::grain_names() const { return root_->grain_names; }
 
 Strings Target::compound_words() const {
   Strings words;

@@ -50,6 +50,8 @@ class Target {
 
   bool reads_grains() const;
   bool reads_pillar() const;
+  /// The only grains with text for a name that it reads. Nothing when it may read any.
+  const std::optional<Strings>& grain_names() const;
   /// The words of an equivalent compound target that names no node group, which minions could not resolve.
   Strings compound_words() const;
 

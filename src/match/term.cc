@@ -88,6 +88,11 @@ std::optional<Strings> Term::named_ids() const {
   return kind_ == Kind::list ? std::optional(ids_) : std::nullopt;
 }
 
+std::optional<std::string> Term::grain_name() const {
+  if (kind_ == Kind::ipcidr) return network_.address.v6 ? "ipv6" : "ipv4";
+  return is_wildcard(0) ? std::nullopt : std::optional(steps_.front());
+}
+
 bool Term::matches(const Subject& subject) const {
   switch (kind_) {
     case Kind::glob:
@@ -155,7 +160,7 @@ bool Term::matches_value(const Value& value, std::size_t step) const {
 }
 
 bool Term::matches_address(const Value& grains) const {
-  const Strings addresses = to_strings(grains[network_.address.v6 ? "ipv6" : "ipv4"]);
+  const Strings addresses = to_strings(grains[*grain_name()]);
   return std::any_of(addresses.begin(), addresses.end(), [&](const std::string& text) {
     const auto address = IpAddress::parse(text);
     return address && network_.contains(*address);
@@ -164,7 +169,7 @@ bool Term::matches_address(const Value& grains) const {
 
 std::string Term::compared_with(const Subject& subject) const {
   if (kind_ == Kind::ipcidr) {
-    const std::string_view grain = network_.address.v6 ? "ipv6" : "ipv4";
+    const std::string grain = *grain_name();
     return fmt::format("grain {} is {}", grain, abridged(subject.grains[grain]));
   }
   if (steps_.empty()) return fmt::format("id is '{}'", subject.id);

@@ -26,7 +26,6 @@ constexpr std::size_t max_waiting_jobs = 1000;
 constexpr std::size_t max_open_requests = 256;
 /// Clones of one machine, and commands that run on it.
 constexpr std::size_t max_connections_of_an_id = 256;
-constexpr double ticket_renewal_seconds = 24 * 3600;
 
 const wire::channel::Body& empty_body() {
   static const wire::channel::Body body = wire::channel::make_body("");
@@ -189,7 +188,7 @@ void Hub::take(Connection& connection, const wire::channel::Message& message) {
     hooks_.on_receipt(connection.caller.id, wire::channel::read_content(message));
   } else if (message.kind == Kind::ping && !connection.link->has_output()) {
     // Whatever else waits to be sent shows just as well that this end is alive.
-    if (now_ - connection.ticket_time > ticket_renewal_seconds) {
+    if (now_ - connection.ticket_time > wire::channel::ticket_renewal_seconds) {
       connection.ticket_time = now_;
       connection.link->tls().renew_ticket();
     }

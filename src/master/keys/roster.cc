@@ -16,8 +16,6 @@ using store::KeyState;
 
 /// A larger pillar is read from the store when a target needs it.
 constexpr std::size_t max_pillar_in_memory = 8 << 10;
-constexpr std::size_t max_shared_value_size = 4 << 10;
-constexpr std::size_t max_shared_values = 8192;
 
 }  // namespace
 
@@ -166,20 +164,6 @@ std::optional<double> Roster::last_heard(const std::string& id) const {
   return os::monotonic_time() - member->second.heard;
 }
 
-/// Most grains are the same on most minions, so each is kept once.
-Value Roster::share_grains(const Value& grains) {
-  const auto shared = [this](const Value& value) {
-    std::string packed = store::pack(value);
-    if (packed.size() > max_shared_value_size) return value;
-    if (shared_values_.size() >= max_shared_values) shared_values_.clear();
-    return shared_values_.try_emplace(std::move(packed), value).first->second;
-  };
-  const std::lock_guard lock(shared_values_mutex_);
-  Dict result;
-  for (const auto& [name, value] : grains.as_dict()) result.set(shared(name), shared(value));
-  return result;
-}
-
 /// False when it changes nothing.
 bool Roster::keep(const store::MinionData& stored) {
   const std::hash<std::string> hash;
@@ -190,7 +174,7 @@ bool Roster::keep(const store::MinionData& stored) {
     if (member == members_.end() || (member->second.data && member->second.data->digest == digest)) return false;
   }
   auto data =
-      std::make_shared<const Data>(Data{share_grains(store::unpack(stored.grains)),
+      std::make_shared<const Data>(Data{formats::PackedDict(stored.grains),
                                         stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
   const std::lock_guard lock(mutex_);
   if (const auto member = members_.find(stored.id); member != members_.end()) {
@@ -235,7 +219,7 @@ Value Roster::pillar_of(const std::string& id, const Data& data) const {
 
 void Roster::remember_grains(const std::string& id, const Value& grains) {
   const auto data = data_of(id);
-  if (!data || data->grains == grains) return;
+  if (!data || data->grains.whole() == grains) return;
   if (data->pillar.empty()) recorder_.flush();
   remember(id, grains, pillar_of(id, *data));
 }
@@ -250,9 +234,9 @@ bool Roster::never_gave_data(const std::string& id) const {
 
 Strings Roster::addresses_of(const std::string& id) const {
   const auto data = data_of(id);
-  Strings addresses = data ? to_strings(data->grains["ipv4"]) : Strings();
-  for (std::string& address : data ? to_strings(data->grains["ipv6"]) : Strings())
-    addresses.push_back(std::move(address));
+  const Value grains = data ? data->grains.part({"ipv4", "ipv6"}) : Value();
+  Strings addresses = to_strings(grains["ipv4"]);
+  for (std::string& address : to_strings(grains["ipv6"])) addresses.push_back(std::move(address));
   return addresses;
 }
 
@@ -270,7 +254,9 @@ void Roster::refresh_data(const std::string& id) {
 bool Roster::matches(const match::Target& target, const std::string& id, const Data* data) const {
   static const Value nothing = Dict();
   const Value pillar = data != nullptr && target.reads_pillar() ? pillar_of(id, *data) : nothing;
-  return target.matches({id, data != nullptr ? data->grains : nothing, pillar});
+  if (data == nullptr || !target.reads_grains()) return target.matches({id, nothing, pillar});
+  const auto& names = target.grain_names();
+  return target.matches({id, names ? data->grains.part(*names) : data->grains.whole(), pillar});
 }
 
 bool Roster::matches(const match::Target& target, const std::string& id) const {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 
+#include "formats/packed_dict.h"
 #include "master/recorder.h"
 #include "match/target.h"
 #include "store/keys.h"
@@ -69,7 +69,7 @@ class Roster {
 
  private:
   struct Data {
-    Value grains;
+    formats::PackedDict grains;
     std::string pillar;  // packed; empty when it is only in the store
     std::size_t digest;
   };
@@ -86,7 +86,6 @@ class Roster {
   Value pillar_of(const std::string& id, const Data& data) const;
   void forget_stored(const std::string& id);
   bool keep(const store::MinionData& stored);
-  Value share_grains(const Value& grains);
   bool matches(const match::Target& target, const std::string& id, const Data* data) const;
 
   const config::Config config_;
@@ -100,8 +99,6 @@ class Roster {
   std::map<std::string, Member> members_;
   std::set<std::string> unaccepted_;
   std::set<std::string> unread_;
-  std::mutex shared_values_mutex_;
-  std::unordered_map<std::string, Value> shared_values_;
 };
 
 }  // namespace brine::master

@@ -1,11 +1,14 @@
 #include "wire/channel/tls.h"
 
+// SSL_SESSION_get_time() has a successor only from OpenSSL 3.3 on.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
 #include <cerrno>
 #include <cstdint>
+#include <ctime>
 
 #include "base/digest.h"
 #include "base/error.h"
@@ -54,12 +57,14 @@ BRINE_FROM_LIBSSL(SSL_CTX_new);
 BRINE_FROM_LIBSSL(SSL_CTX_set_cert_verify_callback);
 BRINE_FROM_LIBSSL(SSL_CTX_set_num_tickets);
 BRINE_FROM_LIBSSL(SSL_CTX_set_session_id_context);
+BRINE_FROM_LIBSSL(SSL_CTX_set_session_ticket_cb);
 BRINE_FROM_LIBSSL(SSL_CTX_set_timeout);
 BRINE_FROM_LIBSSL(SSL_CTX_set_verify);
 BRINE_FROM_LIBSSL(SSL_CTX_use_PrivateKey);
 BRINE_FROM_LIBSSL(SSL_CTX_use_certificate);
 BRINE_FROM_LIBSSL(SSL_SESSION_dup);
 BRINE_FROM_LIBSSL(SSL_SESSION_free);
+BRINE_FROM_LIBSSL(SSL_SESSION_get_time);
 BRINE_FROM_LIBSSL(SSL_SESSION_is_resumable);
 BRINE_FROM_LIBSSL(SSL_do_handshake);
 BRINE_FROM_LIBSSL(SSL_free);
@@ -142,6 +147,14 @@ const BIO_METHOD* socket_method() {
 /// OpenSSL spoils a session whose connection ends abruptly, which is just when it is needed. So it only sees copies.
 Ticket copy_of(const SSL_SESSION* session) { return {SSL_SESSION_dup(session), SSL_SESSION_free}; }
 
+/// OpenSSL would replace every ticket that is used, which is a quarter of the work of resuming.
+SSL_TICKET_RETURN judge_ticket(SSL* /*stream*/, SSL_SESSION* session, const unsigned char* /*key_name*/,
+                               std::size_t /*key_name_size*/, SSL_TICKET_STATUS status, void* /*context*/) {
+  if (status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) return SSL_TICKET_RETURN_IGNORE_RENEW;
+  const bool is_young = std::time(nullptr) - SSL_SESSION_get_time(session) < ticket_renewal_seconds;
+  return is_young ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
 }  // namespace
 
 TlsContext::TlsContext(const PrivateKey& key, bool is_master)
@@ -171,6 +184,7 @@ TlsContext TlsContext::for_master(const PrivateKey& key) {
   SSL_CTX_set_timeout(context, ticket_seconds);
   require(SSL_CTX_set_tlsext_ticket_keys(context, keys.data(), ticket_keys_size) == 1 &&
           SSL_CTX_set_num_tickets(context, 1) == 1 &&
+          SSL_CTX_set_session_ticket_cb(context, nullptr, judge_ticket, nullptr) == 1 &&
           SSL_CTX_set_session_id_context(context, bytes_of(protocol_name), protocol_name.size()) == 1);
   return master;
 }

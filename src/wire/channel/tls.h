@@ -37,6 +37,7 @@ class TlsContext {
 
 /// Lets a minion resume a session with no RSA work. The connection gets keys of its own all the same.
 using Ticket = std::shared_ptr<ssl_session_st>;
+inline constexpr long ticket_renewal_seconds = 24L * 3600;
 
 /// TLS on a socket that does not block. Each call throws an Error when the connection has ended or is broken.
 class TlsStream {
