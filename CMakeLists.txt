@@ -4,6 +4,7 @@ project(Brine VERSION 0.2.0 LANGUAGES CXX)
 option(BRINE_TESTS "Build the unit tests" ON)
 option(BRINE_FUZZ "Build the fuzz targets (needs clang)" OFF)
 option(BRINE_PORTABLE "Link in the C++ library and the small C libraries, as packaging/build does" OFF)
+set(BRINE_PROFILE "" CACHE STRING "`gather` a profile of compiling and applying trees, or `use` it, as packaging/build does")
 set(BRINE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(cmake/Compiler.cmake)

@@ -39,6 +39,16 @@ set(is_salt_ssh $<STREQUAL:$<TARGET_PROPERTY:NAME>,salt-ssh>)
 set(is_salt_api $<STREQUAL:$<TARGET_PROPERTY:NAME>,salt-api>)
 brine_layer(cli USES brine_master brine_runners brine_minion $<${is_salt_ssh}:brine_ssh> $<${is_salt_api}:brine_api> brine_output brine_inspect CLI11::CLI11)
 
+# Compiling a tree has no one busy function, which is where a profile helps the compiler most.
+foreach(layer base os formats jinja function render state pillar output)
+  if(BRINE_PROFILE STREQUAL "gather")
+    target_compile_options(brine_${layer} PRIVATE -fprofile-generate)
+    target_link_options(brine_${layer} INTERFACE -fprofile-generate)
+  elseif(BRINE_PROFILE STREQUAL "use")
+    target_compile_options(brine_${layer} PRIVATE -fprofile-use -fprofile-partial-training -Wno-missing-profile)
+  endif()
+endforeach()
+
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 set_source_files_properties(base/version.cc PROPERTIES COMPILE_DEFINITIONS

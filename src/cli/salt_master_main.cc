@@ -1,5 +1,8 @@
+#include <malloc.h>
+
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -25,6 +28,8 @@ void reload(master::Master& master, const config::Config& running) {
 }
 
 int serve(const config::Config& config) {
+  // Each arena keeps what it has freed for itself, and glibc would make eight for a processor.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()));
   const auto manager = os::ServiceManager::take_from_environment();
   const os::Signals signals{SIGTERM, SIGINT, SIGHUP, SIGPIPE};
   master::Master master(config);

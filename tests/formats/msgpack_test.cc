@@ -1,6 +1,7 @@
 #include "formats/msgpack.h"
 
 #include "base/digest.h"
+#include "formats/packed_dict.h"
 #include "tests/support/errors.h"
 
 namespace brine::formats {
@@ -23,6 +24,19 @@ TEST(Msgpack, KeepsKindsAndOrder) {
   EXPECT_TRUE(parse_msgpack("\xa1\xff").is_bytes());
   EXPECT_EQ(parse_msgpack("\xcf\xff\xff\xff\xff\xff\xff\xff\xff"), Value("18446744073709551615"));
   EXPECT_EQ(parse_msgpack("\xc7\x18\x4e"s + "20300131T23:59:59.000000"), Value("2030-01-31T23:59:59.000000"));
+}
+
+TEST(PackedDict, GivesTheEntriesAskedForAndThoseWithoutAName) {
+  for (const int fillers : {0, 20, 70'000}) {  // a dict's header has three sizes
+    Dict entries{{"os", "Debian"}, {7, List{1}}, {Value::tuple({"os"}), 2}, {"site", Dict{{"os", Value::bytes("x")}}}};
+    for (int number = 0; number < fillers; ++number) entries.set(std::to_string(number), number);
+    const PackedDict packed(write_msgpack(entries, MsgpackDialect::typed));
+    EXPECT_EQ(packed.whole(), Value(entries));
+    EXPECT_EQ(packed.part({"site", "missing", "site"}),
+              Value(Dict{{7, List{1}}, {Value::tuple({"os"}), 2}, {"site", entries.get("site")}}));
+  }
+  EXPECT_EQ(PackedDict("\x80").part({"os"}), Value(Dict()));
+  for (const char* malformed : {"", "\x91\x01", "\x81\xa1k"}) EXPECT_THROW(PackedDict{malformed}, Error);
 }
 
 TEST(Msgpack, RefusesWhatIsMalformedOrTooLarge) {

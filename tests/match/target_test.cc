@@ -37,6 +37,14 @@ TEST(Target, MatchesByEveryType) {
     EXPECT_EQ(Target::parse(text, type, groups).matches(web1), expected) << text;
 }
 
+TEST(Target, NamesTheGrainsThatItReads) {
+  const auto names = [](const char* text) { return Target::parse(text, "compound", groups).grain_names(); };
+  EXPECT_EQ(names("web* and I@tier:gold"), Strings());
+  EXPECT_EQ(names("N@live or P@site:*:row:4 and not S@::1"), (Strings{"os", "site", "ipv6"}));
+  EXPECT_EQ(names("G|@*|x"), Strings{"*"});
+  EXPECT_EQ(names("G@os:debian or G@*:x or S@10.0.0.1"), std::nullopt);
+}
+
 TEST(Target, AWildcardStandsForOneKeyOrNone) {
   const Value deep = Dict{{"a", Dict{{"b", Dict{{"c", Dict{{"d", "x"}}}}}}}};
   const std::pair<const char*, bool> table[] = {{"a:*:c:d:x", true}, {"a:*:b:c:d:x", true}, {"a:*:*:d:x", true},

@@ -173,9 +173,8 @@ bool Roster::keep(const store::MinionData& stored) {
     const auto member = members_.find(stored.id);
     if (member == members_.end() || (member->second.data && member->second.data->digest == digest)) return false;
   }
-  auto data =
-      std::make_shared<const Data>(Data{formats::PackedDict(stored.grains),
-                                        stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
+  auto data = std::make_shared<const Data>(Data{
+      formats::PackedDict(stored.grains), stored.pillar.size() <= max_pillar_in_memory ? stored.pillar : "", digest});
   const std::lock_guard lock(mutex_);
   if (const auto member = members_.find(stored.id); member != members_.end()) {
     member->second.data = std::move(data);

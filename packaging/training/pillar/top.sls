@@ -1,0 +1,6 @@
+base:
+  '*':
+    - sites
+  'os_family:Unknown':
+    - match: grain
+    - nothing
