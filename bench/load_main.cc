@@ -7,7 +7,7 @@
 // answered on standard output with the seconds that the master took, how many pillar keys they then hold,
 // and how many jobs they have got in all:
 //
-//     sign-in     pillar     nothing
+//     sign-in     pillar     settle (until all are signed in and have sent everything)     nothing
 
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -90,8 +90,9 @@ class Load {
 
   double carry_out(const std::string& order) {
     if (order == "nothing") return 0;
-    if (order != "sign-in" && order != "pillar") throw Error("'{}' is not an order", order);
+    if (order != "sign-in" && order != "pillar" && order != "settle") throw Error("'{}' is not an order", order);
     while (!std::all_of(minions_.begin(), minions_.end(), [](const auto& minion) { return minion->is_idle(); })) turn();
+    if (order == "settle") return 0;
     const double usual_patience = std::exchange(swarm_.sign_in_patience, longest_order_seconds);
     const double started = os::monotonic_time();
     std::vector<SimulatedMinion*> under_way;

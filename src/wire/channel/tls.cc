@@ -55,6 +55,7 @@ BRINE_FROM_LIBSSL(SSL_CTX_ctrl);
 BRINE_FROM_LIBSSL(SSL_CTX_free);
 BRINE_FROM_LIBSSL(SSL_CTX_new);
 BRINE_FROM_LIBSSL(SSL_CTX_set_cert_verify_callback);
+BRINE_FROM_LIBSSL(SSL_CTX_set_ciphersuites);
 BRINE_FROM_LIBSSL(SSL_CTX_set_num_tickets);
 BRINE_FROM_LIBSSL(SSL_CTX_set_session_id_context);
 BRINE_FROM_LIBSSL(SSL_CTX_set_session_ticket_cb);
@@ -90,6 +91,8 @@ constexpr long ticket_seconds = 7L * 24 * 3600;
 constexpr long max_certificate_size = 10 << 10;
 /// OpenSSL takes a name, a key for HMAC and one for AES.
 constexpr std::size_t ticket_keys_size = 80;
+/// The first is as strong as the key exchange, and processors have instructions for its hash.
+constexpr const char* cipher_suites = "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
 constexpr std::string_view protocol_name = "brine channel";
 
 const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
@@ -165,6 +168,7 @@ TlsContext::TlsContext(const PrivateKey& key, bool is_master)
           SSL_CTX_use_PrivateKey(context, key.handle()) == 1);
   // OpenSSL 3.5 would prefer ML-KEM, and keep its large keys for as long as each connection lasts.
   require(SSL_CTX_set1_groups_list(context, "X25519:P-256") == 1);
+  require(SSL_CTX_set_ciphersuites(context, cipher_suites) == 1);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   SSL_CTX_set_cert_verify_callback(
       context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
