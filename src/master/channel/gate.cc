@@ -23,7 +23,8 @@ constexpr unsigned most_lanes = 8;
 /// A handshake holds tens of kilobytes, and a socket that waits for its turn next to nothing.
 constexpr std::size_t handshakes_in_a_lane = 256;
 constexpr double patience_seconds = 30;
-/// Whoever stalls must not keep the others out for long.
+/// Whoever stalls must not keep the others out for long. Only the time in which the lane has nothing to do counts, or a
+/// master that is slow itself would drop every handshake half way.
 constexpr double patience_under_load_seconds = 2;
 
 bool has_hung_up(const os::Descriptor& socket) {
@@ -53,6 +54,7 @@ class Gate::Lane {
   struct Visitor {
     std::shared_ptr<Link> link;
     double since;
+    double idle_seconds_before;  // the lane's
     bool has_shaken_hands = false;
     bool was_introduced = false;
   };
@@ -68,23 +70,29 @@ class Gate::Lane {
   }
 
   void turn() {
-    const double patience = let_in() ? patience_seconds : patience_under_load_seconds;
+    const bool is_under_load = !let_in();
+    const auto patience_left = [&](const Visitor& visitor, double now) {
+      const double usual = visitor.since + patience_seconds - now;
+      if (!is_under_load) return usual;
+      return std::min(usual, visitor.idle_seconds_before + patience_under_load_seconds - idle_seconds_);
+    };
     std::vector<int> readers{wakeup_.descriptor()};
     std::vector<int> writers;
     for (const Visitor& visitor : visitors_) {
       readers.push_back(visitor.link->descriptor());
       if (visitor.link->has_output()) writers.push_back(visitor.link->descriptor());
     }
-    std::optional<double> seconds;
-    if (!visitors_.empty()) seconds = visitors_.front().since + patience - os::monotonic_time();
+    const double start = os::monotonic_time();
+    const auto seconds = visitors_.empty() ? std::nullopt : std::optional(patience_left(visitors_.front(), start));
     const std::vector<bool> ready = os::wait_ready(readers, writers, seconds);
     if (ready[0]) wakeup_.clear();
 
     const double now = os::monotonic_time();
+    idle_seconds_ += now - start;
     std::size_t index = 0;
     visitors_.remove_if([&](Visitor& visitor) {
       const bool has_work = ready[++index] || visitor.link->has_output();
-      return (has_work && is_done_with(visitor)) || now - visitor.since >= patience;
+      return (has_work && is_done_with(visitor)) || patience_left(visitor, now) <= 0;
     });
   }
 
@@ -99,8 +107,8 @@ class Gate::Lane {
         waiting_.pop_front();
       }
       if (has_hung_up(socket)) continue;
-      visitors_.push_back(
-          {std::make_shared<Link>(wire::channel::TlsStream(context_, std::move(socket))), os::monotonic_time()});
+      visitors_.push_back({std::make_shared<Link>(wire::channel::TlsStream(context_, std::move(socket))),
+                           os::monotonic_time(), idle_seconds_});
     }
   }
 
@@ -147,6 +155,7 @@ class Gate::Lane {
   std::mutex mutex_;
   std::deque<os::Descriptor> waiting_;
   std::list<Visitor> visitors_;  // the oldest first
+  double idle_seconds_ = 0;
   os::Wakeup wakeup_;
   std::atomic<bool> stopping_ = false;
   std::thread thread_{[this] { run(); }};
