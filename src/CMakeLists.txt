@@ -41,6 +41,10 @@ brine_layer(cli USES brine_master brine_runners brine_minion $<${is_salt_ssh}:br
 
 # Compiling a tree has no one busy function, which is where a profile helps the compiler most.
 foreach(layer base os formats jinja function render state pillar output)
+  if(BRINE_PROFILE)
+    # A profile holds the paths of the sources, which ccache would rewrite in only one of the two builds.
+    set_target_properties(brine_${layer} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  endif()
   if(BRINE_PROFILE STREQUAL "gather")
     target_compile_options(brine_${layer} PRIVATE -fprofile-generate)
     target_link_options(brine_${layer} INTERFACE -fprofile-generate)
