@@ -82,8 +82,10 @@ endif()
 # because it holds on to less memory.
 if(NOT BRINE_SANITIZE)
   find_library(MIMALLOC mimalloc REQUIRED)
-  target_link_libraries(salt-call PRIVATE ${MIMALLOC})
-  target_link_libraries(brine PRIVATE ${MIMALLOC})
+  foreach(command salt-call brine)
+    # jinja/heap_meter.cc names its functions only weakly, which the linker does not count as a need.
+    target_link_libraries(${command} PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+  endforeach()
   # Loading the shared C++ library is a third of a short command's time. A library that is opened later may bring
   # that one, and must not find parts of this one.
   set(self_contained salt salt-call salt-ssh)

@@ -9,28 +9,40 @@
 #include <cstdlib>
 #include <new>
 
+// Null in a program without mimalloc. They are called by name because conda-forge's build does not replace malloc().
+extern "C" {
+[[gnu::weak]] void* mi_malloc(std::size_t bytes);
+[[gnu::weak]] void mi_free(void* block);
+[[gnu::weak]] std::size_t mi_usable_size(const void* block);
+}
+
 namespace brine::jinja {
 namespace {
 
 thread_local int meters = 0;
 thread_local std::ptrdiff_t balance = 0;
 
-std::ptrdiff_t size_of(void* block) { return static_cast<std::ptrdiff_t>(malloc_usable_size(block)); }
+void* allocate(std::size_t bytes) { return mi_malloc != nullptr ? mi_malloc(bytes) : std::malloc(bytes); }
+void release(void* block) { mi_free != nullptr ? mi_free(block) : std::free(block); }
+
+std::ptrdiff_t size_of(void* block) {
+  return static_cast<std::ptrdiff_t>(mi_usable_size != nullptr ? mi_usable_size(block) : malloc_usable_size(block));
+}
 
 [[gnu::cold, gnu::noinline]] void* take_counted(std::size_t bytes) {
-  void* block = std::malloc(bytes);
+  void* block = allocate(bytes);
   balance += size_of(block);
   return block;
 }
 
 [[gnu::cold, gnu::noinline]] void give_back_counted(void* block) {
   balance -= size_of(block);
-  std::free(block);
+  release(block);
 }
 
 /// As `new` must, every malloc() on Linux gives a block of its own for 0 bytes.
-void* take(std::size_t bytes) { return meters == 0 ? std::malloc(bytes) : take_counted(bytes); }
-void give_back(void* block) { meters == 0 ? std::free(block) : give_back_counted(block); }
+void* take(std::size_t bytes) { return meters == 0 ? allocate(bytes) : take_counted(bytes); }
+void give_back(void* block) { meters == 0 ? release(block) : give_back_counted(block); }
 
 }  // namespace
 
