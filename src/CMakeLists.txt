@@ -49,7 +49,9 @@ foreach(layer base os formats jinja function render state pillar output)
     target_compile_options(brine_${layer} PRIVATE -fprofile-generate)
     target_link_options(brine_${layer} INTERFACE -fprofile-generate)
   elseif(BRINE_PROFILE STREQUAL "use")
-    target_compile_options(brine_${layer} PRIVATE -fprofile-use -fprofile-partial-training -Wno-missing-profile)
+    # The usual limits on inlining are for a compiler that must guess which calls are frequent.
+    target_compile_options(brine_${layer} PRIVATE -fprofile-use -fprofile-partial-training -Wno-missing-profile
+                           --param=max-inline-insns-auto=100 --param=max-inline-insns-single=200)
   endif()
 endforeach()
 
