@@ -131,9 +131,9 @@ class Transfer {
     if (!request_.proxy) return;
     set_text(CURLOPT_PROXY, request_.proxy->address);
     if (request_.proxy->user.empty()) return;
-    // libcurl percent-decodes these two.
-    set_text(CURLOPT_PROXYUSERNAME, replace_all(request_.proxy->user, "%", "%25"));
-    set_text(CURLOPT_PROXYPASSWORD, replace_all(request_.proxy->password, "%", "%25"));
+    // Every libcurl percent-decodes this option. The two that take the parts are decoded only by older ones.
+    const auto encoded = [](const std::string& part) { return replace_all(replace_all(part, "%", "%25"), ":", "%3A"); };
+    set_text(CURLOPT_PROXYUSERPWD, encoded(request_.proxy->user) + ":" + encoded(request_.proxy->password));
   }
 
   void set_security() {
