@@ -4,23 +4,30 @@
 #include "jinja/heap_meter.h"
 
 #include <malloc.h>
+#include <mimalloc.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <new>
 
 // Null in a program without mimalloc. They are called by name because conda-forge's build does not replace malloc().
-extern "C" {
-[[gnu::weak]] void* mi_malloc(std::size_t bytes);
-[[gnu::weak]] void mi_free(void* block);
-[[gnu::weak]] std::size_t mi_usable_size(const void* block);
-}
+#pragma weak mi_free
+#pragma weak mi_malloc
+#pragma weak mi_option_disable
+#pragma weak mi_usable_size
 
 namespace brine::jinja {
 namespace {
 
 thread_local int meters = 0;
 thread_local std::ptrdiff_t balance = 0;
+
+#if MI_MALLOC_VERSION >= 30400
+/// Clearing huge pages is a fifth of a short command's time. This must run before the first allocation.
+[[gnu::constructor(101)]] void avoid_huge_pages() {
+  if (mi_option_disable != nullptr) mi_option_disable(mi_option_allow_thp);
+}
+#endif
 
 void* allocate(std::size_t bytes) { return mi_malloc != nullptr ? mi_malloc(bytes) : std::malloc(bytes); }
 void release(void* block) { mi_free != nullptr ? mi_free(block) : std::free(block); }
