@@ -33,6 +33,10 @@ brine_layer(master USES brine_changes brine_client brine_logins brine_modules Pk
 brine_layer(minion USES brine_modules brine_wire)
 brine_layer(ssh USES brine_master brine_minion)
 brine_layer(api USES brine_client PkgConfig::SSL)
+if(BRINE_SANITIZE STREQUAL "thread")
+  # Asio has fences, which TSan cannot follow.
+  set_source_files_properties(api/server.cc PROPERTIES COMPILE_OPTIONS -Wno-tsan)
+endif()
 brine_layer(output USES brine_formats)
 # Offered to every program, the linker would take parts of ssh for the templates that they happen to hold.
 set(is_salt_ssh $<STREQUAL:$<TARGET_PROPERTY:NAME>,salt-ssh>)
