@@ -132,8 +132,7 @@ class Transfer {
     set_text(CURLOPT_PROXY, request_.proxy->address);
     if (request_.proxy->user.empty()) return;
     // Every libcurl percent-decodes this option. The two that take the parts are decoded only by older ones.
-    const auto encoded = [](const std::string& part) { return replace_all(replace_all(part, "%", "%25"), ":", "%3A"); };
-    set_text(CURLOPT_PROXYUSERPWD, encoded(request_.proxy->user) + ":" + encoded(request_.proxy->password));
+    set_text(CURLOPT_PROXYUSERPWD, url_quote(request_.proxy->user) + ":" + url_quote(request_.proxy->password));
   }
 
   void set_security() {
